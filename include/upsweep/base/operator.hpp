@@ -1,0 +1,63 @@
+// What scan and reduce combine with: a built-in operator, or the user's own monoid.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "upsweep/base/type.hpp"
+
+namespace upsweep {
+
+/// On a struct, each works field by field. On bool, add and max are "or", mul and min are "and".
+enum class Op : std::uint8_t { add, mul, min, max, bit_and, bit_or, bit_xor, logaddexp };
+
+struct MonoidOptions {
+  bool commutative = false;  ///< Promises that operands may be swapped, which makes a GPU faster.
+};
+
+/// What monoid() returns.
+template <class Combine, class T>
+struct UserMonoid {
+  using value_type = T;
+
+  Combine combine;
+  T identity;
+  bool commutative;
+};
+
+/// An associative `combine(earlier, later)` and its identity, whose type is that of the accumulator.
+template <class Combine, class T>
+UserMonoid<Combine, T> monoid(Combine combine, T identity, MonoidOptions options = {}) {
+  return {std::move(combine), identity, options.commutative};
+}
+
+namespace detail {
+
+template <class T>
+constexpr bool is_user_monoid = false;
+template <class Combine, class T>
+constexpr bool is_user_monoid<UserMonoid<Combine, T>> = true;
+
+/// The bits of the identity of `op` on `type`. Throws if `op` has no meaning there.
+std::uint64_t identity_bits(Op op, Type type);
+
+template <class Operator, class Default>
+struct AccumulatorOf {
+  using type = Default;
+};
+template <class Combine, class T, class Default>
+struct AccumulatorOf<UserMonoid<Combine, T>, Default> {
+  using type = T;
+};
+
+/// A user's monoid brings its own accumulator type; a built-in operator takes `Default`.
+template <class Operator, class Default>
+using Accumulator = typename AccumulatorOf<Operator, Default>::type;
+
+}  // namespace detail
+
+template <class T>
+concept Operator = std::is_same_v<T, Op> || detail::is_user_monoid<T>;
+
+}  // namespace upsweep

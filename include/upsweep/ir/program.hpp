@@ -1,0 +1,113 @@
+// The kernel IR.
+//
+// A Program is an ordered list of launches, and the boundary between two launches is the grid-wide barrier. A launch
+// runs a Kernel on some groups of lanes. A kernel is flat SSA: an instruction's position is the name of its result,
+// `if_` and `loop` open regions that `end` closes, and a result is visible until its region ends. The only mutable
+// state is variables and buffers. Every value is a scalar.
+//
+// No arithmetic is undefined: integers wrap, shifts are masked, division by zero gives zero, floats saturate on their
+// way to integers, and every float operation rounds once. docs/ir.md has the rules; the `check` device runs them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <source_location>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "upsweep/base/layout.hpp"
+#include "upsweep/ir/opcode.hpp"
+#include "upsweep/ir/size.hpp"
+
+namespace upsweep {
+
+enum class Order : std::uint8_t { relaxed, acquire, release, acquire_release };
+enum class Scope : std::uint8_t { group, device };
+/// `streaming` says that the data will not be used again soon. It never changes a result.
+enum class Cache : std::uint8_t { normal, streaming };
+
+namespace ir {
+
+enum class Access : std::uint8_t { read_only, read_write };
+
+enum class Storage : std::uint8_t {
+  argument,  ///< An array that the caller passes.
+  scratch,   ///< Lent for one run, and uninitialised at its start.
+  state,     ///< The words by which the library's groups talk. They outlast a run; all such buffers are one.
+  shared,    ///< One copy for each group, uninitialised at its start.
+};
+
+/// A buffer is `size` elements of `layout`, which instructions see as an array of `word`.
+struct BufferInfo {
+  std::string name;
+  Layout layout;
+  Type word;
+  Size size;
+  Access access;
+  Storage storage;
+  std::uint32_t alignment;  ///< Of its first byte.
+};
+
+/// A buffer's identity is the address of its description.
+using BufferId = std::shared_ptr<const BufferInfo>;
+
+struct Instruction {
+  Opcode opcode{};
+  Type type = Type::boolean;  ///< Of the result, or of what is stored.
+  /// A constant's bits, an argument's or element's position, a loop's unroll factor, a sleep's nanoseconds, or where
+  /// a trap's message starts.
+  std::uint64_t immediate = 0;
+  std::uint16_t buffer = 0;         ///< A position in Kernel::buffers.
+  std::uint16_t source_buffer = 0;  ///< What copy_async reads.
+  std::uint8_t words = 1;           ///< How many a load, store or copy moves at once.
+  Opcode combine = Opcode::add;     ///< What atomic_update and subgroup_reduce apply.
+  Order order = Order::relaxed;
+  Scope scope = Scope::device;
+  Cache cache = Cache::normal;
+  std::source_location location{};
+  std::uint32_t first_operand = 0;  ///< A position in Kernel::operand_pool.
+  std::uint32_t operand_count = 0;
+};
+
+struct Kernel {
+  std::string name;
+  std::uint32_t group_size = 1;
+  std::uint32_t subgroup_size = 1;
+  std::uint32_t groups_per_processor = 0;  ///< How many should fit at once, which limits registers. 0 leaves it open.
+  std::vector<BufferId> buffers;
+  std::vector<Size> arguments;
+  std::vector<Instruction> instructions;
+  std::vector<std::uint32_t> operand_pool;
+  std::string messages;  ///< The messages of the traps, each ended by a zero byte.
+
+  std::span<const std::uint32_t> operands(const Instruction& instruction) const {
+    return std::span(operand_pool).subspan(instruction.first_operand, instruction.operand_count);
+  }
+};
+
+struct Launch {
+  Kernel kernel;
+  Size groups;
+};
+
+}  // namespace ir
+
+struct Program {
+  std::vector<ir::Launch> launches;
+
+  /// Every buffer but the shared ones, in order of first use.
+  std::vector<ir::BufferId> buffers() const;
+  std::vector<Size> parameters() const;
+};
+
+/// The programs one after another. Buffers and parameters are matched by identity, never by name.
+Program fuse(const std::vector<Program>& programs);
+
+/// Throws unless the program keeps the rules of the IR.
+void verify(const Program& program);
+
+/// The program's parameters, buffers and launches, as text for people.
+std::string to_string(const Program& program);
+
+}  // namespace upsweep

@@ -1,0 +1,40 @@
+#include "base/scalars.hpp"
+
+#include <fmt/format.h>
+
+#include "upsweep/base/math.hpp"
+
+namespace upsweep {
+
+std::string_view name_of(Type type) {
+  constexpr std::array names{"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"};
+  return names[static_cast<std::size_t>(type)];
+}
+
+std::string name_of(const Types& types) {
+  std::vector<std::string_view> names;
+  names.reserve(types.size());
+  for (const Type type : types) names.push_back(name_of(type));
+  return types.size() == 1 ? std::string(names[0]) : fmt::format("({})", fmt::join(names, ", "));
+}
+
+u64 cast_bits(Type to, Type from, u64 bits) {
+  return visit_type(from, [&]<class From>(From) {
+    return visit_type(to, [&]<class To>(To) { return detail::to_bits(cast<To>(detail::from_bits<From>(bits))); });
+  });
+}
+
+std::string scalar_to_string(Type type, u64 bits) {
+  if (type == Type::boolean) return bits != 0 ? "true" : "false";
+  return visit_type(type, [&]<class T>(T) { return fmt::to_string(+detail::from_bits<T>(bits)); });
+}
+
+void detail::throw_trap(std::string_view message, Type type, u64 value) {
+  std::string text(message);
+  if (const auto slot = text.find("{}"); slot != std::string::npos)
+    text.replace(slot, 2, scalar_to_string(type, value));
+  throw Error(ErrorKind::trap, "trap: " + text,
+              "correct the input that caused it, and repeat the call; its output is unspecified.");
+}
+
+}  // namespace upsweep

@@ -1,0 +1,73 @@
+#include "ir/facts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+
+namespace upsweep::ir {
+
+bool uses(const Kernel& kernel, Opcode opcode) {
+  return std::ranges::any_of(kernel.instructions, [&](const Instruction& each) { return each.opcode == opcode; });
+}
+
+bool uses(const Kernel& kernel, Trait trait) {
+  return std::ranges::any_of(kernel.instructions, [&](const Instruction& each) { return has(each.opcode, trait); });
+}
+
+bool is_written(const Kernel& kernel, std::size_t buffer) {
+  return std::ranges::any_of(
+      kernel.instructions, [&](const Instruction& each) { return has(each.opcode, writes) && each.buffer == buffer; });
+}
+
+u64 shared_bytes(const BufferInfo& buffer) {
+  if (buffer.storage != Storage::shared) return 0;
+  return (ceil_div(buffer.size * buffer.layout.size, vector_bytes) * vector_bytes).facts().most;
+}
+
+u64 shared_bytes(const Kernel& kernel) {
+  Size total = 0;
+  for (const BufferId& buffer : kernel.buffers) total = total + shared_bytes(*buffer);
+  return total.facts().most;
+}
+
+std::vector<u32> match_regions(const Kernel& kernel) {
+  std::vector<u32> partner(kernel.instructions.size());
+  std::vector<u32> open, breaks;
+  for (u32 at = 0; at < partner.size(); ++at) {
+    const Opcode opcode = kernel.instructions[at].opcode;
+    if (opcode == Opcode::else_ || opcode == Opcode::end) {
+      partner[at] = open.back();
+      partner[open.back()] = at;
+      open.pop_back();
+    }
+    if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) open.push_back(at);
+    if (opcode == Opcode::break_unless) {
+      partner[at] = open.back();
+      breaks.push_back(at);
+    }
+  }
+  for (const u32 at : breaks) partner[at] = partner[partner[at]];
+  return partner;
+}
+
+Type operand_type(const Kernel& kernel, const Instruction& instruction) {
+  if (!info(instruction.opcode).operands.starts_with('?')) return instruction.type;
+  return kernel.instructions[kernel.operands(instruction)[0]].type;
+}
+
+std::string_view trap_message(const Kernel& kernel, const Instruction& trap) {
+  return &kernel.messages[trap.immediate];
+}
+
+u64 trap_code(const Kernel& kernel, const Instruction& trap) {
+  return (hash_of(trap_message(kernel, trap)).low << 8 | static_cast<u64>(trap.type) << 1) | 1;
+}
+
+std::string place_of(const Instruction& instruction) {
+  const std::string_view path = instruction.location.file_name();
+  return fmt::format("{}:{}", path.substr(path.find_last_of('/') + 1), instruction.location.line());
+}
+
+}  // namespace upsweep::ir

@@ -1,0 +1,36 @@
+// What can be read off a kernel.
+#pragma once
+
+#include <string>
+
+#include "ir/opcode_table.hpp"
+#include "upsweep/ir/program.hpp"
+
+namespace upsweep::ir {
+
+/// The widest load or store.
+constexpr u32 vector_bytes = 16;
+
+bool uses(const Kernel& kernel, Opcode opcode);
+bool uses(const Kernel& kernel, Trait trait);
+bool is_written(const Kernel& kernel, std::size_t buffer);
+
+/// The size of a shared buffer, padded so that the next one is aligned.
+u64 shared_bytes(const BufferInfo& buffer);
+u64 shared_bytes(const Kernel& kernel);
+
+/// For each `if_`, `else_`, `loop` and `break_unless`, the position of the `else_` or `end` that it jumps past; for
+/// each `end`, the position of what it closes.
+std::vector<u32> match_regions(const Kernel& kernel);
+
+/// The type that selects an instruction's behaviour: its operands' for a comparison or cast, otherwise its own.
+Type operand_type(const Kernel& kernel, const Instruction& instruction);
+
+std::string_view trap_message(const Kernel& kernel, const Instruction& trap);
+/// Never zero, and the same in every process, so that it can stand in a cached binary.
+u64 trap_code(const Kernel& kernel, const Instruction& trap);
+
+/// "rotate.cpp:12".
+std::string place_of(const Instruction& instruction);
+
+}  // namespace upsweep::ir

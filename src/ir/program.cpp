@@ -1,0 +1,35 @@
+#include "upsweep/ir/program.hpp"
+
+#include <algorithm>
+
+namespace upsweep {
+
+std::vector<ir::BufferId> Program::buffers() const {
+  std::vector<ir::BufferId> found;
+  for (const ir::Launch& launch : launches) {
+    for (const ir::BufferId& buffer : launch.kernel.buffers) {
+      if (buffer->storage != ir::Storage::shared && std::ranges::count(found, buffer) == 0) found.push_back(buffer);
+    }
+  }
+  return found;
+}
+
+std::vector<Size> Program::parameters() const {
+  std::vector<Size> found;
+  for (const ir::BufferId& buffer : buffers()) buffer->size.collect_parameters(found);
+  for (const ir::Launch& launch : launches) {
+    launch.groups.collect_parameters(found);
+    for (const Size& argument : launch.kernel.arguments) argument.collect_parameters(found);
+  }
+  return found;
+}
+
+Program fuse(const std::vector<Program>& programs) {
+  Program fused;
+  for (const Program& part : programs) {
+    fused.launches.insert(fused.launches.end(), part.launches.begin(), part.launches.end());
+  }
+  return fused;
+}
+
+}  // namespace upsweep

@@ -1,0 +1,98 @@
+#include "upsweep/ir/size.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/scalars.hpp"
+#include "upsweep/base/error.hpp"
+
+namespace upsweep {
+namespace {
+
+enum class Kind : u8 { constant, parameter, add, mul, ceil_div, minimum, maximum };
+
+u64 apply(Kind kind, u64 a, u64 b) {
+  constexpr u64 largest = std::numeric_limits<u64>::max();
+  switch (kind) {
+    case Kind::add: return a > largest - b ? largest : a + b;
+    case Kind::mul: return b != 0 && a > largest / b ? largest : a * b;
+    case Kind::ceil_div: return b == 0 ? 0 : divide_up(a, b);
+    case Kind::minimum: return std::min(a, b);
+    default: return std::max(a, b);
+  }
+}
+
+}  // namespace
+
+struct Size::Node {
+  Kind kind;
+  SizeFacts facts;
+  std::string name;
+  std::vector<Size> operands;
+
+  static Size join(Kind kind, const Size& a, const Size& b) {
+    const SizeFacts left = a.facts(), right = b.facts();
+    SizeFacts facts{.most = apply(kind, left.most, right.most)};
+    if (a.is_constant() && b.is_constant()) return facts.most;
+    if (kind == Kind::ceil_div && !b.is_constant()) facts.most = left.most;
+    if (kind == Kind::mul) facts.multiple_of = std::max(left.multiple_of, right.multiple_of);
+    if (kind != Kind::mul && kind != Kind::ceil_div) facts.multiple_of = std::gcd(left.multiple_of, right.multiple_of);
+    return Size(Node{.kind = kind, .facts = facts, .name = {}, .operands = {a, b}});
+  }
+};
+
+Size::Size(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+
+Size Size::from_constant(u64 constant) {
+  const SizeFacts facts{.most = constant, .multiple_of = std::max<u64>(constant, 1)};
+  return Size(Node{.kind = Kind::constant, .facts = facts, .name = {}, .operands = {}});
+}
+
+Size Size::parameter(std::string name, SizeFacts facts) {
+  if (facts.multiple_of == 0) {
+    throw Error(ErrorKind::argument, fmt::format("the size '{}' is declared a multiple of 0", name),
+                "use 1 if nothing is known.");
+  }
+  return Size(Node{.kind = Kind::parameter, .facts = facts, .name = std::move(name), .operands = {}});
+}
+
+Size operator+(const Size& a, const Size& b) { return Size::Node::join(Kind::add, a, b); }
+Size operator*(const Size& a, const Size& b) { return Size::Node::join(Kind::mul, a, b); }
+Size ceil_div(const Size& a, const Size& b) { return Size::Node::join(Kind::ceil_div, a, b); }
+Size minimum(const Size& a, const Size& b) { return Size::Node::join(Kind::minimum, a, b); }
+Size maximum(const Size& a, const Size& b) { return Size::Node::join(Kind::maximum, a, b); }
+
+SizeFacts Size::facts() const { return node_->facts; }
+
+bool Size::is_constant() const { return node_->kind == Kind::constant; }
+
+std::string Size::to_string() const {
+  if (is_constant()) return std::to_string(node_->facts.most);
+  if (node_->kind == Kind::parameter) return node_->name;
+  constexpr std::array spellings{"({} + {})", "{} * {}", "ceil_div({}, {})", "min({}, {})", "max({}, {})"};
+  const auto* spelling = spellings[static_cast<std::size_t>(node_->kind) - static_cast<std::size_t>(Kind::add)];
+  return fmt::format(fmt::runtime(spelling), node_->operands[0].to_string(), node_->operands[1].to_string());
+}
+
+void Size::collect_parameters(std::vector<Size>& parameters) const {
+  for (const Size& operand : node_->operands) operand.collect_parameters(parameters);
+  const auto is_this = [&](const Size& known) { return same_as(known); };
+  if (node_->kind == Kind::parameter && std::ranges::none_of(parameters, is_this)) parameters.push_back(*this);
+}
+
+u64 Size::evaluate(std::span<const Size> parameters, std::span<const u64> values) const {
+  if (is_constant()) return node_->facts.most;
+  if (node_->kind != Kind::parameter) {
+    return apply(node_->kind, node_->operands[0].evaluate(parameters, values),
+                 node_->operands[1].evaluate(parameters, values));
+  }
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (same_as(parameters[i])) return values[i];
+  }
+  throw Error(ErrorKind::argument, fmt::format("the parameter '{}' has no value", node_->name),
+              "pass {parameter, value} among the arguments.");
+}
+
+}  // namespace upsweep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "base/scalars.hpp"
+#include "upsweep/ir/program.hpp"
+
+namespace upsweep::ir {
+
+/// Checks a kernel one instruction at a time, so that the DSL can refuse a mistake on the line that makes it.
+class Verifier {
+ public:
+  /// Checks the first instruction that has not been checked yet.
+  void check_next(const Kernel& kernel);
+  /// Checks the remaining instructions, and what concerns the kernel as a whole.
+  void finish(const Kernel& kernel);
+  /// Starts over, keeping the memory.
+  void clear();
+
+  bool inside_loop(const Kernel& kernel) const;
+
+ private:
+  void check_operands(const Kernel& kernel, const Instruction& instruction) const;
+  void follow_regions(const Kernel& kernel, const Instruction& instruction);
+
+  std::vector<bool> visible_;  ///< For each checked instruction, whether its result may be used here.
+  std::vector<u32> open_;      ///< Where each open region starts.
+};
+
+}  // namespace upsweep::ir
