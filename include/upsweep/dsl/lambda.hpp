@@ -1,0 +1,44 @@
+// Calls a user's generic lambda on traced values.
+#pragma once
+
+#include <span>
+
+#include "upsweep/base/layout.hpp"
+#include "upsweep/dsl/math.hpp"
+
+namespace upsweep::detail {
+
+template <class>
+using TracedScalar = Value;
+
+/// What a lambda receives in place of a T.
+template <class T>
+using TracedAs = typename Rebind<TracedScalar, T>::type;
+
+/// What `F` returns on the host, which names the types of what it returns in a kernel.
+template <class F, class... Argument>
+struct HostResult {
+  static_assert(std::is_invocable_v<const F&, const Argument&...>,
+                "The lambda cannot be called with these elements. Fix: give it one `auto` parameter for each input.");
+  using type = std::remove_cvref_t<std::invoke_result_t<const F&, const Argument&...>>;
+  static_assert(!std::is_void_v<type> && !std::is_base_of_v<Traced, type>,
+                "The lambda must return a number or a struct of them. Fix: declare its parameters `auto`.");
+};
+
+/// Calls `*function` on the fields in `operands`, and puts the fields of what it returns in `result`.
+template <class F, class Result, class... Argument>
+void call_traced(const void* function, std::span<const Value> operands, std::span<Value> result) {
+  static_assert(std::is_invocable_v<const F&, const TracedAs<Argument>&...>,
+                "The lambda cannot be called with traced values. Fix: give it one `auto` parameter for each input.");
+  std::tuple<TracedAs<Argument>...> arguments;
+  std::size_t next = 0;
+  for_each_field([&](Value& field) { field = operands[next++]; }, arguments);
+  const auto returned = std::apply(*static_cast<const F*>(function), std::as_const(arguments));
+  static_assert(field_count<decltype(returned)> == field_count<Result>,
+                "The lambda returns the wrong number of fields. Fix: return a struct like the identity from an "
+                "operator, and one truth value from a predicate.");
+  next = 0;
+  for_each_field([&](const auto& field) { result[next++] = Value(field); }, returned);
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,152 @@
+// Values that stand for a kernel's numbers. An operation on one appends an instruction to the kernel being built.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "upsweep/base/fields.hpp"
+#include "upsweep/base/type.hpp"
+#include "upsweep/ir/size.hpp"
+
+namespace upsweep {
+
+class Value;
+
+namespace detail {
+
+class Trace;
+
+/// Gives its operators to every class that converts to a Value. They follow C++'s promotions and conversions, so a
+/// lambda means the same on the host. `&&` and `||` evaluate both sides.
+struct Traced {
+  friend Value operator+(Value a);
+  friend Value operator-(Value a);
+  friend Value operator~(Value a);
+  friend Value operator+(Value a, Value b);
+  friend Value operator-(Value a, Value b);
+  friend Value operator*(Value a, Value b);
+  friend Value operator/(Value a, Value b);
+  friend Value operator%(Value a, Value b);
+  friend Value operator&(Value a, Value b);
+  friend Value operator|(Value a, Value b);
+  friend Value operator^(Value a, Value b);
+  friend Value operator<<(Value a, Value b);
+  friend Value operator>>(Value a, Value b);
+  friend Value operator==(Value a, Value b);
+  friend Value operator!=(Value a, Value b);
+  friend Value operator<(Value a, Value b);
+  friend Value operator<=(Value a, Value b);
+  friend Value operator>(Value a, Value b);
+  friend Value operator>=(Value a, Value b);
+
+  template <class Never = void>
+  explicit operator bool() const {
+    static_assert(!std::is_void_v<Never>,
+                  "A traced value is not known until the kernel runs, so if, while and ?: cannot test it. "
+                  "Fix: use where(condition, a, b), or if_() in a kernel.");
+    return false;
+  }
+};
+
+template <class Self>
+struct CompoundAssignment : Traced {
+  // clang-format off
+  Self& operator+=(const auto& other) { return assign(self() + other); }
+  Self& operator-=(const auto& other) { return assign(self() - other); }
+  Self& operator*=(const auto& other) { return assign(self() * other); }
+  Self& operator/=(const auto& other) { return assign(self() / other); }
+  Self& operator%=(const auto& other) { return assign(self() % other); }
+  Self& operator&=(const auto& other) { return assign(self() & other); }
+  Self& operator|=(const auto& other) { return assign(self() | other); }
+  Self& operator^=(const auto& other) { return assign(self() ^ other); }
+  Self& operator<<=(const auto& other) { return assign(self() << other); }
+  Self& operator>>=(const auto& other) { return assign(self() >> other); }
+  // clang-format on
+
+ private:
+  Self& self() { return static_cast<Self&>(*this); }
+  Self& assign(const auto& result) { return self() = result.as(self().type()); }
+};
+
+}  // namespace detail
+
+/// The result of one instruction. Assigning to a Value only renames it; for state that changes, use a Variable.
+class Value : public detail::CompoundAssignment<Value> {
+ public:
+  Value() = default;
+  template <ScalarType T>
+  explicit(HalfType<T>) Value(T constant) : Value(from_bits(type_of<T>, detail::to_bits(constant))) {}
+  /// The size's value in this run, as a u64.
+  Value(const Size& size);
+
+  static Value from_bits(Type type, std::uint64_t bits);
+
+  Type type() const { return type_; }
+  /// As cast<T>(), for a type that is chosen at run time.
+  Value as(Type type) const;
+  Value bits_as(Type type) const;
+
+ private:
+  friend class detail::Trace;
+
+  std::uint32_t id_ = 0;
+  std::uint32_t trace_ = 0;
+  Type type_ = Type::boolean;
+};
+
+namespace detail {
+
+template <>
+inline constexpr bool is_leaf<Value> = true;
+
+template <class... Operand>
+concept AnyTraced = (std::is_base_of_v<Traced, Operand> || ...);
+
+Value logical_not(Value a);
+Value logical_and(Value a, Value b);
+Value logical_or(Value a, Value b);
+
+// These are templates so that they match better than the built-in operators on bool.
+template <AnyTraced A>
+Value operator!(const A& a) {
+  return logical_not(a);
+}
+template <class A, AnyTraced<A> B>
+Value operator&&(const A& a, const B& b) {
+  return logical_and(a, b);
+}
+template <class A, AnyTraced<A> B>
+Value operator||(const A& a, const B& b) {
+  return logical_or(a, b);
+}
+
+}  // namespace detail
+
+/// An element of any type, as the flat list of its fields.
+class Record : public std::vector<Value> {
+ public:
+  using vector::vector;
+  Record(Value only) : vector{only} {}
+
+  Types types() const;
+  /// Casts field by field.
+  Record as(const Types& types) const;
+};
+
+/// A scalar that is passed when the program runs, so that a new value compiles nothing.
+class Parameter : public detail::Traced {
+ public:
+  Parameter(std::string name, Type type) : bits_(Size::parameter(std::move(name))), type_(type) {}
+
+  operator Value() const;
+  Type type() const { return type_; }
+  /// The program's parameter that carries the scalar's bits.
+  const Size& bits() const { return bits_; }
+
+ private:
+  Size bits_;
+  Type type_;
+};
+
+}  // namespace upsweep

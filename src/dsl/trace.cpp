@@ -1,0 +1,94 @@
+#include "dsl/trace.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+namespace upsweep {
+namespace detail {
+namespace {
+
+thread_local Trace* active = nullptr;
+
+}  // namespace
+
+Trace::Recording::Recording(Trace& trace) : outer_(std::exchange(active, &trace)) {
+  static std::atomic<u32> serials = 0;
+  trace.serial_ = serials.fetch_add(2, std::memory_order_relaxed) + 1;  // Odd, so never that of an empty Value.
+  trace.verifier_.clear();
+  trace.kernel_.buffers.clear();
+  trace.kernel_.arguments.clear();
+  trace.kernel_.instructions.clear();
+  trace.kernel_.operand_pool.clear();
+  trace.kernel_.messages.clear();
+}
+
+Trace::Recording::~Recording() { active = outer_; }
+
+Trace& Trace::current() {
+  if (active == nullptr) {
+    throw Error(ErrorKind::kernel, "a traced value was used while no kernel was being built",
+                "move this code into the body given to kernel(), or into a lambda given to an operation.");
+  }
+  return *active;
+}
+
+u32 Trace::id_of(Value value) const {
+  if (value.trace_ != serial_) {
+    throw Error(ErrorKind::kernel,
+                value.trace_ == 0 ? "a Value was used before anything was assigned to it"
+                                  : "a value of one kernel was used in another",
+                "compute it in this kernel, or pass it through a buffer.");
+  }
+  return value.id_;
+}
+
+Value Trace::append(ir::Instruction instruction, std::span<const Value> operands) {
+  instruction.first_operand = static_cast<u32>(kernel_.operand_pool.size());
+  instruction.operand_count = static_cast<u32>(operands.size());
+  for (const Value operand : operands) kernel_.operand_pool.push_back(id_of(operand));
+  Value result;
+  result.id_ = static_cast<u32>(kernel_.instructions.size());
+  result.trace_ = serial_;
+  result.type_ = instruction.type;
+  kernel_.instructions.push_back(instruction);
+  verifier_.check_next(kernel_);
+  return result;
+}
+
+u16 Trace::position_of(const ir::BufferId& buffer) {
+  const auto position = static_cast<u16>(std::ranges::find(kernel_.buffers, buffer) - kernel_.buffers.begin());
+  if (position == kernel_.buffers.size()) kernel_.buffers.push_back(buffer);
+  return position;
+}
+
+ir::Kernel Trace::finish() && {
+  verifier_.finish(kernel_);
+  return std::move(kernel_);
+}
+
+}  // namespace detail
+
+ir::Opcode opcode_of(Op op) {
+  using enum ir::Opcode;
+  if (op == Op::logaddexp) {
+    throw Error(ErrorKind::type, "no single instruction computes logaddexp", "write it as a loop of atomic_cas.");
+  }
+  return std::array{add, mul, min, max, bit_and, bit_or, bit_xor}[static_cast<std::size_t>(op)];
+}
+
+Types result_types(const Types& types, const std::function<Record(const Record&)>& function) {
+  detail::Trace trace;
+  const detail::Trace::Recording recording(trace);
+  return function(zeros(types)).types();
+}
+
+Record constants(const Types& types, std::span<const u64> bits) {
+  Record record;
+  for (const Type type : types) record.push_back(Value::from_bits(type, bits[record.size()]));
+  return record;
+}
+
+Record zeros(const Types& types) { return constants(types, std::vector<u64>(types.size())); }
+
+}  // namespace upsweep

@@ -1,0 +1,62 @@
+// The kernel that this thread is building.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <span>
+
+#include "ir/facts.hpp"
+#include "ir/verifier.hpp"
+#include "upsweep/dsl/kernel.hpp"
+
+namespace upsweep::detail {
+
+class Trace {
+ public:
+  /// While it lives, DSL calls on this thread append to the trace, which starts empty. It reuses the trace's memory.
+  class Recording {
+   public:
+    explicit Recording(Trace& trace);
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+    ~Recording();
+
+   private:
+    Trace* outer_;
+  };
+
+  static Trace& current();
+
+  Value append(ir::Instruction instruction, std::span<const Value> operands);
+  u32 id_of(Value value) const;
+  u16 position_of(const ir::BufferId& buffer);
+  bool inside_loop() const { return verifier_.inside_loop(kernel_); }
+
+  ir::Kernel& kernel() { return kernel_; }
+  ir::Kernel finish() &&;
+
+ private:
+  ir::Kernel kernel_;
+  ir::Verifier verifier_;
+  u32 serial_ = 0;  ///< Tells this trace's values from those of any other.
+};
+
+}  // namespace upsweep::detail
+
+namespace upsweep {
+
+inline Value emit(const ir::Instruction& instruction, std::initializer_list<Value> operands = {}) {
+  return detail::Trace::current().append(instruction, operands);
+}
+
+/// The instruction that computes `op` on numbers. There is none for logaddexp.
+ir::Opcode opcode_of(Op op);
+
+/// The types that `function` returns for a record of `types`.
+Types result_types(const Types& types, const std::function<Record(const Record&)>& function);
+
+/// A record of constants.
+Record constants(const Types& types, std::span<const u64> bits);
+Record zeros(const Types& types);
+
+}  // namespace upsweep
