@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "upsweep/base/operator.hpp"
+#include "upsweep/dsl/lambda.hpp"
+
+namespace upsweep {
+
+/// An associative operator on records, and its identity. Fields of 16-bit floats accumulate in f32.
+class Monoid {
+ public:
+  using Combine = std::function<Record(const Record& earlier, const Record& later)>;
+
+  Monoid(Op op, const Types& types);
+  /// `identity` has the bits of each field.
+  Monoid(Combine combine, const Types& types, std::span<const std::uint64_t> identity, MonoidOptions options = {});
+
+  template <class F, class T>
+  Monoid(const UserMonoid<F, T>& user)
+      : Monoid(
+            [combine = user.combine](Record operands, const Record& later) {
+              operands.insert(operands.end(), later.begin(), later.end());
+              Record result(later.size());
+              detail::call_traced<F, T, T, T>(&combine, operands, result);
+              return result;
+            },
+            layout_of<T>().types, detail::field_bits(user.identity), {.commutative = user.commutative}) {}
+
+  Record operator()(const Record& earlier, const Record& later) const;
+  Record identity() const;
+
+  const Types& types() const { return types_; }
+  bool commutative() const { return commutative_; }
+  std::optional<Op> built_in() const { return built_in_; }
+
+ private:
+  Combine combine_;
+  Types types_;
+  std::vector<std::uint64_t> identity_;
+  bool commutative_;
+  std::optional<Op> built_in_;
+};
+
+}  // namespace upsweep

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "upsweep/collective/source.hpp"
+
+namespace upsweep {
+
+/// Where results go. A sink runs once for each element, in two steps: prepare() computes what is stored, and
+/// store() puts it in memory. A schedule may pass the element to another lane between the two.
+class Sink {
+ public:
+  Sink(const Buffer& buffer);
+
+  static Sink discard(std::size_t fields = 1);
+  /// Deals a record's fields out to `sinks`, in order.
+  static Sink unzip(const std::vector<Sink>& sinks);
+
+  /// A sink of records of `fields` fields that hands `transform` of each to this one.
+  Sink after(std::size_t fields, const Transform& transform) const;
+  /// Stores element i where `source`, reversed, has it.
+  Sink reversed(const Source& source) const;
+
+  /// How many elements it has room for.
+  const Size& capacity() const { return capacity_; }
+
+  // Inside a kernel.
+  void write(Value index, const Record& record) const;
+  void write_run(Value first, Run run, RunOptions options = {}) const;
+  Record prepare(const Record& record) const;
+  void store(Value first, std::span<const Record> prepared, RunOptions options = {}) const;
+
+  // For choosing a schedule.
+  const Types& stored_types() const { return stored_types_; }
+  /// The longest run that one access to each buffer can store.
+  std::uint32_t natural_run() const { return natural_run_; }
+
+ private:
+  Sink() = default;
+
+  std::size_t fields_ = 0;
+  Types stored_types_;
+  Size capacity_ = ~std::uint64_t{0};
+  std::uint32_t natural_run_ = 16;
+  Transform prepare_;
+  std::function<void(Value, std::span<const Record>, RunOptions)> store_;
+};
+
+}  // namespace upsweep

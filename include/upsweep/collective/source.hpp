@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "upsweep/dsl/buffer.hpp"
+
+namespace upsweep {
+
+using Transform = std::function<Record(const Record&)>;
+/// Builds a record inside whichever kernel needs it, from constants, parameters or buffers.
+using Supplier = std::function<Record()>;
+
+/// A sequence that kernels can read. Sources are pure: an element may be read twice, but never one past the end.
+class Source {
+ public:
+  Source(const Buffer& buffer);
+
+  /// Element i is `element(i)`, where i is a u64.
+  static Source generate(const Size& size, const std::function<Record(Value)>& element);
+  /// The fields of all `sources` side by side, as far as the shortest goes.
+  static Source zip(const std::vector<Source>& sources);
+
+  Source map(const Transform& transform) const;
+  Source as(const Types& types) const;
+  /// Element i is this source's element `indices[i]`, or `fill` where there is none.
+  Source gather(const Source& indices, const Supplier& fill) const;
+  /// Elements 0, step, 2 step, and so on.
+  Source strided(const Size& step) const;
+  Source reversed() const;
+  /// Element i is this source's element `i - distance`, or `fill` where there is none.
+  Source shifted(const std::function<Value()>& distance, const Supplier& fill) const;
+  /// Ends after `count[0]` elements, or at its capacity if that comes first.
+  Source take(const Buffer& count) const;
+  /// Ends where `other` does, if that comes first.
+  Source limited_to(const Source& other) const;
+
+  const Types& types() const { return types_; }
+  /// The length, as far as the host knows it.
+  const Size& capacity() const { return capacity_; }
+
+  // Inside a kernel.
+  Value length() const;  ///< A u64.
+  Record at(Value index) const;
+  /// Reads only where `exists` holds.
+  Record at_or(Value exists, Value index, const Record& otherwise) const;
+  Run read(Value first, std::uint32_t count, RunOptions options = {}) const;
+
+  // For choosing a schedule.
+  /// The buffer, if the source is no more than that.
+  const std::optional<Buffer>& buffer() const { return buffer_; }
+  /// About how many bytes of memory traffic an element costs.
+  std::uint32_t cost() const { return cost_; }
+  /// What the length is known to be a multiple of.
+  std::uint64_t length_multiple() const;
+
+ private:
+  using Read = std::function<Run(Value, std::uint32_t, RunOptions)>;
+  /// A source of this one's length that reads in another way.
+  Source with(Types types, std::uint32_t cost, Read read) const;
+  Source(Types types, Size capacity, std::uint32_t cost, Read read);
+
+  Types types_;
+  Size capacity_;
+  std::uint32_t cost_;
+  Read read_;
+  std::function<Value()> device_length_;
+  std::optional<Buffer> buffer_;
+};
+
+}  // namespace upsweep

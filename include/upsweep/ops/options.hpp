@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace upsweep {
+
+/// How the tiles of a scan, select or partition learn what came before them. Any can be forced at any size.
+enum class ScanStrategy : std::uint8_t {
+  automatic,
+  one_group,         ///< One group walks all tiles. Fastest for a few thousand elements.
+  chained,           ///< One pass, in which tiles wait for earlier ones. Needs Target::forward_progress.
+  reduce_then_scan,  ///< Reads the input twice, and never waits.
+};
+
+enum class ReduceStrategy : std::uint8_t {
+  automatic,
+  tree,    ///< One launch, in a fixed order.
+  atomic,  ///< Groups update one accumulator. Built-in operators on integers only.
+};
+
+}  // namespace upsweep

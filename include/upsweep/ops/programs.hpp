@@ -1,0 +1,71 @@
+// Each operation as a Program, to inspect, or to fuse with others and with kernels of your own.
+//
+// A builder picks its schedule from the Target and from the facts of the source's capacity, so give a size parameter
+// a `most` where you know one. A sink must have room for the whole result, except where stated.
+#pragma once
+
+#include "upsweep/collective/monoid.hpp"
+#include "upsweep/collective/sink.hpp"
+#include "upsweep/collective/source.hpp"
+#include "upsweep/ir/program.hpp"
+#include "upsweep/ir/target.hpp"
+#include "upsweep/ops/options.hpp"
+
+namespace upsweep {
+
+Program copy_program(const Target& target, const Source& source, const Sink& sink);
+
+struct ScanProgramOptions {
+  bool exclusive = false;
+  bool reverse = false;
+  Supplier init{};
+  ScanStrategy strategy = ScanStrategy::automatic;
+};
+
+Program scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                     const ScanProgramOptions& options = {});
+
+// The classic three passes. Fused in this order they scan `source` into `out`. Both `out` and `totals` hold elements
+// of op.types(), and `totals` has ceil_div(source.capacity(), scan_block_size(target, op)) of them.
+
+std::uint32_t scan_block_size(const Target& target, const Monoid& op);
+/// Scans each block on its own, and keeps its total.
+Program scan_blocks_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
+                            const Monoid& op, bool exclusive = false);
+/// Scans the totals in place, inclusively, by these same three passes if they fill more than a block.
+Program scan_totals_program(const Target& target, const Buffer& totals, const Monoid& op);
+/// Combines each element of `out` with the scanned total of the blocks before its own.
+Program add_offsets_program(const Target& target, const Buffer& out, const Buffer& totals, const Monoid& op);
+
+struct ReduceProgramOptions {
+  Supplier init{};
+  ReduceStrategy strategy = ReduceStrategy::automatic;
+};
+
+// These write one element. Counts and positions are i64.
+Program reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                       const ReduceProgramOptions& options = {});
+Program count_nonzero_program(const Target& target, const Source& source, const Sink& sink,
+                              ReduceStrategy strategy = {});
+Program popcount_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
+Program any_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
+Program all_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
+/// An empty source traps.
+Program argmin_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
+Program argmax_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
+
+/// Which elements to keep: those where a mask is not zero, or those for which a predicate holds.
+struct Keep {
+  std::optional<Source> mask{};
+  std::function<Value(const Record&)> predicate{};
+};
+
+// `count` receives the number kept. select and nonzero stop writing where `sink` ends, and still count on.
+Program select_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
+                       const Sink& count, ScanStrategy strategy = {});
+Program nonzero_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
+                        ScanStrategy strategy = {});
+Program partition_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
+                          const Sink& count, ScanStrategy strategy = {});
+
+}  // namespace upsweep

@@ -1,0 +1,121 @@
+#include "collective/lanes.hpp"
+
+#include "dsl/trace.hpp"
+
+namespace upsweep {
+namespace {
+
+/// The inclusive scan of the first `width` lanes (Hillis and Steele, 1986).
+Record scan_lanes(const Record& item, const Monoid& op, u32 width) {
+  RecordVariable scanned(item.as(op.types()));
+  for (u32 distance = 1; distance < width; distance *= 2) {
+    const Record earlier = shuffle_up(scanned, distance);
+    if_(subgroup_lane() >= distance, [&] { scanned = op(earlier, scanned); });
+  }
+  return scanned;
+}
+
+Buffer group_slots(const char* name, const Types& types, u32 count) {
+  // A loop comes back to the same slots while slower lanes may still be reading them.
+  if (detail::Trace::current().inside_loop()) barrier();
+  return Buffer::shared(name, Layout::of(types), count);
+}
+
+}  // namespace
+
+Record reduce_run(const Run& run, const Monoid& op) {
+  Record total = run[0];
+  for (const Record& item : std::span(run).subspan(1)) total = op(total, item);
+  return total;
+}
+
+Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive) {
+  for (Record& item : run) {
+    const Record after = op(before, item);
+    item = exclusive ? before : after;
+    before = after;
+  }
+  return before;
+}
+
+LaneScan subgroup_scan(const Record& item, const Monoid& op) {
+  const Record inclusive = scan_lanes(item, op, subgroup_size());
+  if (subgroup_size() == 1) return {op.identity(), inclusive, inclusive};
+  return {.exclusive = where(subgroup_lane() == 0, op.identity(), shuffle_up(inclusive, 1)),
+          .inclusive = inclusive,
+          .total = shuffle(inclusive, subgroup_size() - 1)};
+}
+
+Record subgroup_reduce(const Record& item, const Monoid& op) {
+  const Type type = op.types()[0];
+  const Op native = op.built_in().value_or(Op::mul);
+  if (native == Op::mul || op.types().size() > 1 || !is_integer(type)) return subgroup_scan(item, op).total;
+  return emit({.opcode = ir::Opcode::subgroup_reduce, .type = type, .combine = opcode_of(native)},
+              {item.as(op.types())[0]});
+}
+
+LaneScan scan_subgroups(const Record& subgroup_total, const Monoid& op) {
+  const u32 count = divide_up(group_size(), subgroup_size());
+  if (count == 1) return {op.identity(), subgroup_total, subgroup_total};
+  const Buffer slots = group_slots("subgroup_totals", op.types(), count);
+  const Value own = subgroup_index(), lane = subgroup_lane();
+  if_(lane == 0, [&] { slots.store(own, subgroup_total); });
+  barrier();
+
+  std::function<Record(Value)> scanned_at;
+  if (count <= subgroup_size()) {
+    // Each subgroup scans all the totals for itself, which saves a barrier.
+    const Record scanned =
+        scan_lanes(where(lane < count, slots.load_record(minimum(lane, count - 1)), op.identity()), op, count);
+    scanned_at = [scanned](Value subgroup) { return shuffle(scanned, subgroup); };
+  } else {
+    for (u32 distance = 1; distance < count; distance *= 2) {
+      const Record earlier = slots.load_record(maximum(own, distance) - distance);
+      barrier();
+      if_(lane == 0 && own >= distance, [&] { slots.store(own, op(earlier, slots.load_record(own))); });
+      barrier();
+    }
+    scanned_at = [&](Value subgroup) { return slots.load_record(subgroup); };
+  }
+  return {.exclusive = where(own == 0, op.identity(), scanned_at(maximum(own, 1U) - 1)),
+          .inclusive = scanned_at(own),
+          .total = scanned_at(count - 1)};
+}
+
+LaneScan group_scan(const Record& item, const Monoid& op) {
+  const LaneScan lanes = subgroup_scan(item, op);
+  const LaneScan subgroups = scan_subgroups(lanes.total, op);
+  return {.exclusive = op(subgroups.exclusive, lanes.exclusive),
+          .inclusive = op(subgroups.exclusive, lanes.inclusive),
+          .total = subgroups.total};
+}
+
+Record group_reduce(const Record& item, const Monoid& op) {
+  return scan_subgroups(subgroup_reduce(item, op), op).total;
+}
+
+Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute) {
+  if (group_size() == 1) return compute();
+  const Buffer slot = group_slots(name, types, 1);
+  if_(subgroup_index() == 0, [&] {
+    const Record result = compute();
+    if_(subgroup_lane() == 0, [&] { slot.store(0, result); });
+  });
+  barrier();
+  return slot.load_record(0);
+}
+
+Value vote(Value condition) { return ballot(condition).as(subgroup_size() > 32 ? Type::u64 : Type::u32); }
+
+LaneCount subgroup_count(Value count, u32 most) {
+  LaneCount sum{.before = 0U, .total = 0U};
+  for (u32 bit = 1; bit <= most; bit *= 2) {
+    const Value lanes = vote((count & bit) != 0);
+    const Value earlier_lanes = (Value(1).as(lanes.type()) << subgroup_lane()) - 1;
+    sum.before += count_ones(lanes & earlier_lanes) * bit;
+    sum.total += count_ones(lanes) * bit;
+  }
+  return sum;
+}
+
+}  // namespace upsweep

@@ -1,0 +1,32 @@
+// The steps that tiles are made of: within one lane, and between the subgroups of a group.
+#pragma once
+
+#include "base/scalars.hpp"
+#include "upsweep/collective/group.hpp"
+#include "upsweep/dsl/kernel.hpp"
+
+namespace upsweep {
+
+Record reduce_run(const Run& run, const Monoid& op);
+
+/// Scans `run` in place, going on from `before`, and returns the combination of both.
+Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive);
+
+/// Scans one record for each subgroup, which all its lanes hold.
+LaneScan scan_subgroups(const Record& subgroup_total, const Monoid& op);
+
+/// Gives every lane of the group what `compute` returns in the first subgroup.
+Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute);
+
+struct LaneCount {
+  Value before;
+  Value total;
+};
+
+/// Sums counts of at most `most` across the subgroup. A ballot for each bit beats a chain of shuffles.
+LaneCount subgroup_count(Value count, u32 most);
+
+/// A ballot, in the narrowest type that holds one.
+Value vote(Value condition);
+
+}  // namespace upsweep

@@ -1,0 +1,63 @@
+#include "upsweep/collective/monoid.hpp"
+
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "dsl/trace.hpp"
+
+namespace upsweep {
+namespace {
+
+Value log_add_exp(Value a, Value b) {
+  const Value ln2 = Value(std::numbers::ln2).as(a.type());
+  // Equal infinities would give NaN.
+  return maximum(a, b) + where(a == b, ln2, log1p(exp(-abs(a - b))));
+}
+
+Value apply(Op op, Value a, Value b) {
+  if (op == Op::logaddexp) return log_add_exp(a, b);
+  if (a.type() == Type::boolean && (op == Op::add || op == Op::max)) op = Op::bit_or;
+  if (a.type() == Type::boolean && (op == Op::mul || op == Op::min)) op = Op::bit_and;
+  return emit({.opcode = opcode_of(op), .type = a.type()}, {a, b});
+}
+
+Monoid::Combine field_by_field(Op op) {
+  return [op](const Record& a, const Record& b) {
+    Record result;
+    for (std::size_t i = 0; i < a.size(); ++i) result.push_back(apply(op, a[i], b[i]));
+    return result;
+  };
+}
+
+std::vector<u64> identity_of(Op op, const Types& types) {
+  std::vector<u64> bits;
+  for (const Type type : types) bits.push_back(detail::identity_bits(op, type));
+  return bits;
+}
+
+}  // namespace
+
+Monoid::Monoid(Op op, const Types& types) : Monoid(field_by_field(op), types, identity_of(op, types), {true}) {
+  built_in_ = op;
+}
+
+Monoid::Monoid(Combine combine, const Types& types, std::span<const u64> identity, MonoidOptions options)
+    : combine_(std::move(combine)), commutative_(options.commutative) {
+  if (types.empty() || identity.size() != types.size()) {
+    throw Error(ErrorKind::type, fmt::format("an identity of {} fields for {}", identity.size(), name_of(types)),
+                "give a monoid at least one field, and an identity for each.");
+  }
+  for (const Type type : types) {
+    types_.push_back(is_half(type) ? Type::f32 : type);
+    identity_.push_back(cast_bits(types_.back(), type, identity[identity_.size()]));
+  }
+}
+
+Record Monoid::operator()(const Record& earlier, const Record& later) const {
+  return combine_(earlier.as(types_), later.as(types_)).as(types_);
+}
+
+Record Monoid::identity() const { return constants(types_, identity_); }
+
+}  // namespace upsweep

@@ -1,0 +1,21 @@
+// A tile that one lane walks from end to end, as a CPU core does. It is small enough to be read again from cache.
+#pragma once
+
+#include "collective/tiling.hpp"
+#include "upsweep/collective/monoid.hpp"
+#include "upsweep/collective/source.hpp"
+
+namespace upsweep {
+
+struct SerialTile {
+  static SerialTile of(const Tiling& tiling, Value index, Value length);
+
+  /// Calls `body(first, count)` on each whole run of `run` elements, and then on each element that is left.
+  void for_each_run(u32 run, const std::function<void(Value, u32)>& body) const;
+  Record reduce(const Source& source, const Monoid& op) const;
+
+  Value begin;
+  Value end;
+};
+
+}  // namespace upsweep

@@ -1,0 +1,104 @@
+#include "upsweep/collective/sink.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "dsl/trace.hpp"
+
+namespace upsweep {
+namespace {
+
+Record slice(const Record& record, std::size_t first, std::size_t count) {
+  const auto fields = std::span(record).subspan(first, count);
+  return {fields.begin(), fields.end()};
+}
+
+}  // namespace
+
+Sink::Sink(const Buffer& buffer)
+    : fields_(buffer.types().size()),
+      stored_types_(buffer.types()),
+      capacity_(buffer.size()),
+      natural_run_(buffer.id()->alignment / std::gcd(buffer.id()->alignment, buffer.id()->layout.size)),
+      prepare_([buffer](const Record& record) { return record.as(buffer.types()); }),
+      store_([buffer](Value first, std::span<const Record> run, RunOptions options) {
+        buffer.store_run(first, run, options);
+      }) {}
+
+Sink Sink::discard(std::size_t fields) {
+  Sink sink;
+  sink.fields_ = fields;
+  sink.prepare_ = [](const Record&) { return Record(); };
+  sink.store_ = [](Value, std::span<const Record>, RunOptions) {};
+  return sink;
+}
+
+Sink Sink::unzip(const std::vector<Sink>& sinks) {
+  Sink all;
+  for (const Sink& sink : sinks) {
+    all.fields_ += sink.fields_;
+    all.stored_types_.insert(all.stored_types_.end(), sink.stored_types_.begin(), sink.stored_types_.end());
+    all.capacity_ = minimum(all.capacity_, sink.capacity_);
+    all.natural_run_ = std::min(all.natural_run_, sink.natural_run_);
+  }
+  all.prepare_ = [sinks](const Record& record) {
+    Record prepared;
+    std::size_t field = 0;
+    for (const Sink& sink : sinks) {
+      std::ranges::copy(sink.prepare(slice(record, field, sink.fields_)), std::back_inserter(prepared));
+      field += sink.fields_;
+    }
+    return prepared;
+  };
+  all.store_ = [sinks](Value first, std::span<const Record> run, RunOptions options) {
+    std::size_t field = 0;
+    for (const Sink& sink : sinks) {
+      Run part;
+      for (const Record& record : run) part.push_back(slice(record, field, sink.stored_types_.size()));
+      sink.store(first, part, options);
+      field += sink.stored_types_.size();
+    }
+  };
+  return all;
+}
+
+Sink Sink::after(std::size_t fields, const Transform& transform) const {
+  Sink sink = *this;
+  sink.fields_ = fields;
+  sink.prepare_ = [*this, transform](const Record& record) { return prepare(transform(record)); };
+  return sink;
+}
+
+Sink Sink::reversed(const Source& source) const {
+  Sink sink = *this;
+  sink.natural_run_ = static_cast<u32>(std::gcd(u64{natural_run_}, source.length_multiple()));
+  sink.store_ = [*this, source](Value first, std::span<const Record> run, RunOptions options) {
+    options.aligned = options.aligned && source.length_multiple() % run.size() == 0;
+    store(source.length() - first - run.size(), Run(run.rbegin(), run.rend()), options);
+  };
+  return sink;
+}
+
+void Sink::write(Value index, const Record& record) const { write_run(index, {record}); }
+
+void Sink::write_run(Value first, Run run, RunOptions options) const {
+  for (Record& record : run) record = prepare(record);
+  store(first, run, options);
+}
+
+Record Sink::prepare(const Record& record) const {
+  if (record.size() != fields_) {
+    throw Error(ErrorKind::type,
+                fmt::format("the result is {}, but the output takes {} field(s)", name_of(record.types()), fields_),
+                "use an output of the result's type, or convert on the way with into() or unzip().");
+  }
+  return prepare_(record);
+}
+
+void Sink::store(Value first, std::span<const Record> prepared, RunOptions options) const {
+  store_(first, prepared, options);
+}
+
+}  // namespace upsweep

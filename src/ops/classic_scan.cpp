@@ -1,0 +1,49 @@
+// The three-pass scan (Harris, Sengupta and Owens, 2007). It moves twice the memory of the chained scan, but each
+// pass is a program of its own, on partial results that the caller owns.
+#include "ops/scan.hpp"
+#include "ops/tuning.hpp"
+#include "upsweep/ops/programs.hpp"
+
+namespace upsweep {
+
+u32 scan_block_size(const Target& target, const Monoid& op) { return tuning::block_tiling(target, op).tile_size(); }
+
+Program scan_blocks_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
+                            const Monoid& op, bool exclusive) {
+  const Tiling tiling = tuning::block_tiling(target, op);
+  return kernel("scan_blocks", target, tiling.grid(ceil_div(source.capacity(), tiling.tile_size())), [&] {
+    const auto keep_total = [&](const Record& total) {
+      if_(lane_index() == 0, [&] { totals.store(group_index(), total); });
+      return op.identity();
+    };
+    scan_tile({tiling, group_index(), source.length(), keep_total}, source.as(op.types()), out, op, exclusive);
+  });
+}
+
+Program scan_totals_program(const Target& target, const Buffer& totals, const Monoid& op) {
+  const u32 block = scan_block_size(target, op);
+  // No device holds more than this, which bounds the levels for a size of which nothing is known.
+  constexpr u64 most_totals = u64{1} << 36;
+  if (totals.size().facts().most <= block) {
+    return scan_program(target, totals, totals, op, {.strategy = ScanStrategy::one_group});
+  }
+  const Buffer upper = Buffer::scratch(totals.id()->name + "_totals", Layout::of(op.types()),
+                                       ceil_div(minimum(totals.size(), most_totals), block));
+  return fuse({scan_blocks_program(target, totals, totals, upper, op), scan_totals_program(target, upper, op),
+               add_offsets_program(target, totals, upper, op)});
+}
+
+Program add_offsets_program(const Target& target, const Buffer& out, const Buffer& totals, const Monoid& op) {
+  const u32 block = scan_block_size(target, op);
+  const Source offsets = Source::generate(
+      out.size(), [&](Value index) { return Source(totals).at_or(index >= block, index / block - 1, op.identity()); });
+  const auto add_offset = [&](const Record& both) {
+    const auto middle = both.begin() + std::ssize(totals.types());
+    return op({both.begin(), middle}, {middle, both.end()});
+  };
+  Program program = copy_program(target, Source::zip({offsets, out}).map(add_offset), out);
+  program.launches[0].kernel.name = "add_offsets";
+  return program;
+}
+
+}  // namespace upsweep

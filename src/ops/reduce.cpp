@@ -1,0 +1,102 @@
+// Each subgroup reduces one contiguous stretch of the input, so any operator works. The groups' totals then meet in
+// the last group to finish, in the order of their indices, or in one atomic accumulator. No group waits for another.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "collective/group_tile.hpp"
+#include "collective/lanes.hpp"
+#include "collective/serial_tile.hpp"
+#include "collective/state.hpp"
+#include "ops/tile_schedule.hpp"
+#include "ops/tuning.hpp"
+#include "upsweep/ops/programs.hpp"
+
+namespace upsweep {
+namespace {
+
+/// The total of the share of `source` that falls to group `group` of `groups`.
+Record reduce_share(const Source& source, const Monoid& op, const Tiling& tiling, Value group, Value groups) {
+  const u32 subgroups = tiling.group_size / subgroup_size(), step = tiling.tile_size() / subgroups;
+  const Value length = source.length();
+  const Value stretch = cast<u64>((tiling.last_tile(length) / groups) + 1) * step;
+  const Value begin = minimum((cast<u64>(group) * subgroups + subgroup_index()) * stretch, length);
+  const Value end = minimum(begin + stretch, length);
+  if (tiling.serial) return SerialTile{begin, end}.reduce(source, op);
+
+  RecordVariable total(op.identity());
+  const auto add_rounds = [&](Value start) {
+    for (const Run& run :
+         read_rounds(source, tiling.run, tiling.rounds, start, end, start + step <= end, op.identity())) {
+      const Record own = reduce_run(run, op);
+      total = op(total, op.commutative() ? own : subgroup_reduce(own, op));
+    }
+  };
+  for_(begin, end, add_rounds, {.step = step, .unroll = 1});
+  return scan_subgroups(op.commutative() ? subgroup_reduce(total, op) : total.get(), op).total;
+}
+
+Program reduce_by_tree(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                       const Supplier& init) {
+  const Tiling tiling = tuning::reduce_tiling(target, source, op);
+  const Size groups = tuning::reduce_groups(target, tiling, source.capacity());
+  const Buffer partials = Buffer::scratch("partials", Layout::of(op.types()), groups);
+  const auto write = [&](const Record& total) {
+    if_(lane_index() == 0, [&] { sink.write(0, init ? op(init(), total) : total); });
+  };
+  return kernel("reduce_tree", target, tiling.grid(groups), [&] {
+    const Record own = reduce_share(source, op, tiling, group_index(), group_count());
+    if (groups.facts().most == 1) return write(own);
+    if_(lane_index() == 0, [&] { partials.store(group_index(), own); });
+    if_(state::arrives_last(), [&] { write(reduce_share(partials, op, tiling, 0U, 1U)); });
+  });
+}
+
+void multiply_atomically(const Buffer& accumulator, Value factor) {
+  Variable expected(accumulator.atomic_load(0));
+  const auto lost_the_race = [&] {
+    const Value tried = expected;
+    expected = accumulator.atomic_cas(0, tried, tried * factor);
+    return expected != tried;
+  };
+  while_(lost_the_race, [] {});
+}
+
+Program reduce_atomically(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                          const Supplier& init) {
+  const Type type = op.types()[0];
+  const std::optional<Op> built_in = op.built_in();
+  if (!built_in || op.types().size() > 1 || is_float(type)) {
+    throw Error(ErrorKind::type,
+                fmt::format("the atomic strategy takes a built-in operator on integers, not {} on {}",
+                            built_in ? "one" : "a monoid", name_of(op.types())),
+                "use ReduceStrategy::tree, whose order is fixed.");
+  }
+  // Atomics start at 32 bits. On bool, an "or" cannot overflow as a sum of ones could.
+  const Type wide = integer_type(std::max(size_of(type), 4U), is_signed(type));
+  const Op update = type == Type::boolean && built_in == Op::add ? Op::bit_or : *built_in;
+  const Buffer accumulator = Buffer::scratch("accumulator", Layout::of({wide}), 1);
+  const Tiling tiling = tuning::reduce_tiling(target, source, op);
+
+  const Program start = kernel("reduce_start", target, {}, [&] { accumulator.store(0, initial_value(init, op)); });
+  const Size groups = tuning::reduce_groups(target, tiling, source.capacity());
+  const Program accumulate = kernel("reduce_atomic", target, tiling.grid(groups), [&] {
+    const Value own = reduce_share(source, op, tiling, group_index(), group_count())[0].as(wide);
+    if_(lane_index() == 0, [&] {
+      if (update == Op::mul) return multiply_atomically(accumulator, own);
+      accumulator.atomic_update(update, 0, own);
+    });
+    if_(state::arrives_last() && lane_index() == 0, [&] { sink.write(0, accumulator.atomic_load(0).as(type)); });
+  });
+  return fuse({start, accumulate});
+}
+
+}  // namespace
+
+Program reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                       const ReduceProgramOptions& options) {
+  const auto build = options.strategy == ReduceStrategy::atomic ? reduce_atomically : reduce_by_tree;
+  return build(target, source.as(op.types()), sink, op, options.init);
+}
+
+}  // namespace upsweep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ops/tile_schedule.hpp"
+#include "upsweep/collective/sink.hpp"
+
+namespace upsweep {
+
+/// Scans one tile of `source`, whose elements have the operator's types.
+void scan_tile(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive);
+
+}  // namespace upsweep

@@ -1,0 +1,197 @@
+// Select is a scan of counts that moves the elements instead of storing the counts. The first pass over a tile counts
+// what it keeps; the second packs the survivors side by side, so that their stores coalesce.
+//
+// Partition counts the whole input first, which tells it where the rejected elements start.
+#include "collective/group_tile.hpp"
+#include "collective/lanes.hpp"
+#include "collective/serial_tile.hpp"
+#include "dsl/trace.hpp"
+#include "ops/derived_sources.hpp"
+#include "ops/tile_schedule.hpp"
+#include "ops/tuning.hpp"
+#include "upsweep/ops/programs.hpp"
+
+namespace upsweep {
+namespace {
+
+struct Selection {
+  Source items;
+  Keep keep;
+  Source flags;  ///< `keep`, for each of `items`.
+  Sink sink;
+  Sink count;
+  Monoid add;                           ///< On counts.
+  std::optional<Buffer> rejected_from;  ///< For a partition, how many elements are kept in all.
+
+  /// How many of the `wanted` elements from `position` on the sink has room for.
+  Value room(Value position, Value wanted) const {
+    const Value capacity = minimum(Value(sink.capacity()), items.length()).as(position.type());
+    return cast<u32>(minimum(capacity - minimum(position, capacity), wanted));
+  }
+
+  void write_count(const TileTask& task, Value before, Value own) const {
+    if_(task.index == task.tiling.last_tile(task.length) && lane_index() == 0,
+        [&] { count.write(0, cast<i64>(before + own)); });
+  }
+};
+
+void select_serial(const TileTask& task, const Selection& selection) {
+  const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
+  const Record total = tile.reduce(selection.flags, selection.add);
+  const std::optional<Record> before = task.exchange(total);
+  if (!before) return;
+  selection.write_count(task, (*before)[0], total[0]);
+
+  // Every element is stored, and only a kept one moves the cursor on: there is no branch to mispredict.
+  const Layout layout = Layout::of(selection.items.types());
+  const u32 chunk = std::min(task.tiling.tile_size(), divide_up(4096U, layout.size));
+  const Buffer kept = Buffer::shared("kept", layout, chunk), rejected = Buffer::shared("rejected", layout, chunk);
+  Variable running(cast<u64>((*before)[0]));
+  const auto next_chunk = [&](Value start) {
+    const Value size = minimum(tile.end - start, chunk);
+    Variable packed(u64{0});
+    const auto pack = [&](Value i) {
+      const Record item = selection.items.at(start + i);
+      kept.store(packed, item);
+      if (selection.rejected_from) rejected.store(i - packed, item);
+      packed += selection.flags.at(start + i)[0];
+    };
+    for_(u64{0}, size, pack, {.unroll = 4});
+    for_(u64{0}, selection.room(running, packed),
+         [&](Value i) { selection.sink.write(running + i, kept.load_record(i)); });
+    if (selection.rejected_from) {
+      const Value first = selection.rejected_from->load(0) + (start - running);
+      for_(u64{0}, size - packed, [&](Value i) { selection.sink.write(first + i, rejected.load_record(i)); });
+    }
+    running += packed;
+  };
+  for_(tile.begin, tile.end, next_chunk, {.step = chunk});
+}
+
+/// A bit for each element of `run` that passes `test`.
+Value bits_of(const Run& run, const std::function<Value(u32, const Record&)>& test) {
+  Value bits = 0U;
+  for (u32 k = 0; k < run.size(); ++k) bits |= where(test(k, run[k]), 1U << k, 0U);
+  return bits;
+}
+
+/// Calls `found` with the bits of the elements that the lane keeps in each round.
+void find_survivors(const GroupTile& tile, const TileItems& items, const Selection& selection,
+                    const std::function<void(const Round&, Value)>& found) {
+  if (selection.keep.mask || !tile.tiling.hold) {
+    return tile.stream(selection.flags, Value(false), [&](const Round& round, const Run& flags) {
+      found(round, bits_of(flags, [](u32, const Record& flag) { return flag[0]; }));
+    });
+  }
+  items.for_each_round([&](const Round& round, const Run& run) {
+    const auto test = [&](u32, const Record& item) { return selection.keep.predicate(item); };
+    const auto test_unless_padding = [&](u32 k, const Record& item) {
+      Variable passes(false);
+      if_(tile.first_of(round.index) + k < tile.length, [&] { passes = test(k, item); });
+      return passes.get();
+    };
+    Variable bits(0U);
+    if_(tile.whole, [&] { bits = bits_of(run, test); }, [&] { bits = bits_of(run, test_unless_padding); });
+    found(round, bits);
+  });
+}
+
+void select_group(const TileTask& task, const Selection& selection) {
+  const Tiling& tiling = task.tiling;
+  const GroupTile tile(tiling, task.index, task.length);
+  const TileItems items(tile, selection.items, zeros(selection.items.types()));
+
+  // Count.
+  Stash notes("survivors", tiling, {tiling.run <= 8 ? Type::u8 : Type::u16}, 1);
+  Variable own(0U);
+  find_survivors(tile, items, selection, [&](const Round& round, Value bits) {
+    notes.put(round, {bits});
+    own += count_ones(bits);
+  });
+  const Record in_subgroup = subgroup_reduce(own.get(), Monoid(Op::add, {Type::u32})).as(selection.add.types());
+  const LaneScan subgroups = scan_subgroups(in_subgroup, selection.add);
+
+  const std::optional<Record> before = task.exchange(subgroups.total);
+  if (!before) return;
+  selection.write_count(task, (*before)[0], subgroups.total[0]);
+
+  // Pack each round in shared memory, the kept first, and store it from there.
+  const Buffer packed = Buffer::shared("packed", Layout::of(selection.items.types()), tiling.group_size * tiling.run);
+  const Value lane = subgroup_lane(), base = subgroup_index() * (subgroup_size() * tiling.run);
+  Variable running((*before)[0] + subgroups.exclusive[0]);
+  items.for_each_round([&](const Round& round, const Run& run) {
+    const Value bits = cast<u32>(notes.get(round)[0][0]);
+    const LaneCount kept = subgroup_count(count_ones(bits), tiling.run);
+    Value rank = kept.before;
+    for (u32 k = 0; k < tiling.run; ++k) {
+      const Value keeps = (bits >> k & 1) != 0;
+      if (selection.rejected_from) {
+        packed.store(base + where(keeps, rank, kept.total + (lane * tiling.run + k - rank)), run[k]);
+      } else {
+        if_(keeps, [&] { packed.store(base + rank, run[k]); });
+      }
+      rank += keeps;
+    }
+    subgroup_barrier();
+    const Value room = selection.room(running, kept.total), first = cast<u64>(running) + lane;
+    for (u32 offset = 0; offset < subgroup_size() * tiling.run; offset += subgroup_size()) {
+      const Value slot = lane + offset;
+      if (selection.rejected_from) {
+        const Value index = tile.start_of(round.index) + slot;
+        const Value as_rejected = selection.rejected_from->load(0) + (index - running - kept.total);
+        if_(index < tile.length, [&] {
+          selection.sink.write(where(slot < kept.total, first + offset, as_rejected), packed.load_record(base + slot));
+        });
+      } else {
+        if_(slot < room, [&] { selection.sink.write(first + offset, packed.load_record(base + slot)); });
+      }
+    }
+    subgroup_barrier();
+    running += kept.total;
+  });
+}
+
+Selection selection_of(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
+                       const Sink& count) {
+  if (keep.mask.has_value() == (keep.predicate != nullptr)) {
+    throw Error(ErrorKind::argument, "Keep has both a mask and a predicate, or neither", "set exactly one of them.");
+  }
+  const Source flags =
+      truth_of(keep.mask ? *keep.mask : source.map([keep](const Record& item) { return Record(keep.predicate(item)); }),
+               "a mask");
+  const Source items = source.limited_to(flags);
+  const Monoid add(Op::add, {tuning::count_type(target, items.capacity())});
+  return {items, keep, flags.limited_to(source), sink, count, add, std::nullopt};
+}
+
+Program schedule(const Target& target, const std::string& name, const Selection& selection, ScanStrategy strategy) {
+  const Tiling tiling = tuning::select_tiling(target, selection.items, selection.keep.mask);
+  const auto work = [&](const TileTask& task) { (tiling.serial ? select_serial : select_group)(task, selection); };
+  return schedule_tiles(target, {name, selection.items, tiling, selection.add, {}, work}, strategy);
+}
+
+}  // namespace
+
+Program select_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
+                       const Sink& count, ScanStrategy strategy) {
+  return schedule(target, "select", selection_of(target, source, keep, sink, count), strategy);
+}
+
+Program nonzero_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
+                        ScanStrategy strategy) {
+  const Source positions = positions_of(source).as({tuning::count_type(target, source.capacity())});
+  const Sink as_i64 = sink.after(1, [](const Record& position) { return position.as({Type::i64}); });
+  return schedule(target, "nonzero",
+                  selection_of(target, positions, {.mask = truth_of(source, "nonzero")}, as_i64, count), strategy);
+}
+
+Program partition_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
+                          const Sink& count, ScanStrategy strategy) {
+  Selection selection = selection_of(target, source, keep, sink, count);
+  const Buffer kept = Buffer::scratch("kept_in_all", Layout::of(selection.add.types()), 1);
+  selection.rejected_from = kept;
+  return fuse({reduce_program(target, selection.flags, kept, selection.add),
+               schedule(target, "partition", selection, strategy)});
+}
+
+}  // namespace upsweep

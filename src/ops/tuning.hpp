@@ -1,0 +1,31 @@
+// Every choice that is made for speed alone, derived from the facts of the Target.
+#pragma once
+
+#include "collective/tiling.hpp"
+#include "upsweep/collective/monoid.hpp"
+#include "upsweep/collective/source.hpp"
+#include "upsweep/ops/options.hpp"
+
+namespace upsweep::tuning {
+
+/// The longest length that gets the same programs as `length`. There are five such classes at most.
+u64 length_class(const Target& target, u64 length);
+
+/// Resolves `automatic`, and refuses a strategy that could hang on the target.
+ScanStrategy scan_strategy(const Target& target, const Size& length, ScanStrategy asked);
+
+/// The type that counts up to `length`.
+Type count_type(const Target& target, const Size& length);
+
+// With floats in the accumulator, a shape depends only on the operator and the class of the length. Otherwise a
+// lazy source would round differently from an array of the same values.
+Tiling scan_tiling(const Target& target, const Source& source, const Monoid& op);
+Tiling reduce_tiling(const Target& target, const Source& source, const Monoid& op);
+/// The shape of a block of the classic scan, which depends on the operator alone.
+Tiling block_tiling(const Target& target, const Monoid& op);
+Tiling select_tiling(const Target& target, const Source& source, const std::optional<Source>& mask);
+Tiling copy_tiling(const Target& target, const Source& source);
+
+Size reduce_groups(const Target& target, const Tiling& tiling, const Size& length);
+
+}  // namespace upsweep::tuning
