@@ -1,0 +1,247 @@
+#include "backend/check/interpreter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/check/evaluate.hpp"
+#include "ir/facts.hpp"
+
+namespace upsweep::check {
+namespace {
+
+using ir::Opcode;
+
+u64 mix(u64 a, u64 b) {
+  const u64 product = (b ^ (a + 1) * 0x9E3779B97F4A7C15) * 0xD6E8FEB86659FD93;
+  return (product ^ product >> 32) * 0xD6E8FEB86659FD93;
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const ir::Kernel& kernel, u32 groups, std::vector<BufferMemory> buffers,
+                         std::span<const u64> arguments, std::optional<Fault>& fault)
+    : kernel_(kernel),
+      groups_(groups),
+      buffers_(std::move(buffers)),
+      arguments_(arguments),
+      fault_(fault),
+      memory_(kernel) {
+  const std::vector<u32> partners = match_regions(kernel);
+  for (const ir::Instruction& instruction : kernel.instructions) {
+    Decoded decoded{{}, value_count_, partners[decoded_.size()], operand_type(kernel, instruction)};
+    for (u32 i = 0; i < std::min(instruction.operand_count, 3U); ++i) {
+      decoded.operands[i] = decoded_[kernel.operands(instruction)[i]].result;
+    }
+    value_count_ += instruction.opcode == Opcode::load ? instruction.words : 1;
+    decoded_.push_back(decoded);
+  }
+}
+
+void Interpreter::start(Group& group, u32 index) const {
+  group.index = index;
+  group.live_lanes = kernel_.group_size;
+  group.has_used_atomics = false;
+  group.lanes.resize(kernel_.group_size);
+  for (u32 i = 0; i < kernel_.group_size; ++i) {
+    Lane& lane = group.lanes[i];
+    lane = {.state = Lane::State::running,
+            .values = std::move(lane.values),
+            .viewpoint = {.group = index, .lane = i, .subgroup_size = kernel_.subgroup_size}};
+    lane.values.resize(value_count_);
+  }
+  group.buffers = buffers_;
+  group.shared.resize(shared_bytes(kernel_));
+  group.shared_initialised.assign(group.shared.size(), 0);
+  u64 offset = 0;
+  for (std::size_t i = 0; i < kernel_.buffers.size(); ++i) {
+    const ir::BufferInfo& buffer = *kernel_.buffers[i];
+    if (buffer.storage != ir::Storage::shared) continue;
+    group.buffers[i] = {group.shared.data() + offset, group.shared_initialised.data() + offset,
+                        buffer.size.facts().most,
+                        std::make_shared<std::vector<History>>(shared_bytes(buffer) / size_of(buffer.word))};
+    offset += shared_bytes(buffer);
+  }
+}
+
+void Interpreter::run_slice(Group& group, Lane& lane) {
+  while (lane.next < decoded_.size()) {
+    if (!step(group, lane)) return;
+  }
+  --group.live_lanes;
+  ++progress_, ++visible_progress_;
+  stop(group, lane, Lane::State::done);
+}
+
+bool Interpreter::step(Group& group, Lane& lane) {
+  const u32 id = lane.next++;
+  const ir::Instruction& instruction = kernel_.instructions[id];
+  const Decoded& decoded = decoded_[id];
+  const Opcode opcode = instruction.opcode;
+  u64& result = lane.values[decoded.result];
+  u64& a = lane.values[decoded.operands[0]];
+  const u64 b = lane.values[decoded.operands[1]], c = lane.values[decoded.operands[2]];
+  switch (opcode) {
+    case Opcode::constant: result = instruction.immediate; break;
+    case Opcode::argument: result = arguments_[instruction.immediate]; break;
+    case Opcode::buffer_size: result = group.buffers[instruction.buffer].elements; break;
+    case Opcode::group_index: result = group.index; break;
+    case Opcode::group_count: result = groups_; break;
+    case Opcode::lane_index: result = lane.viewpoint.lane; break;
+    case Opcode::get: result = a; break;
+    case Opcode::element: result = lane.values[decoded.operands[0] + instruction.immediate]; break;
+    case Opcode::variable:
+      lane.variables ^= mix(decoded.result, result) ^ mix(decoded.result, a);
+      result = a;
+      break;
+    case Opcode::set:
+      lane.variables ^= mix(decoded.operands[0], a) ^ mix(decoded.operands[0], b);
+      a = b;
+      break;
+    case Opcode::if_:
+    case Opcode::break_unless:
+      if (a == 0) lane.next = decoded.partner + 1;
+      break;
+    case Opcode::else_: lane.next = decoded.partner + 1; break;
+    case Opcode::end:
+      return kernel_.instructions[decoded.partner].opcode != Opcode::loop || go_round(lane, decoded.partner);
+    case Opcode::loop:
+    case Opcode::sleep: break;
+    case Opcode::trap:
+      if (!fault_) fault_ = {trap_code(kernel_, instruction), a};
+      break;
+    default:
+      if (has(opcode, ir::arithmetic)) {
+        result = evaluate(opcode, instruction.type, decoded.operand_type, a, b, c);
+      } else if (opcode == Opcode::barrier || has(opcode, ir::subgroup_wide)) {
+        lane.next = id;
+        stop(group, lane, Lane::State::waiting);
+        return false;
+      } else {
+        access_memory(group, lane, id);
+        return !has(opcode, ir::atomic);
+      }
+  }
+  return true;
+}
+
+bool Interpreter::go_round(Lane& lane, u32 loop) {
+  lane.next = loop;
+  const u64 turn = mix(loop, lane.variables);
+  const bool changed = std::exchange(lane.last_turn, turn) != turn;
+  lane.last_loop = loop;
+  if (changed) ++progress_;
+  // A long loop lets others run now and then.
+  return changed && progress_ % 64 != 0;
+}
+
+void Interpreter::access_memory(Group& group, Lane& lane, u32 id) {
+  const ir::Instruction& instruction = kernel_.instructions[id];
+  const Decoded& decoded = decoded_[id];
+  const auto operand = [&](u32 i) { return lane.values[decoded.operands[i]]; };
+  const auto request = [&](u32 by, u16 buffer, u64 word) {
+    return Request{by, buffer, group.buffers[buffer], word, lane.viewpoint};
+  };
+  if (instruction.opcode == Opcode::wait_copies) {
+    for (const Lane::Copy& copy : std::exchange(lane.copies, {})) {
+      const ir::Instruction& start = kernel_.instructions[copy.instruction];
+      memory_.store(request(copy.instruction, start.buffer, copy.word), std::span(copy.words).first(start.words));
+    }
+    return;
+  }
+  const Request own = request(id, instruction.buffer, operand(0));
+  std::array<u64, 16> words{};
+  if (instruction.opcode == Opcode::load) {
+    memory_.load(own, std::span(lane.values).subspan(decoded.result, instruction.words));
+    if (!own.memory.histories) ++visible_progress_;  // No wait is for a buffer that nobody writes.
+  } else if (instruction.opcode == Opcode::store) {
+    for (u32 i = 0; i < instruction.words; ++i)
+      words[i] = lane.values[decoded_[kernel_.operands(instruction)[i + 1]].result];
+    memory_.store(own, std::span(words).first(instruction.words));
+  } else if (instruction.opcode == Opcode::copy_async) {
+    memory_.load(request(id, instruction.source_buffer, operand(1)), std::span(words).first(instruction.words));
+    memory_.begin_store(own, instruction.words);
+    lane.copies.push_back({id, own.word, words});
+  } else {
+    group.has_used_atomics = true;
+    lane.values[decoded.result] = memory_.atomic(own, operand(1), operand(2));
+  }
+}
+
+void Interpreter::stop(Group& group, Lane& lane, Lane::State state) {
+  lane.state = state;
+  const u32 first = lane.viewpoint.lane / kernel_.subgroup_size * kernel_.subgroup_size;
+  const auto subgroup =
+      std::span(group.lanes).subspan(first, std::min(kernel_.subgroup_size, kernel_.group_size - first));
+  const auto runs = [](const Lane& each) { return each.state == Lane::State::running; };
+  if (std::ranges::any_of(subgroup, runs)) return;
+  meet(group, subgroup, false);
+  if (std::ranges::none_of(group.lanes, runs)) meet(group, group.lanes, true);
+}
+
+/// None of `lanes` runs. If one waits for all of these, they must all be at that instruction, and then they go on.
+void Interpreter::meet(Group& group, std::span<Lane> lanes, bool whole_group) {
+  const auto waiter = std::ranges::find_if(lanes, [&](const Lane& lane) {
+    return lane.state == Lane::State::waiting &&
+           (kernel_.instructions[lane.next].opcode == Opcode::barrier) == whole_group;
+  });
+  if (waiter == lanes.end()) return;
+  const u32 id = waiter->next;
+  const Opcode opcode = kernel_.instructions[id].opcode;
+  if (const auto other = std::ranges::find_if(lanes, [&](const Lane& lane) { return lane.next != id; });
+      other != lanes.end()) {
+    const auto where_is = [&](const Lane& lane) {
+      return fmt::format(
+          "\n  {} {}", name_lane(group.index, lane.viewpoint.lane),
+          lane.state == Lane::State::done ? "has finished" : "waits at " + place_of(kernel_.instructions[lane.next]));
+    };
+    throw Error(ErrorKind::check,
+                fmt::format("divergent {}{}{}", info(opcode).name, where_is(*waiter), where_is(*other)),
+                fmt::format("move it out of the if_ or loop, so that every lane of the {} reaches it.",
+                            whole_group ? "group" : "subgroup"));
+  }
+
+  const bool orders_memory = whole_group || opcode == Opcode::subgroup_barrier;
+  Knowledge common;
+  if (orders_memory) {
+    for (const Lane& lane : lanes) common.learn(lane.viewpoint.knowledge);
+  } else {
+    exchange(lanes, id);
+  }
+  for (Lane& lane : lanes) {
+    if (orders_memory) {
+      lane.viewpoint.knowledge = common;
+      (whole_group ? lane.viewpoint.last_barrier : lane.viewpoint.last_subgroup_barrier) = memory_.now();
+    }
+    lane.state = Lane::State::running;
+    ++lane.next;
+  }
+}
+
+void Interpreter::exchange(std::span<Lane> lanes, u32 id) const {
+  const ir::Instruction& instruction = kernel_.instructions[id];
+  const Decoded& decoded = decoded_[id];
+  const auto value_in = [&](u64 lane) { return lanes[lane].values[decoded.operands[0]]; };
+  const auto lanes_with = [&](u64 value) {
+    u64 bits = 0;
+    for (u64 lane = 0; lane < lanes.size(); ++lane) bits |= u64{value_in(lane) == value} << lane;
+    return bits;
+  };
+  u64 for_all = instruction.opcode == Opcode::ballot ? lanes_with(1) : value_in(0);
+  for (u64 lane = 1; instruction.opcode == Opcode::subgroup_reduce && lane < lanes.size(); ++lane) {
+    for_all = evaluate(instruction.combine, instruction.type, instruction.type, for_all, value_in(lane), 0);
+  }
+  for (u64 lane = 0; lane < lanes.size(); ++lane) {
+    const u64 other = lanes[lane].values[decoded.operands[1]] % lanes.size();
+    u64& result = lanes[lane].values[decoded.result];
+    switch (instruction.opcode) {
+      case Opcode::shuffle: result = value_in(other); break;
+      case Opcode::shuffle_up: result = value_in(lane >= other ? lane - other : lane); break;
+      case Opcode::match: result = lanes_with(value_in(lane)); break;
+      default: result = for_all;
+    }
+  }
+}
+
+}  // namespace upsweep::check

@@ -1,0 +1,31 @@
+// LLVM IR to machine code for this processor, through LLVM's C API, which is stable across versions.
+#pragma once
+
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/TargetMachine.h>
+
+#include <string>
+
+namespace upsweep {
+
+/// Use from one thread at a time. Loaded code stays for the life of the process.
+class Jit {
+ public:
+  Jit();
+
+  const std::string& processor() const { return processor_; }
+  /// LLVM's version and the processor's features, for cache keys.
+  std::string identity() const;
+
+  /// Returns an object file, in which the module's entry is called `name`.
+  std::string compile(const std::string& text, const std::string& name);
+  void* load(const std::string& object, const std::string& name);
+
+ private:
+  std::string processor_;
+  std::string features_;
+  LLVMTargetMachineRef machine_ = nullptr;
+  LLVMOrcLLJITRef jit_ = nullptr;
+};
+
+}  // namespace upsweep

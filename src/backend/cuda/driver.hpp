@@ -1,0 +1,45 @@
+// The CUDA driver API's errors and contexts.
+#pragma once
+
+#include <cuda.h>
+#include <fmt/core.h>
+
+#include "runtime/backend.hpp"
+
+namespace upsweep {
+
+inline void check(CUresult result, std::string_view doing) {
+  if (result == CUDA_SUCCESS) return;
+  const char* text = "unknown error";
+  cuGetErrorString(result, &text);
+  const bool in_kernel = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS;
+  throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::memory : ErrorKind::device,
+              fmt::format("CUDA failed while {}: {}", doing, text != nullptr ? text : "unknown error"),
+              in_kernel ? "run your kernels on the check device, which names the line; CUDA needs a new process now."
+                        : "see that nvidia-smi lists the GPU, with free memory and a driver as new as NVRTC.");
+}
+
+/// Makes a context current for one call, and leaves the thread's own as it was.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context) {
+    if (is_forked_child()) {
+      throw Error(ErrorKind::device, "CUDA cannot be used in a process that was forked after a device was opened",
+                  "fork before the first use of Upsweep, start the child with exec, or use the cpu device there.");
+    }
+    CUcontext current = nullptr;
+    cuCtxGetCurrent(&current);
+    pushed_ = current != context;
+    if (pushed_) check(cuCtxPushCurrent(context), "entering its context");
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (pushed_) cuCtxPopCurrent(nullptr);
+  }
+
+ private:
+  bool pushed_;
+};
+
+}  // namespace upsweep

@@ -1,0 +1,142 @@
+// How CUDA C++ spells the IR's types and arithmetic.
+#pragma once
+
+#include "ir/opcode_table.hpp"
+
+namespace upsweep {
+
+/// {0}, {1} and {2} are the operands, {T} their type, {S} its unsigned twin, and {U} the unsigned type of at least 32
+/// bits, in which C++ wraps. {bits} is the width of T and {wide} that of U.
+struct CudaSpelling {
+  ir::Opcode opcode;
+  std::string_view on_integers;
+  std::string_view on_floats;
+};
+
+// clang-format off
+inline constexpr auto cuda_spellings = [] {
+  using enum ir::Opcode;
+  return std::to_array<CudaSpelling>({
+      {group_index,      "blockIdx.x", ""},
+      {group_count,      "gridDim.x", ""},
+      {lane_index,       "threadIdx.x", ""},
+      {negate,           "0 - {U}({0})", "-{0}"},
+      {abs,              "{0} > 0 ? {U}({0}) : 0 - {U}({0})", "fabs({0})"},
+      {bit_not,          "{0} ^ {T}(-1)", ""},
+      {count_ones,       "count_ones({U}({S}({0})))", ""},
+      {leading_zeros,    "leading_zeros({U}({S}({0}))) - ({wide} - {bits})", ""},
+      {trailing_zeros,   "min(trailing_zeros({U}({0})), {bits})", ""},
+      {sqrt,             "", "sqrt({0})"},
+      {floor,            "", "floor({0})"},
+      {ceil,             "", "ceil({0})"},
+      {trunc,            "", "trunc({0})"},
+      {rint,             "", "rint({0})"},
+      {exp,              "", "exp({0})"},
+      {expm1,            "", "expm1({0})"},
+      {log,              "", "log({0})"},
+      {log1p,            "", "log1p({0})"},
+      {sin,              "", "sin({0})"},
+      {cos,              "", "cos({0})"},
+      {tanh,             "", "tanh({0})"},
+      {add,              "{U}({0}) + {U}({1})", "{0} + {1}"},
+      {sub,              "{U}({0}) - {U}({1})", "{0} - {1}"},
+      {mul,              "{U}({0}) * {U}({1})", "{0} * {1}"},
+      {div,              "{1} == 0 ? 0 : is_minus_one({1}) ? 0 - {U}({0}) : {0} / {1}", "{0} / {1}"},
+      {rem,              "{1} == 0 || is_minus_one({1}) ? 0 : {0} % {1}", "fmod({0}, {1})"},
+      {min,              "{0} < {1} ? {0} : {1}", "minimum({0}, {1})"},
+      {max,              "{0} > {1} ? {0} : {1}", "maximum({0}, {1})"},
+      {pow,              "", "pow({0}, {1})"},
+      {bit_and,          "{0} & {1}", ""},
+      {bit_or,           "{0} | {1}", ""},
+      {bit_xor,          "{0} ^ {1}", ""},
+      {shift_left,       "{U}({0}) << ({1} & ({bits} - 1))", ""},
+      {shift_right,      "{0} >> ({1} & ({bits} - 1))", ""},
+      {fma,              "", "fma({0}, {1}, {2})"},
+      {equal,            "{0} == {1}", "{0} == {1}"},
+      {not_equal,        "{0} != {1}", "{0} != {1}"},
+      {less,             "{0} < {1}", "{0} < {1}"},
+      {less_equal,       "{0} <= {1}", "{0} <= {1}"},
+      {select,           "{0} ? {1} : {2}", "{0} ? {1} : {2}"},
+      {variable,         "{0}", "{0}"},
+      {get,              "{0}", "{0}"},
+      {set,              "{0} = {1};", "{0} = {1};"},
+      {if_,              "if ({0}) {{", ""},
+      {else_,            "}} else {{", ""},
+      {break_unless,     "if (!{0}) break;", ""},
+      {end,              "}}", ""},
+      {wait_copies,      "wait_copies();", ""},
+      {barrier,          "__syncthreads();", ""},
+      {subgroup_barrier, "__syncwarp();", ""},
+      {shuffle,          "__shfl_sync(~0u, +{0}, {1})", "__shfl_sync(~0u, +{0}, {1})"},
+      {shuffle_up,       "__shfl_up_sync(~0u, +{0}, {1})", "__shfl_up_sync(~0u, +{0}, {1})"},
+      {ballot,           "__ballot_sync(~0u, {0})", ""},
+      {match,            "__match_any_sync(~0u, {U}({0}))", ""},
+  });
+}();
+// clang-format on
+
+inline constexpr std::string_view cuda_prelude = R"(typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16, f16, bf16;
+typedef unsigned u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+#define HELPER __device__ __forceinline__
+
+template <class To, class From> HELPER To reinterpret(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
+template <class T> HELPER bool is_minus_one(T x) { return T(-1) < T(0) && x == T(-1); }
+HELPER int count_ones(u32 x) { return __popc(x); }
+HELPER int count_ones(u64 x) { return __popcll(x); }
+HELPER int leading_zeros(u32 x) { return __clz(x); }
+HELPER int leading_zeros(u64 x) { return __clzll(x); }
+HELPER int trailing_zeros(u32 x) { return __clz(__brev(x)); }
+HELPER int trailing_zeros(u64 x) { return __clzll(__brevll(x)); }
+
+template <class T> HELPER T minimum(T a, T b) { return a != a || b != b ? a + b : fmin(a, b); }
+template <class T> HELPER T maximum(T a, T b) { return a != a || b != b ? a + b : fmax(a, b); }
+HELPER f32 from_f16(f16 x) { f32 y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; }
+HELPER f16 to_f16(f32 x) { f16 y; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; }
+HELPER f32 from_bf16(bf16 x) { return __uint_as_float(u32(x) << 16); }
+HELPER bf16 to_bf16(f32 x) { u32 b = __float_as_uint(x); return x != x ? 0x7FC0 : (b + 0x7FFF + (b >> 16 & 1)) >> 16; }
+
+#if __CUDA_ARCH__ >= 800
+HELPER f32 minimum(f32 a, f32 b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+HELPER f32 maximum(f32 a, f32 b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+template <class Words> HELPER void copy_async(Words* to, const Words* from) {
+  const u32 shared = __cvta_generic_to_shared(to);
+  if constexpr (sizeof(Words) == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(shared), "l"(from) : "memory");
+  else if constexpr (sizeof(Words) >= 4) asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" :: "r"(shared), "l"(from), "n"(sizeof(Words)) : "memory");
+  else *to = *from;
+}
+HELPER void wait_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#define NATIVE_REDUCE(name) if constexpr (sizeof(T) <= 4) return __reduce_##name##_sync(~0u, x); else
+#else
+template <class Words> HELPER void copy_async(Words* to, const Words* from) { *to = *from; }
+HELPER void wait_copies() {}
+#define NATIVE_REDUCE(name)
+#endif
+
+#define SUBGROUP_REDUCE(name, combined) template <class T> HELPER T subgroup_##name(T x) { NATIVE_REDUCE(name) { \
+  for (int distance = 16; distance > 0; distance /= 2) { const T y = __shfl_xor_sync(~0u, x, distance); x = combined; } \
+  return x; } }
+SUBGROUP_REDUCE(add, x + y)
+SUBGROUP_REDUCE(min, min(x, y))
+SUBGROUP_REDUCE(max, max(x, y))
+SUBGROUP_REDUCE(and, x & y)
+SUBGROUP_REDUCE(or, x | y)
+SUBGROUP_REDUCE(xor, x ^ y)
+
+struct FaultRecord { u64 claimed; volatile u64* host; };
+static __device__ __noinline__ void trap(FaultRecord* record, u64 code, u64 value) {
+  if (*(volatile u64*)&record->claimed != 0 || atomicExch(&record->claimed, 1) != 0) return;
+  record->host[1] = value;
+  __threadfence_system();
+  record->host[0] = code;
+}
+)";
+
+}  // namespace upsweep

@@ -1,0 +1,67 @@
+// What a kind of device must provide.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/scalars.hpp"
+#include "upsweep/ir/program.hpp"
+#include "upsweep/ir/target.hpp"
+
+namespace upsweep {
+
+/// The first trap since the last was taken. `code` is its ir::trap_code.
+struct Fault {
+  u64 code;
+  u64 value;
+};
+
+/// Starts a compiled kernel. The arguments are the address and element count of each buffer that is not shared,
+/// followed by the kernel's own.
+class CompiledKernel {
+ public:
+  virtual ~CompiledKernel() = default;
+  virtual void launch(u32 groups, std::span<u64> arguments) const = 0;
+};
+
+/// Work runs in the order of the calls, though perhaps later. allocate, release and compile may be called from any
+/// thread at any time; the other calls, and launches, come one at a time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Target target() const = 0;
+  virtual std::string description() const = 0;
+
+  /// At least 16-byte aligned, or null when memory is short.
+  virtual void* allocate(u64 bytes) = 0;
+  /// Work that was started earlier may still use the memory.
+  virtual void release(void* address) noexcept = 0;
+  virtual void upload(void* to, const void* from, u64 bytes) = 0;
+  /// Waits for earlier work.
+  virtual void download(void* to, const void* from, u64 bytes) = 0;
+  virtual void zero(void* address, u64 bytes) = 0;
+  /// Says that nothing may rely on what the memory holds.
+  virtual void forget(void* /*address*/, u64 /*bytes*/) {}
+
+  virtual std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) = 0;
+  virtual void wait() = 0;
+  /// Does not wait unless there is a fault.
+  virtual std::optional<Fault> take_fault() = 0;
+};
+
+/// Loads the module of a kind of device, such as "cuda", or says why it cannot.
+std::unique_ptr<Backend> open_module(const std::string& kind, int ordinal);
+
+/// The checker needs no other library, so it is part of the core.
+std::unique_ptr<Backend> open_checker(const Target& target, u64 seed);
+
+/// Whether this process is a fork of the one that opened its first device. It has none of the parent's threads.
+bool is_forked_child();
+
+}  // namespace upsweep
+
+/// A module's one entry point. The caller owns the result.
+extern "C" upsweep::Backend* upsweep_open_backend(int ordinal);

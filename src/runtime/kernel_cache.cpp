@@ -1,0 +1,23 @@
+#include "runtime/kernel_cache.hpp"
+
+#include "runtime/disk_cache.hpp"
+
+namespace upsweep {
+
+std::shared_ptr<const CompiledKernel> KernelCache::get(const std::string& source, const Compile& compile,
+                                                       const Load& load) {
+  const Hash key = hash_of(UPSWEEP_VERSION "\n" + compiler_ + "\n" + source);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const CompiledKernel>& kernel = loaded_[key];
+  if (kernel) return kernel;
+
+  const DiskCache disk;
+  std::optional<std::string> binary = disk.read(key);
+  if (!binary) {
+    binary = compile(source, key);
+    disk.write(key, *binary);
+  }
+  return kernel = load(*binary, key);
+}
+
+}  // namespace upsweep

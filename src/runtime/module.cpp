@@ -1,0 +1,47 @@
+// Each kind of device is a shared library beside this one, so a missing driver costs that device and nothing else.
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <filesystem>
+
+#include "runtime/backend.hpp"
+
+namespace upsweep {
+namespace {
+
+std::atomic<bool> forked = false;
+
+std::filesystem::path library_folder() {
+  Dl_info self{};
+  dladdr(&forked, &self);
+  return std::filesystem::absolute(self.dli_fname).parent_path();
+}
+
+/// Worked out on load, while a relative path still means what it did to the loader.
+const std::filesystem::path module_folder = library_folder();
+
+}  // namespace
+
+bool is_forked_child() { return forked.load(std::memory_order_relaxed); }
+
+std::unique_ptr<Backend> open_module(const std::string& kind, int ordinal) {
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  const std::string needs = kind == "cuda" ? "NVIDIA's driver and NVRTC" : "LLVM 15 or newer and oneTBB";
+  const std::filesystem::path path = module_folder / fmt::format("libupsweep-{}.so", kind);
+  if (!exists(path)) {
+    throw Error(ErrorKind::device, fmt::format("no {} device: Upsweep was built without {}", kind, path.string()),
+                fmt::format("install {}, with their headers, and build again.", needs));
+  }
+  // Never closed: kernels and worker threads may outlive any one device.
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "upsweep_open_backend") : nullptr;
+  if (entry == nullptr) {
+    throw Error(ErrorKind::device, fmt::format("no {} device: {}", kind, dlerror()),
+                fmt::format("install {}, or use another device.", needs));
+  }
+  return std::unique_ptr<Backend>(reinterpret_cast<decltype(&upsweep_open_backend)>(entry)(ordinal));
+}
+
+}  // namespace upsweep

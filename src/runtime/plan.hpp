@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/backend.hpp"
+
+namespace upsweep::detail {
+
+/// An array, as a program sees it.
+struct Region {
+  void* address;
+  u64 count;
+};
+
+/// A compiled program. It finds its arguments by position.
+struct Plan {
+  /// A buffer of a kernel.
+  struct Use {
+    ir::Storage storage;
+    std::size_t position;  ///< In `arguments` or `scratch`.
+  };
+
+  struct Step {
+    std::shared_ptr<const CompiledKernel> kernel;
+    Size groups;
+    std::vector<Use> buffers;
+    std::vector<Size> scalars;
+  };
+
+  std::vector<ir::BufferId> arguments;
+  std::vector<Size> parameters;
+  std::vector<ir::BufferId> scratch;
+  Size state_words = 0;
+  std::vector<Step> steps;
+};
+
+}  // namespace upsweep::detail

@@ -1,0 +1,196 @@
+#include "runtime/runtime.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/facts.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+constexpr u64 scratch_alignment = 256;
+constexpr u64 most_groups = (u64{1} << 31) - 1;
+/// More than any device has, and little enough that sums of a few cannot overflow.
+constexpr u64 most_bytes = u64{1} << 56;
+
+void check_fits(const ir::Kernel& kernel, const Target& target, const std::string& device) {
+  const auto refuse = [&](const std::string& what, const std::string& fix) {
+    throw Error(ErrorKind::kernel, fmt::format("kernel '{}' cannot run on {}: {}", kernel.name, device, what), fix);
+  };
+  if (kernel.subgroup_size != target.subgroup_size) {
+    refuse(fmt::format("it was built for subgroups of {}, not {}", kernel.subgroup_size, target.subgroup_size),
+           "build the program with this device's target().");
+  }
+  if (kernel.group_size > target.max_group_size) {
+    refuse(fmt::format("its groups have {} lanes, and {} is the most", kernel.group_size, target.max_group_size),
+           "use more groups of fewer lanes.");
+  }
+  if (const u64 bytes = ir::shared_bytes(kernel); bytes > target.shared_bytes) {
+    refuse(fmt::format("it takes {} bytes of shared memory, and there are {}", bytes, target.shared_bytes),
+           "use smaller shared buffers or narrower elements.");
+  }
+  if (target.serial && kernel.group_size > 1 && ir::uses(kernel, ir::Opcode::barrier)) {
+    refuse(fmt::format("its {} lanes meet at a barrier, but here they run one after another", kernel.group_size),
+           "run it on a GPU or on check, or give it groups of one lane.");
+  }
+}
+
+u64 padded_bytes(u64 count, u64 element_bytes) {
+  return round_up(std::min(count, most_bytes / element_bytes) * element_bytes, scratch_alignment);
+}
+
+}  // namespace
+
+Runtime::Runtime(std::string name, std::unique_ptr<Backend> backend)
+    : name_(std::move(name)), backend_(std::move(backend)), target_(backend_->target()) {}
+
+Runtime::~Runtime() {
+  drop(scratch_);
+  drop(state_);
+}
+
+void* Runtime::allocate(u64 count, u64 element_bytes) {
+  void* address =
+      count <= most_bytes / element_bytes ? backend_->allocate(std::max<u64>(count * element_bytes, 1)) : nullptr;
+  if (address == nullptr) {
+    throw Error(ErrorKind::memory,
+                fmt::format("{} has no room for {:.0f} more bytes", name_,
+                            static_cast<double>(count) * static_cast<double>(element_bytes)),
+                "free other arrays, or work on slices.");
+  }
+  return address;
+}
+
+void Runtime::upload(void* to, const void* from, u64 bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (bytes > 0) backend_->upload(to, from, bytes);
+}
+
+void Runtime::download(void* to, const void* from, u64 bytes) {
+  const std::scoped_lock lock(mutex_);
+  backend_->wait();
+  throw_pending_fault();
+  if (bytes > 0) backend_->download(to, from, bytes);
+}
+
+void Runtime::wait() { download(nullptr, nullptr, 0); }
+
+u64 Runtime::working_bytes() {
+  const std::scoped_lock lock(mutex_);
+  return scratch_.bytes + state_.bytes;
+}
+
+Plan Runtime::compile(const Program& program, std::vector<ir::BufferId> arguments, std::vector<Size> parameters) {
+  verify(program);
+  Plan plan{.arguments = std::move(arguments), .parameters = std::move(parameters)};
+  for (const ir::BufferId& buffer : program.buffers()) {
+    if (buffer->storage == ir::Storage::scratch) plan.scratch.push_back(buffer);
+    if (buffer->storage == ir::Storage::state) plan.state_words = maximum(plan.state_words, buffer->size);
+  }
+  for (const auto& [kernel, groups] : program.launches) {
+    check_fits(kernel, target_, name_);
+    Plan::Step step{.kernel = backend_->compile(kernel), .groups = groups, .buffers = {}, .scalars = kernel.arguments};
+    for (const ir::BufferId& buffer : kernel.buffers) {
+      if (buffer->storage == ir::Storage::shared) continue;
+      const auto& list = buffer->storage == ir::Storage::scratch ? plan.scratch : plan.arguments;
+      const auto position = static_cast<std::size_t>(std::ranges::find(list, buffer) - list.begin());
+      if (buffer->storage == ir::Storage::argument && position == list.size()) {
+        throw Error(ErrorKind::argument, fmt::format("the buffer '{}' has no array", buffer->name),
+                    "pass arrays to an operation as its inputs, not inside its lambdas.");
+      }
+      step.buffers.push_back({buffer->storage, position});
+    }
+    plan.steps.push_back(std::move(step));
+
+    const std::scoped_lock lock(mutex_);
+    for (const ir::Instruction& instruction : kernel.instructions) {
+      if (instruction.opcode != ir::Opcode::trap) continue;
+      traps_[trap_code(kernel, instruction)] = {std::string(trap_message(kernel, instruction)), instruction.type};
+    }
+  }
+  return plan;
+}
+
+void Runtime::drop(Block& block) noexcept {
+  if (block.address != nullptr) backend_->release(block.address);
+  block = {};
+}
+
+bool Runtime::reserve(Block& block, u64 bytes) {
+  if (bytes <= block.bytes) return false;
+  drop(block);
+  // Some slack, so that lengths that creep up do not reallocate on every call.
+  const u64 roomy = round_up<u64>(bytes + bytes / 8, 4096);
+  block = {.address = allocate(roomy, 1), .bytes = roomy};
+  return true;
+}
+
+void Runtime::lend_scratch(const Plan& plan, std::span<const u64> parameters) {
+  scratch_regions_.clear();
+  u64 total = 0;
+  for (const ir::BufferId& buffer : plan.scratch) {
+    scratch_regions_.push_back({nullptr, buffer->size.evaluate(plan.parameters, parameters)});
+    total = std::min(total + padded_bytes(scratch_regions_.back().count, buffer->layout.size), most_bytes);
+  }
+  reserve(scratch_, total);
+  if (total > 0) backend_->forget(scratch_.address, total);
+  auto* next = static_cast<std::byte*>(scratch_.address);
+  for (std::size_t i = 0; i < plan.scratch.size(); ++i) {
+    scratch_regions_[i].address = next;
+    next += padded_bytes(scratch_regions_[i].count, plan.scratch[i]->layout.size);
+  }
+  const u64 state_bytes = padded_bytes(plan.state_words.evaluate(plan.parameters, parameters), sizeof(u64));
+  if (reserve(state_, state_bytes)) backend_->zero(state_.address, state_.bytes);
+}
+
+void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span<const u64> parameters) {
+  for (const Plan::Step& step : plan.steps) {
+    if (const u64 groups = step.groups.evaluate(plan.parameters, parameters); groups > most_groups) {
+      throw Error(ErrorKind::argument,
+                  fmt::format("a launch of {} groups is over the limit of {}", groups, most_groups),
+                  "give each group more of the work.");
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  throw_pending_fault();
+  try {
+    lend_scratch(plan, parameters);
+    for (const Plan::Step& step : plan.steps) {
+      launch_arguments_.clear();
+      for (const auto& [storage, position] : step.buffers) {
+        const Region region = storage == ir::Storage::argument  ? arguments[position]
+                              : storage == ir::Storage::scratch ? scratch_regions_[position]
+                                                                : Region{state_.address, state_.bytes / sizeof(u64)};
+        launch_arguments_.insert(launch_arguments_.end(),
+                                 {reinterpret_cast<std::uintptr_t>(region.address), region.count});
+      }
+      for (const Size& scalar : step.scalars) launch_arguments_.push_back(scalar.evaluate(plan.parameters, parameters));
+      const auto groups = static_cast<u32>(step.groups.evaluate(plan.parameters, parameters));
+      if (groups > 0) step.kernel->launch(groups, launch_arguments_);
+    }
+  } catch (...) {
+    drop(state_);  // A launch that stopped half way has not left it ready for the next.
+    throw;
+  }
+}
+
+void Runtime::throw_pending_fault() {
+  const std::optional<Fault> fault = backend_->take_fault();
+  if (!fault) return;
+  const TrapSite& site = traps_.at(fault->code);
+  throw_trap(site.message, site.type, fault->value);
+}
+
+const Plan* Runtime::recall(const Hash& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = plans_.find(key);
+  return found == plans_.end() ? nullptr : &found->second;
+}
+
+const Plan& Runtime::remember(const Hash& key, Plan plan) {
+  const std::scoped_lock lock(mutex_);
+  return plans_.try_emplace(key, std::move(plan)).first->second;
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,71 @@
+// One open device: its backend, the memory that it lends to programs, and the programs that it has compiled.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "base/hash.hpp"
+#include "runtime/plan.hpp"
+
+namespace upsweep::detail {
+
+/// Safe to use from any number of threads. Their work takes turns, so it can share scratch.
+class Runtime {
+ public:
+  Runtime(std::string name, std::unique_ptr<Backend> backend);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  const std::string& name() const { return name_; }
+  const Target& target() const { return target_; }
+  std::string description() const { return backend_->description(); }
+
+  void* allocate(u64 count, u64 element_bytes);
+  void release(void* address) noexcept { backend_->release(address); }
+  void upload(void* to, const void* from, u64 bytes);
+  void download(void* to, const void* from, u64 bytes);
+  void wait();
+  /// The scratch and state that the device holds on to.
+  u64 working_bytes();
+
+  /// `arguments` and `parameters` fix the order in which run() takes them, and must have all that the program uses.
+  Plan compile(const Program& program, std::vector<ir::BufferId> arguments, std::vector<Size> parameters);
+  /// Allocates nothing, once scratch has grown to its size.
+  void run(const Plan& plan, std::span<const Region> arguments, std::span<const u64> parameters);
+
+  /// Plans that are remembered stay for the life of the device.
+  const Plan* recall(const Hash& key);
+  const Plan& remember(const Hash& key, Plan plan);
+
+ private:
+  struct Block {
+    void* address = nullptr;
+    u64 bytes = 0;
+  };
+
+  struct TrapSite {
+    std::string message;
+    Type type;
+  };
+
+  /// Returns whether the block is a new one.
+  bool reserve(Block& block, u64 bytes);
+  void drop(Block& block) noexcept;
+  void lend_scratch(const Plan& plan, std::span<const u64> parameters);
+  void throw_pending_fault();
+
+  std::string name_;
+  std::unique_ptr<Backend> backend_;
+  Target target_;
+
+  std::mutex mutex_;
+  Block scratch_;
+  Block state_;
+  std::vector<Region> scratch_regions_;
+  std::vector<u64> launch_arguments_;
+  std::map<u64, TrapSite> traps_;
+  std::map<Hash, Plan> plans_;
+};
+
+}  // namespace upsweep::detail
