@@ -1,0 +1,28 @@
+# The core needs fmt and xxHash. Each device is built if what it needs is found.
+
+find_package(fmt 8 QUIET)
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT fmt_FOUND OR NOT XXHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "Upsweep needs fmt 8 or newer, and xxHash.\nFix: apt-get install libfmt-dev libxxhash-dev")
+endif()
+find_package(Threads REQUIRED)
+
+# llvm-config is asked, because LLVM's CMake package accepts one exact version and pulls in LLVM's own dependencies.
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-21 llvm-config-20 llvm-config-18 llvm-config-17
+                               llvm-config-16 llvm-config-15 llvm-config NO_CACHE)
+if(LLVM_CONFIG)
+  execute_process(COMMAND ${LLVM_CONFIG} --version --includedir --libdir OUTPUT_VARIABLE llvm_facts)
+  string(REPLACE "\n" ";" llvm_facts "${llvm_facts}")
+  list(POP_FRONT llvm_facts llvm_version llvm_include_dir llvm_library_dir)
+  if(llvm_version VERSION_GREATER_EQUAL 15 AND EXISTS ${llvm_include_dir}/llvm-c/LLJIT.h)
+    find_library(LLVM_LIBRARY LLVM PATHS ${llvm_library_dir} NO_DEFAULT_PATH NO_CACHE)
+  endif()
+endif()
+find_package(TBB 2021 QUIET)
+
+# A CUDA toolkit and NVIDIA's wheels lay their files out alike. CUDAToolkit_ROOT may name either.
+set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
+find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_library(NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 NAMES_PER_DIR HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+find_library(CUDA_DRIVER_LIBRARY NAMES cuda libcuda.so.1 HINTS ${cuda_roots} /usr/lib/wsl PATH_SUFFIXES lib64/stubs lib/stubs lib)

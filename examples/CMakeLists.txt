@@ -1,0 +1,8 @@
+# The tokenizer's default input: the compiler's own standard headers, preprocessed.
+set(standard_headers ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/standard_headers.ii)
+file(CONFIGURE OUTPUT standard_headers.cpp CONTENT "#include <bits/stdc++.h>\n")
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_custom_command(OUTPUT ${standard_headers} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -E -P standard_headers.cpp -o ${standard_headers})
+
+add_executable(tokenize tokenize/main.cpp ${standard_headers})
+target_link_libraries(tokenize PRIVATE upsweep::upsweep)

@@ -1,0 +1,39 @@
+// What the typed operations share. Nothing here is for users.
+#pragma once
+
+#include "upsweep/array/outputs.hpp"
+#include "upsweep/array/views.hpp"
+
+namespace upsweep::detail {
+
+/// The type in which `Combine` accumulates on its way from `In` to `Out`.
+template <class In, class Out, class Combine>
+using AccumulatorFor = Accumulator<Combine, typename OutputTraits<Out>::template Stored<ElementOf<In>>>;
+
+template <class T, class In, class Combine>
+void describe_accumulation(Call& call, const In& input, const Combine& op, const std::optional<T>& init) {
+  static_assert(field_count<ElementOf<In>> == field_count<T>,
+                "The input's elements have other fields than the accumulator's. Fix: convert them with map().");
+  describe_input(call, input);
+  if constexpr (is_user_monoid<Combine>) {
+    call.combine(lambda_of<Widened<T>, Widened<T>, Widened<T>>(op.combine), element_of(op.identity), op.commutative);
+  } else {
+    call.combine(op, layout_of<T>());
+  }
+  if (init) call.init(element_of(*init));
+}
+
+/// Allocates an output as long as `input`, and lets `fill` write it. The result has the input's count, if any.
+template <class T, class In, class Fill>
+auto with_new_output(const In& input, const std::optional<Device>& device, const Fill& fill) {
+  const Extent& extent = extent_of(input);
+  Array<T> output(choose_device(device, extent.device), extent.size);
+  fill(output);
+  if constexpr (is_counted<In>) {
+    return Counted<T>{output, extent.count.value()};
+  } else {
+    return output;
+  }
+}
+
+}  // namespace upsweep::detail

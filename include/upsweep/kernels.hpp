@@ -1,0 +1,7 @@
+// For kernels of your own: the DSL, the collectives, each operation as a Program, and the means to run one.
+#pragma once
+
+#include "upsweep/array/executable.hpp"
+#include "upsweep/collective/group.hpp"
+#include "upsweep/dsl/kernel.hpp"
+#include "upsweep/ops/programs.hpp"

@@ -1,0 +1,198 @@
+// Each operation as a plain serial loop on the host, to test against. Inputs and outputs are anything with size()
+// and [], such as std::vector and std::span; results go into the caller's storage.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "upsweep/base/fields.hpp"
+#include "upsweep/base/operator.hpp"
+
+namespace upsweep::reference {
+namespace detail {
+
+using namespace upsweep::detail;
+
+template <class Range>
+using ElementOf = typename std::remove_cvref_t<Range>::value_type;
+
+inline void require_length(std::size_t actual, std::size_t wanted) {
+  if (actual == wanted) return;
+  throw Error(ErrorKind::argument, "lengths differ: " + std::to_string(actual) + " and " + std::to_string(wanted),
+              "make the mask or output as long as the input.");
+}
+
+template <class T>
+T apply(Op op, T a, T b) {
+  if (op == Op::min) return minimum(a, b);
+  if (op == Op::max) return maximum(a, b);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (op == Op::logaddexp) return maximum(a, b) + (a == b ? log(T{2}) : log1p(exp(-abs(a - b))));
+    return op == Op::add ? a + b : a * b;
+  } else {
+    const std::uint64_t x = to_bits(a), y = to_bits(b);
+    switch (op) {
+      case Op::add: return static_cast<T>(x + y);
+      case Op::mul: return static_cast<T>(x * y);
+      case Op::bit_and: return static_cast<T>(x & y);
+      case Op::bit_or: return static_cast<T>(x | y);
+      default: return static_cast<T>(x ^ y);
+    }
+  }
+}
+
+template <class T, class Combine>
+T combine(const Combine& op, T earlier, const T& later) {
+  if constexpr (is_user_monoid<Combine>) {
+    return convert<T>(op.combine(earlier, later));
+  } else {
+    for_each_field([&](auto& a, const auto& b) { a = detail::apply(op, a, b); }, earlier, later);
+    return earlier;
+  }
+}
+
+/// `init`, or else the identity.
+template <class T, class Combine>
+Widened<T> start(const Combine& op, const std::optional<T>& init) {
+  Widened<T> identity{};
+  if constexpr (is_user_monoid<Combine>) {
+    identity = convert<Widened<T>>(op.identity);
+  } else {
+    for_each_field([&]<class F>(F& field) { field = from_bits<F>(identity_bits(op, type_of<F>)); }, identity);
+  }
+  return init ? convert<Widened<T>>(*init) : identity;
+}
+
+template <class In, class Keep>
+bool keeps(const In& input, const Keep& keep, std::size_t i) {
+  if constexpr (requires { keep.size(); }) {
+    require_length(keep.size(), input.size());
+    return cast<bool>(ElementOf<Keep>(keep[i]));
+  } else {
+    return cast<bool>(keep(ElementOf<In>(input[i])));
+  }
+}
+
+template <class In, class Beats>
+std::int64_t best_position(const In& input, const Beats& beats) {
+  if (input.size() == 0) throw Error(ErrorKind::argument, "an empty input has no extreme", "test for it first.");
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < input.size(); ++i) {
+    const auto candidate = +ElementOf<In>(input[i]), holder = +ElementOf<In>(input[best]);
+    if (beats(candidate, holder) || (isnan(candidate) && !isnan(holder))) best = i;
+  }
+  return static_cast<std::int64_t>(best);
+}
+
+}  // namespace detail
+
+template <class In, class Out>
+void copy(const In& input, Out&& output) {
+  detail::require_length(output.size(), input.size());
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    output[i] = detail::convert<detail::ElementOf<Out>>(detail::ElementOf<In>(input[i]));
+  }
+}
+
+template <class T>
+struct ScanOptions {
+  bool exclusive = false;
+  bool reverse = false;
+  std::optional<T> init{};
+};
+
+template <class In, class Out, Operator Combine = Op, class T = detail::Accumulator<Combine, detail::ElementOf<Out>>>
+void scan(const In& input, Out&& output, const Combine& op = Op::add,
+          const ScanOptions<std::type_identity_t<T>>& options = {}) {
+  detail::require_length(output.size(), input.size());
+  auto running = detail::start(op, options.init);
+  for (std::size_t step = 0; step < input.size(); ++step) {
+    const std::size_t i = options.reverse ? input.size() - 1 - step : step;
+    const auto before = running;
+    running = detail::combine(op, running, detail::convert<detail::Widened<T>>(detail::ElementOf<In>(input[i])));
+    output[i] = detail::convert<detail::ElementOf<Out>>(options.exclusive ? before : running);
+  }
+}
+
+template <class T>
+struct ReduceOptions {
+  std::optional<T> init{};
+};
+
+template <class In, class Out, Operator Combine = Op, class T = detail::Accumulator<Combine, Out>>
+void reduce(const In& input, Out& output, const Combine& op = Op::add,
+            const ReduceOptions<std::type_identity_t<T>>& options = {}) {
+  auto running = detail::start(op, options.init);
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    running = detail::combine(op, running, detail::convert<detail::Widened<T>>(detail::ElementOf<In>(input[i])));
+  }
+  output = detail::convert<Out>(running);
+}
+
+template <class In>
+void count_nonzero(const In& input, std::int64_t& count) {
+  count = 0;
+  for (std::size_t i = 0; i < input.size(); ++i) count += detail::keeps(input, input, i) ? 1 : 0;
+}
+
+template <class In>
+void popcount(const In& input, std::int64_t& count) {
+  count = 0;
+  for (std::size_t i = 0; i < input.size(); ++i) count += count_ones(detail::ElementOf<In>(input[i]));
+}
+
+template <class In>
+void any(const In& input, bool& result) {
+  reference::reduce(input, result, Op::bit_or);
+}
+
+template <class In>
+void all(const In& input, bool& result) {
+  reference::reduce(input, result, Op::bit_and);
+}
+
+template <class In>
+void argmin(const In& input, std::int64_t& position) {
+  position = detail::best_position(input, [](auto a, auto b) { return a < b; });
+}
+
+template <class In>
+void argmax(const In& input, std::int64_t& position) {
+  position = detail::best_position(input, [](auto a, auto b) { return a > b; });
+}
+
+/// Stops writing where `output` ends, and still counts on.
+template <class In, class Keep, class Out>
+void select(const In& input, const Keep& keep, Out&& output, std::int64_t& count) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    if (!detail::keeps(input, keep, i)) continue;
+    if (kept < output.size()) output[kept] = detail::convert<detail::ElementOf<Out>>(detail::ElementOf<In>(input[i]));
+    ++kept;
+  }
+  count = static_cast<std::int64_t>(kept);
+}
+
+template <class In, class Out>
+void nonzero(const In& input, Out&& output, std::int64_t& count) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    if (!detail::keeps(input, input, i)) continue;
+    if (kept < output.size()) output[kept] = cast<detail::ElementOf<Out>>(i);
+    ++kept;
+  }
+  count = static_cast<std::int64_t>(kept);
+}
+
+template <class In, class Keep, class Out>
+void partition(const In& input, const Keep& keep, Out&& output, std::int64_t& count) {
+  detail::require_length(output.size(), input.size());
+  reference::select(input, keep, output, count);
+  auto next = static_cast<std::size_t>(count);
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    if (detail::keeps(input, keep, i)) continue;
+    output[next++] = detail::convert<detail::ElementOf<Out>>(detail::ElementOf<In>(input[i]));
+  }
+}
+
+}  // namespace upsweep::reference

@@ -1,0 +1,7 @@
+// The array API: devices, arrays, lazy views and the operations.
+#pragma once
+
+#include "upsweep/array/copy.hpp"
+#include "upsweep/array/reduce.hpp"
+#include "upsweep/array/scan.hpp"
+#include "upsweep/array/select.hpp"

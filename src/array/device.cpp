@@ -1,0 +1,73 @@
+#include "upsweep/array/device.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "runtime/runtime.hpp"
+
+namespace upsweep {
+namespace {
+
+using detail::Runtime;
+
+std::shared_ptr<Runtime> open(std::string_view name) {
+  const std::string kind(name.substr(0, name.find(':')));
+  const std::string_view number = kind == name ? "0" : name.substr(kind.size() + 1);
+  int ordinal = -1;
+  const char* parsed = std::from_chars(number.data(), number.data() + number.size(), ordinal).ptr;
+  const bool known =
+      kind == "cuda" ? ordinal >= 0 && parsed == number.data() + number.size() : name == "cpu" || name == "check";
+  if (!known) {
+    throw Error(ErrorKind::argument, fmt::format("there is no kind of device called '{}'", name),
+                "use cuda, cuda:N, cpu or check.");
+  }
+  const std::string canonical = ordinal == 0 ? kind : fmt::format("{}:{}", kind, ordinal);
+
+  // Never destroyed: at exit, arrays in other static objects may still need their device.
+  static auto& opened = *new std::map<std::string, std::shared_ptr<Runtime>>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<Runtime>& runtime = opened[canonical];
+  if (!runtime) {
+    runtime = std::make_shared<Runtime>(canonical, kind == "check" ? open_checker({}, 0) : open_module(kind, ordinal));
+  }
+  return runtime;
+}
+
+std::optional<Device> try_open(std::string_view name) {
+  try {
+    return Device(name);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Device::Device(std::string_view name) : runtime_(open(name)) {}
+
+Device Device::best() {
+  static const std::optional<Device> gpu = try_open("cuda");
+  return gpu ? *gpu : Device("cpu");
+}
+
+Device Device::check(const Target& target, u64 seed) {
+  return Device(std::make_shared<Runtime>("check", open_checker(target, seed)));
+}
+
+const std::string& Device::name() const { return runtime_->name(); }
+std::string Device::description() const { return runtime_->description(); }
+const Target& Device::target() const { return runtime_->target(); }
+void Device::synchronize() const { runtime_->wait(); }
+u64 Device::scratch_bytes() const { return runtime_->working_bytes(); }
+
+std::vector<Device> devices() {
+  std::vector<Device> found;
+  while (const std::optional<Device> gpu = try_open(fmt::format("cuda:{}", found.size()))) found.push_back(*gpu);
+  if (const std::optional<Device> cpu = try_open("cpu")) found.push_back(*cpu);
+  found.emplace_back("check");
+  return found;
+}
+
+}  // namespace upsweep

@@ -1,0 +1,42 @@
+#include "array/dispatch.hpp"
+
+#include <cstdio>
+#include <set>
+
+namespace upsweep::detail {
+namespace {
+
+/// Each thread's calls reuse one summary and its memory.
+thread_local std::unique_ptr<CallSummary> spare_summary;
+
+void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
+  constexpr std::size_t too_many = 8;
+  static std::mutex mutex;
+  static std::map<Hash, std::set<Hash>> keys_of_site;
+  const std::scoped_lock lock(mutex);
+  std::set<Hash>& keys = keys_of_site[site];
+  if (keys.size() == too_many || !keys.insert(key).second || keys.size() < too_many) return;
+  std::fputs(
+      "upsweep: one call keeps compiling, because a value that its lambda captures keeps changing.\n"
+      "Fix: pass the value as an argument, as in map([](auto x, auto a) { return a * x; }, array, a).\n",
+      stderr);
+}
+
+}  // namespace
+
+Dispatch::Dispatch(const Device& device, Operation operation, std::array<u64, 3> options, Walk walk, bool reverse)
+    : runtime_(runtime_of(device)),
+      walk_(walk),
+      summary_(spare_summary ? std::move(spare_summary) : std::make_unique<CallSummary>()) {
+  summary_->start(device, {static_cast<u64>(operation), options[0], options[1], options[2]}, reverse);
+  walk(*summary_);
+}
+
+Dispatch::~Dispatch() { spare_summary = std::move(summary_); }
+
+const Plan& Dispatch::compile(const Hash& key, const Program& program, const CallParts& parts) const {
+  warn_if_site_keeps_compiling(summary_->site(), key);
+  return runtime_.remember(key, runtime_.compile(program, parts.buffers, parts.parameters));
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,51 @@
+#include "array/memory.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/runtime.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+void require_length(std::size_t host, std::size_t device) {
+  if (host == device) return;
+  throw Error(ErrorKind::argument, fmt::format("the array has {} elements, but the host's span has {}", device, host),
+              "make them equal, with slice() if need be.");
+}
+
+}  // namespace
+
+Memory Memory::allocate(const Device& device, const Layout& layout, std::size_t size) {
+  const auto release = [device](void* address) { runtime_of(device).release(address); };
+  return {device, &layout, std::shared_ptr<void>(runtime_of(device).allocate(size, layout.size), release), size};
+}
+
+Memory Memory::slice(std::size_t first, std::size_t count) const {
+  if (first > size || count > size - first) {
+    throw Error(
+        ErrorKind::argument,
+        fmt::format("a slice of {} elements from position {} passes the end of an array of {}", count, first, size),
+        "slice takes a position and a count, not two positions.");
+  }
+  return {device, layout, {address, static_cast<std::byte*>(address.get()) + first * layout->size}, count};
+}
+
+void Memory::upload(const void* from, std::size_t count) const {
+  require_length(count, size);
+  runtime_of(device).upload(address.get(), from, size * layout->size);
+}
+
+void Memory::download(void* to, std::size_t count) const {
+  require_length(count, size);
+  runtime_of(device).download(to, address.get(), size * layout->size);
+}
+
+void require_device(const Memory& memory, const Device& device) {
+  if (memory.device == device) return;
+  throw Error(ErrorKind::argument,
+              fmt::format("the work runs on {}, but one of its arrays is on {}{}", device.name(),
+                          memory.device.name() == device.name() ? "another " : "", memory.device.name()),
+              "move it there with Array(device, array.to_vector()).");
+}
+
+}  // namespace upsweep::detail

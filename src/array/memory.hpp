@@ -1,0 +1,23 @@
+#pragma once
+
+#include "runtime/plan.hpp"
+#include "upsweep/array/array.hpp"
+
+namespace upsweep::detail {
+
+inline Region region_of(const Memory& memory) { return {memory.address.get(), memory.size}; }
+
+inline bool overlap(const Region& a, const Layout& a_layout, const Region& b, const Layout& b_layout) {
+  const auto a_start = reinterpret_cast<std::uintptr_t>(a.address),
+             b_start = reinterpret_cast<std::uintptr_t>(b.address);
+  return std::max(a_start, b_start) < std::min(a_start + a.count * a_layout.size, b_start + b.count * b_layout.size);
+}
+
+inline bool is_aligned(const Region& region, u32 alignment) {
+  return reinterpret_cast<std::uintptr_t>(region.address) % alignment == 0;
+}
+
+/// Throws unless `memory` is on `device`.
+void require_device(const Memory& memory, const Device& device);
+
+}  // namespace upsweep::detail

@@ -1,0 +1,62 @@
+// Each operation's rules for its arguments, and the builder that it calls.
+#include <fmt/core.h>
+
+#include "array/dispatch.hpp"
+
+namespace upsweep::detail {
+
+void run_copy(const Device& device, std::size_t size, Walk walk) {
+  const Dispatch call(device, Operation::copy, {}, walk);
+  call->require_size(0, size, "copy");
+  call->require_no_overlap(true, "copy");
+  call.run([&](const CallParts& parts) { return copy_program(device.target(), parts.sources[0], parts.sinks[0]); });
+}
+
+void run_scan(const Device& device, std::size_t size, bool exclusive, bool reverse, ScanStrategy strategy, Walk walk) {
+  const Dispatch call(device, Operation::scan, {exclusive, reverse, static_cast<u64>(strategy)}, walk, reverse);
+  call->require_size(0, size, "scan");
+  call->require_no_overlap(true, "scan");
+  call.run([&](const CallParts& parts) {
+    return scan_program(device.target(), parts.sources[0], parts.sinks[0], parts.op.value(),
+                        {exclusive, reverse, parts.init, strategy});
+  });
+}
+
+void run_reduction(const Device& device, std::size_t size, Reduction which, ReduceStrategy strategy, Walk walk) {
+  constexpr std::array names{"reduce", "count_nonzero", "popcount", "any", "all", "argmin", "argmax"};
+  constexpr std::array named_builders{count_nonzero_program, popcount_program, any_program,
+                                      all_program,           argmin_program,   argmax_program};
+  const auto index = static_cast<std::size_t>(which);
+  if (size == 0 && (which == Reduction::argmin || which == Reduction::argmax)) {
+    throw Error(ErrorKind::argument, fmt::format("{} was given no elements", names[index]),
+                "test for an empty input first.");
+  }
+  const Dispatch call(device, Operation::reduction, {index, static_cast<u64>(strategy)}, walk);
+  call->require_size(0, 1, names[index]);
+  call->require_no_overlap(false, names[index]);
+  call.run([&](const CallParts& parts) {
+    if (which != Reduction::reduce) {
+      return named_builders[index - 1](device.target(), parts.sources[0], parts.sinks[0], strategy);
+    }
+    return reduce_program(device.target(), parts.sources[0], parts.sinks[0], parts.op.value(), {parts.init, strategy});
+  });
+}
+
+void run_compaction(const Device& device, std::size_t size, Compaction which, ScanStrategy strategy, Walk walk) {
+  const auto index = static_cast<std::size_t>(which);
+  const char* name = std::array{"select", "nonzero", "partition"}[index];
+  const Dispatch call(device, Operation::compaction, {index, static_cast<u64>(strategy)}, walk);
+  if (which == Compaction::partition) call->require_size(0, size, name);
+  call->require_size(1, 1, name);
+  call->require_no_overlap(false, name);
+  call.run([&](const CallParts& parts) {
+    if (which == Compaction::nonzero) {
+      return nonzero_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], strategy);
+    }
+    const Keep keep = parts.predicate ? Keep{.predicate = parts.predicate} : Keep{.mask = parts.sources[1]};
+    const auto build = which == Compaction::select ? select_program : partition_program;
+    return build(device.target(), parts.sources[0], keep, parts.sinks[0], parts.sinks[1], strategy);
+  });
+}
+
+}  // namespace upsweep::detail
