@@ -1,0 +1,30 @@
+add_executable(upsweep-bench main.cpp harness.cpp limits.cpp)
+target_link_libraries(upsweep-bench PRIVATE upsweep::upsweep fmt::fmt)
+set_source_files_properties(limits.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "UPSWEEP_COMPILER=\"${CMAKE_CXX_COMPILER}\";UPSWEEP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+add_dependencies(upsweep-bench tokenize)
+
+# Built here only so that it keeps compiling.
+add_library(five-operations OBJECT five_operations.cpp)
+target_link_libraries(five-operations PRIVATE upsweep::upsweep)
+
+if(TARGET upsweep-cpu)
+  target_sources(upsweep-bench PRIVATE cpu_suite.cpp)
+  set_source_files_properties(cpu_suite.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-fopenmp-simd")
+  target_compile_definitions(upsweep-bench PRIVATE UPSWEEP_BENCH_CPU)
+  target_link_libraries(upsweep-bench PRIVATE TBB::tbb)
+endif()
+
+# The one place that needs nvcc.
+include(CheckLanguage)
+check_language(CUDA)
+if(TARGET upsweep-cuda AND CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "The GPUs that the benchmark's CUB peers are built for")
+  enable_language(CUDA)
+  add_library(cub-peers STATIC cub_peers.cu)
+  set_target_properties(cub-peers PROPERTIES CUDA_STANDARD 20)
+  target_compile_options(cub-peers PRIVATE -std=c++20 --expt-relaxed-constexpr) # CMake before 3.25.2 lacks the flag.
+  target_sources(upsweep-bench PRIVATE cuda_suite.cpp)
+  target_compile_definitions(upsweep-bench PRIVATE UPSWEEP_BENCH_CUDA)
+  target_link_libraries(upsweep-bench PRIVATE cub-peers)
+endif()

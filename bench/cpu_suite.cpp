@@ -1,0 +1,106 @@
+// This file, with its peers, is built with -O3 -march=native.
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/parallel_reduce.h>
+#include <oneapi/tbb/parallel_scan.h>
+
+#include <cstring>
+#include <execution>
+#include <numeric>
+
+#include "harness.hpp"
+#include "upsweep/reference/reference.hpp"
+
+namespace bench {
+namespace {
+
+using namespace upsweep;
+using u32 = std::uint32_t;
+using Range = tbb::blocked_range<std::size_t>;
+
+constexpr std::size_t size = std::size_t{1} << 26;
+constexpr std::size_t grain = 16384;
+
+/// Both sides work on the same memory.
+struct Arrays {
+  explicit Arrays(const Device& device) : in(device, words), out(device, size) {}
+
+  Work spoiler() const {
+    return [this] { std::fill_n(out.data(), size, 0); };
+  }
+
+  std::vector<u32> words = random_words(size);
+  Array<u32> in;
+  Array<u32> out;
+};
+
+void tbb_scan(const u32* in, u32* out) {
+  const auto body = [=](const Range& range, u32 sum, bool final) {
+    if (!final) return std::accumulate(in + range.begin(), in + range.end(), sum);
+    for (std::size_t i = range.begin(), end = range.end(); i < end; ++i) out[i] = sum += in[i];
+    return sum;
+  };
+  tbb::parallel_scan(Range(0, size, grain), u32{0}, body, std::plus());
+}
+
+Measurement scan_words(const Device& device) {
+  Arrays data(device);
+  reference::scan(data.words, data.words);
+  const u32* in = data.in.data();
+  u32* out = data.out.data();
+  const auto correct = [&] { return data.out.to_vector() == data.words; };
+  return compare(host_ms, {"", [&] { scan(data.in, data.out); }, correct},
+                 {{"tbb::parallel_scan", [&] { tbb_scan(in, out); }, correct},
+                  {"std::inclusive_scan, par", [&] { std::inclusive_scan(std::execution::par, in, in + size, out); }, correct},
+                  {"std::inclusive_scan, par_unseq", [&] { std::inclusive_scan(std::execution::par_unseq, in, in + size, out); }, correct}},
+                 data.spoiler(), 8.0 * size);
+}
+
+Measurement reduce_words(const Device& device) {
+  const Arrays data(device);
+  u32 expected = 0;
+  reference::reduce(data.words, expected);
+  const Array total = data.out.slice(0, 1);
+  const auto add_range = [in = data.in.data()](const Range& range, u32 sum) {
+    return std::accumulate(in + range.begin(), in + range.end(), sum);
+  };
+  const auto peer = [&] { *total.data() = tbb::parallel_reduce(Range(0, size, grain), u32{0}, add_range, std::plus()); };
+  const auto correct = [&] { return *total.data() == expected; };
+  return compare(host_ms, {"", [&] { reduce(data.in, total); }, correct}, {{"tbb::parallel_reduce", peer, correct}},
+                 data.spoiler(), 4.0 * size);
+}
+
+Measurement select_half(const Device& device) {
+  Arrays data(device);
+  const auto odd = [](auto x) { return (x & 1) != 0; };
+  std::int64_t kept = 0;
+  reference::select(data.words, odd, data.words, kept);
+  data.words.resize(kept);
+  const Counted<u32> out{data.out, Scalar<std::int64_t>(device)};
+  const u32* in = data.in.data();
+  const auto peer = [&](auto policy) {
+    return [&, policy] { *out.count.data() = std::copy_if(policy, in, in + size, data.out.data(), odd) - data.out.data(); };
+  };
+  const auto correct = [&] { return out.to_vector() == data.words; };
+  return compare(host_ms, {"", [&] { select(data.in, odd, out.items, out.count); }, correct},
+                 {{"std::copy_if, par", peer(std::execution::par), correct},
+                  {"std::copy_if, par_unseq", peer(std::execution::par_unseq), correct}},
+                 data.spoiler(), 4.0 * static_cast<double>(size + kept));
+}
+
+}  // namespace
+
+Suite cpu_suite(const Device& device) {
+  const auto copy_rate = [device] {
+    const Arrays data(device);
+    const auto copy_range = [&](const Range& range) {
+      std::memcpy(data.out.data() + range.begin(), data.in.data() + range.begin(), sizeof(u32) * range.size());
+    };
+    return 8.0 * size / median_ms(host_ms, [&] { tbb::parallel_for(Range(0, size), copy_range, tbb::static_partitioner()); });
+  };
+  return {{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
+           {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
+           {"cpu/select/half", 4, [=] { return select_half(device); }}},
+          copy_rate};
+}
+
+}  // namespace bench

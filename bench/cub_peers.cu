@@ -1,0 +1,151 @@
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/iterator/transform_output_iterator.h>
+
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+#include <memory>
+#include <stdexcept>
+
+#include "../examples/tokenize/effects.hpp"
+#include "cub_peers.hpp"
+
+namespace bench::cub_peer {
+namespace {
+
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+/// `call(scratch, bytes)` is one of CUB's device-wide calls.
+template <class Call>
+Work with_scratch(Call call) {
+  std::size_t bytes = 0;
+  check(call(nullptr, bytes));
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes));
+  return [call, bytes, scratch = std::shared_ptr<void>(memory, cudaFree)]() mutable { check(call(scratch.get(), bytes)); };
+}
+
+template <class T>
+Work inclusive_sum(const T* in, T* out, int size) {
+  return with_scratch([=](void* s, std::size_t& n) { return cub::DeviceScan::InclusiveSum(s, n, in, out, size); });
+}
+
+struct alignas(8) AlignedAffine : Affine<float> {};
+
+struct ComposeAffine {
+  __device__ AlignedAffine operator()(AlignedAffine f, AlignedAffine g) const { return {decltype(compose_affine){}(f, g)}; }
+  __device__ u64 operator()(u64 f, u64 g) const {
+    using cuda::std::bit_cast;
+    return bit_cast<u64>((*this)(bit_cast<AlignedAffine>(f), bit_cast<AlignedAffine>(g)));
+  }
+};
+
+template <class T>
+Work scan_affine_as(const void* in, void* out, int size) {
+  return with_scratch([=](void* s, std::size_t& n) {
+    return cub::DeviceScan::InclusiveScan(s, n, static_cast<const T*>(in), static_cast<T*>(out), ComposeAffine{}, size);
+  });
+}
+
+struct IsOdd {
+  __device__ bool operator()(u32 x) const { return (x & 1) != 0; }
+};
+
+// The tokenizer's own lambdas, as function objects.
+using Effect = lexer::Effect<u64, u32>;
+
+struct EffectOfByte {
+  const u64* moves;
+  __device__ Effect operator()(std::uint8_t byte) const { return {__ldg(moves + byte), byte == '\n'}; }
+};
+
+struct Compose {
+  __device__ Effect operator()(Effect a, Effect b) const { return decltype(lexer::compose){}(a, b); }
+};
+
+struct ContextOf {
+  __device__ u32 operator()(Effect before) const { return decltype(lexer::context_of){}(before); }
+};
+
+struct StartsHere {
+  TokenizerArrays arrays;
+  __device__ bool operator()(int i) const {
+    const std::uint8_t byte = __ldg(arrays.text + i), following = i + 1 < arrays.size ? __ldg(arrays.text + i + 1) : 0;
+    return decltype(lexer::starts_here){}(__ldg(arrays.contexts + i), __ldg(arrays.starting_states + byte), byte, following);
+  }
+};
+
+struct alignas(8) AlignedToken : lexer::Token {};
+
+struct TokenAt {
+  const u32* contexts;
+  __device__ AlignedToken operator()(int i) const { return {{static_cast<u32>(i), __ldg(contexts + i) >> 4}}; }
+};
+
+}  // namespace
+
+std::string version() {
+  return std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." + std::to_string(CUB_SUBMINOR_VERSION);
+}
+
+double device_ms(const Work& work) {
+  cudaEvent_t start = nullptr, stop = nullptr;
+  check(cudaEventCreate(&start));
+  check(cudaEventCreate(&stop));
+  check(cudaEventRecord(start));
+  work();
+  check(cudaEventRecord(stop));
+  check(cudaEventSynchronize(stop));
+  float ms = 0;
+  check(cudaEventElapsedTime(&ms, start, stop));
+  check(cudaEventDestroy(start));
+  check(cudaEventDestroy(stop));
+  return ms;
+}
+
+Work copy(const void* in, void* out, std::size_t bytes) {
+  return [=] { check(cudaMemcpyAsync(out, in, bytes, cudaMemcpyDeviceToDevice)); };
+}
+
+Work scan(const u32* in, u32* out, int size) { return inclusive_sum(in, out, size); }
+Work scan(const float* in, float* out, int size) { return inclusive_sum(in, out, size); }
+
+Work scan(const Affine<float>* in, Affine<float>* out, int size, bool packed) {
+  return packed ? scan_affine_as<u64>(in, out, size) : scan_affine_as<AlignedAffine>(in, out, size);
+}
+
+Work reduce(const u32* in, u32* out, int size) {
+  return with_scratch([=](void* s, std::size_t& n) { return cub::DeviceReduce::Sum(s, n, in, out, size); });
+}
+
+Work select_odd(const u32* in, u32* out, std::int64_t* count, int size) {
+  return with_scratch([=](void* s, std::size_t& n) { return cub::DeviceSelect::If(s, n, in, out, count, size, IsOdd{}); });
+}
+
+Work tokenize(const TokenizerArrays& arrays, bool flagged) {
+  const Work scan_effects = with_scratch([=](void* s, std::size_t& n) {
+    return cub::DeviceScan::ExclusiveScan(s, n, thrust::make_transform_iterator(arrays.text, EffectOfByte{arrays.moves}),
+                                          thrust::make_transform_output_iterator(arrays.contexts, ContextOf{}), Compose{},
+                                          lexer::no_effect, arrays.size);
+  });
+  const Work select_tokens = with_scratch([=](void* s, std::size_t& n) {
+    const thrust::counting_iterator<int> positions(0);
+    auto* tokens = static_cast<AlignedToken*>(arrays.tokens);
+    if (flagged) {
+      return cub::DeviceSelect::Flagged(s, n, thrust::make_transform_iterator(positions, TokenAt{arrays.contexts}),
+                                        thrust::make_transform_iterator(positions, StartsHere{arrays}), tokens,
+                                        arrays.count, arrays.size);
+    }
+    return cub::DeviceSelect::If(s, n, positions, thrust::make_transform_output_iterator(tokens, TokenAt{arrays.contexts}),
+                                 arrays.count, arrays.size, StartsHere{arrays});
+  });
+  return [=] { scan_effects(), select_tokens(); };
+}
+
+}  // namespace bench::cub_peer

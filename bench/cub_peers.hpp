@@ -1,0 +1,51 @@
+// CUB's form of each case, with its scratch allocated beforehand, on the default stream that Upsweep uses too.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "../examples/tokenize/lexer.hpp"
+
+namespace bench {
+
+/// The map x -> scale * x + offset.
+template <class F>
+struct Affine {
+  F scale;
+  F offset;
+};
+
+constexpr auto compose_affine = [](auto f, auto g) { return Affine{g.scale * f.scale, g.scale * f.offset + g.offset}; };
+
+namespace cub_peer {
+
+using Work = std::function<void()>;
+
+std::string version();
+/// By device events.
+double device_ms(const Work& work);
+
+Work copy(const void* in, void* out, std::size_t bytes);
+Work scan(const std::uint32_t* in, std::uint32_t* out, int size);
+Work scan(const float* in, float* out, int size);
+/// `packed` hides the pair in a 64-bit integer, which lets CUB publish it in one word with its flag.
+Work scan(const Affine<float>* in, Affine<float>* out, int size, bool packed);
+Work reduce(const std::uint32_t* in, std::uint32_t* out, int size);
+Work select_odd(const std::uint32_t* in, std::uint32_t* out, std::int64_t* count, int size);
+
+struct TokenizerArrays {
+  const std::uint8_t* text;
+  int size;
+  const std::uint64_t* moves;
+  const std::uint16_t* starting_states;
+  std::uint32_t* contexts;
+  lexer::Token* tokens;
+  std::int64_t* count;
+};
+
+/// The second pass is DeviceSelect::Flagged, or DeviceSelect::If on positions.
+Work tokenize(const TokenizerArrays& arrays, bool flagged);
+
+}  // namespace cub_peer
+}  // namespace bench

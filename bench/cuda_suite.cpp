@@ -1,0 +1,153 @@
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "../examples/tokenize/tokenizer.hpp"
+#include "cub_peers.hpp"
+#include "harness.hpp"
+#include "upsweep/reference/reference.hpp"
+
+namespace bench {
+namespace {
+
+using namespace upsweep;
+using u32 = std::uint32_t;
+
+constexpr int large = 1 << 28;
+constexpr int calls_in_a_row = 200;
+
+std::string cub() { return "CUB " + cub_peer::version(); }
+
+/// Small inputs are timed as many calls in a row, so that the cost of a call counts and that of the events does not.
+Timer timer_for(int size) {
+  if (size > 1 << 20) return cub_peer::device_ms;
+  return [](const Work& work) {
+    const auto many = [&] {
+      for (int i = 0; i < calls_in_a_row; ++i) work();
+    };
+    return cub_peer::device_ms(many) / calls_in_a_row;
+  };
+}
+
+template <class T>
+Work spoiler(const Array<T>& output, T junk) {
+  return [=] { copy(constant(junk, output.size()), output); };
+}
+
+Measurement scan_words(const Device& device, int size, int offset) {
+  std::vector<u32> words = random_words(size);
+  const Array in = Array<u32>(device, size + offset).slice(offset), out = Array<u32>(device, size + offset).slice(offset);
+  in.write(words);
+  reference::scan(words, words);
+  const auto correct = [&] { return out.to_vector() == words; };
+  return compare(timer_for(size), {"", [&] { scan(in, out); }, correct},
+                 {{cub(), cub_peer::scan(in.data(), out.data(), size), correct}}, spoiler(out, 7U), 8.0 * size);
+}
+
+float unit_float(u32 word) { return static_cast<float>(word) * 0x1p-32F; }
+
+bool close(double a, double b) { return std::fabs(a - b) <= 1e-4 * std::fabs(b) + 1e-6; }
+
+Measurement scan_floats(const Device& device) {
+  std::vector<float> values(large);
+  std::ranges::transform(random_words(large), values.begin(), unit_float);
+  std::vector<double> exact(large);
+  reference::scan(values, exact);
+  const Array in(device, values);
+  const Array<float> out(device, large);
+  const auto near_exact = [&] { return std::ranges::equal(out.to_vector(), exact, close); };
+  const auto near_and_repeatable = [&] { return near_exact() && out.to_vector() == scan(in).to_vector(); };
+  return compare(timer_for(large), {"", [&] { scan(in, out); }, near_and_repeatable},
+                 {{cub(), cub_peer::scan(in.data(), out.data(), large), near_exact}}, spoiler(out, -1.0F), 8.0 * large);
+}
+
+Measurement scan_affine(const Device& device) {
+  constexpr int size = large / 2;
+  std::vector<Affine<float>> steps(size);
+  std::ranges::transform(random_words(size), steps.begin(),
+                         [](u32 word) { return Affine{1.0F - unit_float(word) / 64, unit_float(word << 16)}; });
+  const Array in(device, steps);
+  const Array<Affine<float>> out(device, size);
+  const auto op = monoid(compose_affine, Affine{1.0F, 0.0F});
+  reference::scan(steps, steps, monoid(compose_affine, Affine{1.0, 0.0}));
+  const auto correct = [&] {
+    return std::ranges::equal(out.to_vector(), steps,
+                              [](auto a, auto b) { return close(a.scale, b.scale) && close(a.offset, b.offset); });
+  };
+  return compare(timer_for(size), {"", [&] { scan(in, out, op); }, correct},
+                 {{cub(), cub_peer::scan(in.data(), out.data(), size, false), correct},
+                  {cub() + ", packed", cub_peer::scan(in.data(), out.data(), size, true), correct}},
+                 spoiler(out, Affine{-1.0F, -1.0F}), 16.0 * size);
+}
+
+Measurement reduce_words(const Device& device, int size) {
+  const std::vector<u32> words = random_words(size);
+  u32 expected = 0;
+  reference::reduce(words, expected);
+  const Array in(device, words);
+  const Scalar<u32> out(device);
+  const auto correct = [&] { return out.get() == expected; };
+  return compare(timer_for(size), {"", [&] { reduce(in, out); }, correct},
+                 {{cub(), cub_peer::reduce(in.data(), out.data(), size), correct}}, spoiler(out, 7U), 4.0 * size);
+}
+
+Measurement select_half(const Device& device) {
+  std::vector<u32> words = random_words(large);
+  const Array in(device, words);
+  const Counted<u32> out{{device, std::size_t{large}}, Scalar<std::int64_t>(device)};
+  const auto odd = [](auto x) { return (x & 1) != 0; };
+  std::int64_t kept = 0;
+  reference::select(words, odd, words, kept);
+  words.resize(kept);
+  const auto correct = [&] { return out.to_vector() == words; };
+  return compare(timer_for(large), {"", [&] { select(in, odd, out.items, out.count); }, correct},
+                 {{cub(), cub_peer::select_odd(in.data(), out.items.data(), out.count.data(), large), correct}},
+                 spoiler(out.items, 0U), 4.0 * static_cast<double>(large + kept));
+}
+
+Measurement tokenize(const Device& device) {
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("standard_headers.ii");
+  const std::string headers = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+  if (headers.empty()) throw std::runtime_error(path.string() + " is missing\nFix: build the tokenize target.");
+  std::string text;
+  while (text.size() < large) text += headers;
+  text.resize(large);
+
+  const lexer::Tokenizer ours({device, std::vector<std::uint8_t>(text.begin(), text.end())});
+  const cub_peer::TokenizerArrays arrays{ours.text.data(),     large,
+                                         ours.moves.data(),    ours.starting_states.data(),
+                                         ours.contexts.data(), ours.tokens.items.data(),
+                                         ours.tokens.count.data()};
+  const std::vector<lexer::Token> expected = lexer::tokenize_serially(text);
+  const auto correct = [&] { return ours.tokens.to_vector() == expected; };
+  const auto spoil = [&] { spoiler(ours.contexts, 0U)(), spoiler(ours.tokens.items, {})(); };
+  return compare(timer_for(large), {"", [&] { ours.run(); }, correct},
+                 {{cub() + ", Flagged", cub_peer::tokenize(arrays, true), correct},
+                  {cub() + ", If", cub_peer::tokenize(arrays, false), correct}},
+                 spoil, 10.0 * large + 8.0 * static_cast<double>(expected.size()));
+}
+
+}  // namespace
+
+Suite cuda_suite(const Device& device) {
+  const auto copy_rate = [device] {
+    const Array in(device, random_words(large));
+    const Array<u32> out(device, large);
+    return 8.0 * large / median_ms(cub_peer::device_ms, cub_peer::copy(in.data(), out.data(), sizeof(u32) * large));
+  };
+  return {{{"cuda/scan/u32", 1.10, [=] { return scan_words(device, large, 0); }},
+           {"cuda/scan/f32", 1.05, [=] { return scan_floats(device); }},
+           {"cuda/scan/affine", 1.00, [=] { return scan_affine(device); }},
+           {"cuda/scan/unaligned", 0.95, [=] { return scan_words(device, large, 1); }},
+           {"cuda/scan/2^24", 1.05, [=] { return scan_words(device, 1 << 24, 0); }},
+           {"cuda/scan/2^16", 1.30, [=] { return scan_words(device, 1 << 16, 0); }},
+           {"cuda/reduce/u32", 0.99, [=] { return reduce_words(device, large); }},
+           {"cuda/reduce/2^16", 1.50, [=] { return reduce_words(device, 1 << 16); }},
+           {"cuda/select/half", 1.10, [=] { return select_half(device); }},
+           {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
+          copy_rate};
+}
+
+}  // namespace bench

@@ -1,0 +1,55 @@
+// What every benchmark case shares: timing beside a peer, and reporting.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "upsweep/upsweep.hpp"
+
+namespace bench {
+
+using Work = std::function<void()>;
+
+/// One way to do a case's work without Upsweep. The fastest of a case's peers counts.
+struct Peer {
+  std::string name;
+  Work work;
+  std::function<bool()> correct;  ///< Judges what the work has just written.
+};
+
+struct Measurement {
+  double ms;
+  std::string peer;
+  double peer_ms;
+  bool correct;
+  double bytes = 0;  ///< The least that the work must move, if that is what bounds it.
+};
+
+struct Case {
+  std::string name;
+  double must;  ///< The least acceptable value of the peer's time over ours.
+  std::function<Measurement()> run;
+};
+
+struct Suite {
+  std::vector<Case> cases;
+  std::function<double()> copy_bytes_per_ms;
+};
+
+Suite cuda_suite(const upsweep::Device& device);
+Suite cpu_suite(const upsweep::Device& device);
+
+/// Returns the milliseconds that the work takes.
+using Timer = std::function<double(const Work&)>;
+double host_ms(const Work& work);
+double median_ms(const Timer& timer, const Work& work);
+
+/// Times our work and the peers' in turns, so that a change in the machine's state hits all alike. `spoil` fills the
+/// output with junk before each side's result is checked.
+Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil, double bytes);
+
+std::vector<std::uint32_t> random_words(std::size_t count);
+
+}  // namespace bench
