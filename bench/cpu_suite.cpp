@@ -3,6 +3,7 @@
 #include <oneapi/tbb/parallel_reduce.h>
 #include <oneapi/tbb/parallel_scan.h>
 
+#include <algorithm>
 #include <cstring>
 #include <execution>
 #include <numeric>

@@ -73,6 +73,27 @@ struct ContextOf {
   __device__ u32 operator()(Effect before) const { return decltype(lexer::context_of){}(before); }
 };
 
+struct MovesOfByte {
+  const u64* moves;
+  __device__ u64 operator()(std::uint8_t byte) const { return __ldg(moves + byte); }
+};
+
+struct ComposeMoves {
+  __device__ u64 operator()(u64 a, u64 b) const { return Compose{}({a, 0}, {b, 0}).moves; }
+};
+
+/// A byte's state, with a line count of one if it starts a line.
+struct LineStep {
+  TokenizerArrays arrays;
+  __device__ u32 operator()(int i) const {
+    return (i == 0 || __ldg(arrays.text + i - 1) == '\n' ? 16 : 0) | (arrays.contexts[i] & 15);
+  }
+};
+
+struct AddLines {
+  __device__ u32 operator()(u32 a, u32 b) const { return (a & ~15U) + b; }
+};
+
 struct StartsHere {
   TokenizerArrays arrays;
   __device__ bool operator()(int i) const {
@@ -128,13 +149,28 @@ Work select_odd(const u32* in, u32* out, std::int64_t* count, int size) {
   return with_scratch([=](void* s, std::size_t& n) { return cub::DeviceSelect::If(s, n, in, out, count, size, IsOdd{}); });
 }
 
-Work tokenize(const TokenizerArrays& arrays, bool flagged) {
-  const Work scan_effects = with_scratch([=](void* s, std::size_t& n) {
-    return cub::DeviceScan::ExclusiveScan(s, n, thrust::make_transform_iterator(arrays.text, EffectOfByte{arrays.moves}),
-                                          thrust::make_transform_output_iterator(arrays.contexts, ContextOf{}), Compose{},
-                                          lexer::no_effect, arrays.size);
+Work find_contexts(const TokenizerArrays& arrays, bool split) {
+  using cub::DeviceScan, thrust::make_transform_iterator, thrust::make_transform_output_iterator;
+  if (!split) {
+    return with_scratch([=](void* s, std::size_t& n) {
+      return DeviceScan::ExclusiveScan(s, n, make_transform_iterator(arrays.text, EffectOfByte{arrays.moves}),
+                                       make_transform_output_iterator(arrays.contexts, ContextOf{}), Compose{},
+                                       lexer::no_effect, arrays.size);
+    });
+  }
+  const Work states = with_scratch([=](void* s, std::size_t& n) {
+    return DeviceScan::ExclusiveScan(s, n, make_transform_iterator(arrays.text, MovesOfByte{arrays.moves}), arrays.contexts,
+                                     ComposeMoves{}, lexer::no_effect.moves, arrays.size);
   });
-  const Work select_tokens = with_scratch([=](void* s, std::size_t& n) {
+  const Work lines = with_scratch([=](void* s, std::size_t& n) {
+    return DeviceScan::InclusiveScan(s, n, make_transform_iterator(thrust::counting_iterator<int>(0), LineStep{arrays}),
+                                     arrays.contexts, AddLines{}, arrays.size);
+  });
+  return [=] { states(), lines(); };
+}
+
+Work select_tokens(const TokenizerArrays& arrays, bool flagged) {
+  return with_scratch([=](void* s, std::size_t& n) {
     const thrust::counting_iterator<int> positions(0);
     auto* tokens = static_cast<AlignedToken*>(arrays.tokens);
     if (flagged) {
@@ -145,7 +181,6 @@ Work tokenize(const TokenizerArrays& arrays, bool flagged) {
     return cub::DeviceSelect::If(s, n, positions, thrust::make_transform_output_iterator(tokens, TokenAt{arrays.contexts}),
                                  arrays.count, arrays.size, StartsHere{arrays});
   });
-  return [=] { scan_effects(), select_tokens(); };
 }
 
 }  // namespace bench::cub_peer

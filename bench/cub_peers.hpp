@@ -44,8 +44,10 @@ struct TokenizerArrays {
   std::int64_t* count;
 };
 
-/// The second pass is DeviceSelect::Flagged, or DeviceSelect::If on positions.
-Work tokenize(const TokenizerArrays& arrays, bool flagged);
+/// The tokenizer's first pass. CUB is slow on its 16-byte accumulator, so `split` scans states and lines apart.
+Work find_contexts(const TokenizerArrays& arrays, bool split);
+/// The second pass, by DeviceSelect::Flagged or by DeviceSelect::If on positions.
+Work select_tokens(const TokenizerArrays& arrays, bool flagged);
 
 }  // namespace cub_peer
 }  // namespace bench

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
@@ -123,10 +124,16 @@ Measurement tokenize(const Device& device) {
   const std::vector<lexer::Token> expected = lexer::tokenize_serially(text);
   const auto correct = [&] { return ours.tokens.to_vector() == expected; };
   const auto spoil = [&] { spoiler(ours.contexts, 0U)(), spoiler(ours.tokens.items, {})(); };
-  return compare(timer_for(large), {"", [&] { ours.run(); }, correct},
-                 {{cub() + ", Flagged", cub_peer::tokenize(arrays, true), correct},
-                  {cub() + ", If", cub_peer::tokenize(arrays, false), correct}},
-                 spoil, 10.0 * large + 8.0 * static_cast<double>(expected.size()));
+  std::vector<Peer> peers;
+  for (const bool split : {false, true}) {
+    for (const bool flagged : {false, true}) {
+      const Work first = cub_peer::find_contexts(arrays, split), second = cub_peer::select_tokens(arrays, flagged);
+      peers.push_back({cub() + (split ? ", two scans" : ", one scan") + (flagged ? " and Flagged" : " and If"),
+                       [=] { first(), second(); }, correct});
+    }
+  }
+  return compare(timer_for(large), {"", [&] { ours.run(); }, correct}, peers, spoil,
+                 10.0 * large + 8.0 * static_cast<double>(expected.size()));
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ using namespace upsweep;
 namespace fs = std::filesystem;
 
 constexpr double mebibyte = 1 << 20;
+/// Long enough to get the largest kernel, and short enough that its work adds little to a first call.
+constexpr std::size_t timed_size = (1 << 22) + 1;
 
 std::size_t probe_size(const Device& device) { return std::size_t{1} << (device.target().serial ? 26 : 28); }
 
@@ -48,18 +50,18 @@ double seconds_to_compile() {
 void probe(const std::string& device_name, const std::string& operation) {
   const double open_ms = host_ms([&] { Device{device_name}; });
   const Device device(device_name);
-  const Array in(device, std::vector<std::uint32_t>(probe_size(device), 1));
-  const Array out(device, std::vector<std::uint32_t>(probe_size(device)));
+  const Array<std::uint32_t> in(device, probe_size(device)), out(device, probe_size(device));
+  for (const auto& array : {in, out}) array.slice(0, timed_size).write(random_words(timed_size));
   const Scalar<std::int64_t> count(device);
-  const auto call = [&] {
-    if (operation == "scan") scan(in, out);
-    if (operation == "reduce") reduce(in, out.slice(0, 1));
-    if (operation == "select") select(in, [](auto x) { return x > 1; }, out, count);
+  const auto call = [&](std::size_t size) {
+    if (operation == "scan") scan(in.slice(0, size), out.slice(0, size));
+    if (operation == "reduce") reduce(in.slice(0, size), out.slice(0, 1));
+    if (operation == "select") select(in.slice(0, size), [](auto x) { return x > 1; }, out, count);
     device.synchronize();
   };
-  // A second call costs only the work itself.
-  const double first_ms = host_ms(call), second_ms = host_ms(call);
-  fmt::print("{} {} {}\n", open_ms, first_ms - second_ms, device.scratch_bytes());
+  const double first_ms = host_ms([&] { call(timed_size); });
+  call(in.size());
+  fmt::print("{} {} {}\n", open_ms, first_ms, device.scratch_bytes());
 }
 
 std::vector<Limit> measure_limits(const Device& device, const std::string& filter) {

@@ -1,0 +1,36 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+if(NOT TARGET upsweep-nvrtc)
+  message(WARNING "NVRTC was not found, so no test compiles kernels for a GPU.")
+  list(FILTER test_sources EXCLUDE REGEX nvrtc_test)
+endif()
+add_executable(upsweep-tests ${test_sources})
+# The tests wait on the checker and the compilers, not on their own code.
+target_compile_options(upsweep-tests PRIVATE -Og -Wno-sign-compare)
+target_link_libraries(upsweep-tests PRIVATE upsweep-internal $<TARGET_NAME_IF_EXISTS:upsweep-nvrtc> GTest::gtest_main rapidcheck)
+
+set(own_cache UPSWEEP_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+include(GoogleTest)
+gtest_discover_tests(upsweep-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "-*/cuda"
+                     PROPERTIES ENVIRONMENT ${own_cache} TIMEOUT 900)
+# These exist only where UPSWEEP_TEST_CUDA is set, and share one process because opening a GPU is slow.
+add_test(NAME cuda COMMAND upsweep-tests --gtest_filter=*/cuda)
+set_tests_properties(cuda PROPERTIES ENVIRONMENT ${own_cache} SKIP_REGULAR_EXPRESSION "Running 0 tests" TIMEOUT 1800)
+
+add_executable(on-files outside/on_files.cpp)
+target_compile_options(on-files PRIVATE -Og)
+target_link_libraries(on-files PRIVATE upsweep-internal)
+
+find_program(PYTHON_WITH_NUMPY python3 HINTS /usr/bin REQUIRED)
+set(outside_tests cache numpy tokenize)
+if(NOT CMAKE_CXX_FLAGS MATCHES sanitize) # A user's plain program cannot load a sanitized library.
+  list(APPEND outside_tests package)
+endif()
+foreach(name ${outside_tests})
+  add_test(NAME outside.${name} COMMAND ${PYTHON_WITH_NUMPY} -B -m unittest test_${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/outside)
+  set_tests_properties(outside.${name} PROPERTIES ENVIRONMENT
+                       "${own_cache};UPSWEEP_BUILD_DIR=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+endforeach()

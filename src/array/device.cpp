@@ -11,7 +11,7 @@ namespace {
 
 using detail::Runtime;
 
-std::shared_ptr<Runtime> open(std::string_view name) {
+detail::Shared open(std::string_view name) {
   const std::string kind(name.substr(0, name.find(':')));
   const std::string_view number = kind == name ? "0" : name.substr(kind.size() + 1);
   int ordinal = -1;
@@ -25,14 +25,13 @@ std::shared_ptr<Runtime> open(std::string_view name) {
   const std::string canonical = ordinal == 0 ? kind : fmt::format("{}:{}", kind, ordinal);
 
   // Never destroyed: at exit, arrays in other static objects may still need their device.
-  static auto& opened = *new std::map<std::string, std::shared_ptr<Runtime>>;
+  static auto& opened = *new std::map<std::string, detail::Shared>;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<Runtime>& runtime = opened[canonical];
-  if (!runtime) {
-    runtime = std::make_shared<Runtime>(canonical, kind == "check" ? open_checker({}, 0) : open_module(kind, ordinal));
+  if (!opened.contains(canonical)) {
+    opened.emplace(canonical, new Runtime(canonical, kind == "check" ? open_checker({}, 0) : open_module(kind, ordinal)));
   }
-  return runtime;
+  return opened.at(canonical);
 }
 
 std::optional<Device> try_open(std::string_view name) {
@@ -53,14 +52,16 @@ Device Device::best() {
 }
 
 Device Device::check(const Target& target, u64 seed) {
-  return Device(std::make_shared<Runtime>("check", open_checker(target, seed)));
+  return Device(detail::Shared(new Runtime("check", open_checker(target, seed))));
 }
 
-const std::string& Device::name() const { return runtime_->name(); }
-std::string Device::description() const { return runtime_->description(); }
-const Target& Device::target() const { return runtime_->target(); }
-void Device::synchronize() const { runtime_->wait(); }
-u64 Device::scratch_bytes() const { return runtime_->working_bytes(); }
+Runtime& runtime_of(const Device& device) { return static_cast<Runtime&>(*device.runtime_.get()); }
+
+const std::string& Device::name() const { return runtime_of(*this).name(); }
+std::string Device::description() const { return runtime_of(*this).description(); }
+const Target& Device::target() const { return runtime_of(*this).target(); }
+void Device::synchronize() const { runtime_of(*this).wait(); }
+u64 Device::scratch_bytes() const { return runtime_of(*this).working_bytes(); }
 
 std::vector<Device> devices() {
   std::vector<Device> found;

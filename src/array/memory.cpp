@@ -7,6 +7,15 @@
 namespace upsweep::detail {
 namespace {
 
+struct Allocation final : SharedObject {
+  Allocation(const Device& owner, const Layout& layout, std::size_t size)
+      : device(owner), address(runtime_of(owner).allocate(size, layout.size)) {}
+  ~Allocation() override { runtime_of(device).release(address); }
+
+  Device device;
+  void* address;
+};
+
 void require_length(std::size_t host, std::size_t device) {
   if (host == device) return;
   throw Error(ErrorKind::argument, fmt::format("the array has {} elements, but the host's span has {}", device, host),
@@ -16,8 +25,8 @@ void require_length(std::size_t host, std::size_t device) {
 }  // namespace
 
 Memory Memory::allocate(const Device& device, const Layout& layout, std::size_t size) {
-  const auto release = [device](void* address) { runtime_of(device).release(address); };
-  return {device, &layout, std::shared_ptr<void>(runtime_of(device).allocate(size, layout.size), release), size};
+  auto* allocation = new Allocation(device, layout, size);
+  return {device, &layout, Shared(allocation), allocation->address, size};
 }
 
 Memory Memory::slice(std::size_t first, std::size_t count) const {
@@ -27,17 +36,17 @@ Memory Memory::slice(std::size_t first, std::size_t count) const {
         fmt::format("a slice of {} elements from position {} passes the end of an array of {}", count, first, size),
         "slice takes a position and a count, not two positions.");
   }
-  return {device, layout, {address, static_cast<std::byte*>(address.get()) + first * layout->size}, count};
+  return {device, layout, allocation, static_cast<std::byte*>(address) + first * layout->size, count};
 }
 
 void Memory::upload(const void* from, std::size_t count) const {
   require_length(count, size);
-  runtime_of(device).upload(address.get(), from, size * layout->size);
+  runtime_of(device).upload(address, from, size * layout->size);
 }
 
 void Memory::download(void* to, std::size_t count) const {
   require_length(count, size);
-  runtime_of(device).download(to, address.get(), size * layout->size);
+  runtime_of(device).download(to, address, size * layout->size);
 }
 
 void require_device(const Memory& memory, const Device& device) {

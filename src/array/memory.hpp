@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
+
 #include "runtime/plan.hpp"
 #include "upsweep/array/array.hpp"
 
 namespace upsweep::detail {
 
-inline Region region_of(const Memory& memory) { return {memory.address.get(), memory.size}; }
+inline Region region_of(const Memory& memory) { return {memory.address, memory.size}; }
 
 inline bool overlap(const Region& a, const Layout& a_layout, const Region& b, const Layout& b_layout) {
   const auto a_start = reinterpret_cast<std::uintptr_t>(a.address),

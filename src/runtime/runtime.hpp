@@ -5,17 +5,18 @@
 #include <mutex>
 
 #include "base/hash.hpp"
+#include "base/shared_object.hpp"
 #include "runtime/plan.hpp"
 
 namespace upsweep::detail {
 
 /// Safe to use from any number of threads. Their work takes turns, so it can share scratch.
-class Runtime {
+class Runtime : public SharedObject {
  public:
   Runtime(std::string name, std::unique_ptr<Backend> backend);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  ~Runtime();
+  ~Runtime() override;
 
   const std::string& name() const { return name_; }
   const Target& target() const { return target_; }

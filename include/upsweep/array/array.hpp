@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <initializer_list>
 #include <span>
 #include <vector>
@@ -21,7 +20,8 @@ struct Memory {
 
   Device device;
   const Layout* layout;
-  std::shared_ptr<void> address;
+  Shared allocation;
+  void* address;
   std::size_t size;
 };
 
@@ -48,10 +48,10 @@ class Array {
   const Device& device() const { return memory_.device; }
   std::size_t size() const { return memory_.size; }
   /// The address on the device.
-  T* data() const { return static_cast<T*>(memory_.address.get()); }
+  T* data() const { return static_cast<T*>(memory_.address); }
 
   Array slice(std::size_t first, std::size_t count) const { return Array(memory_.slice(first, count)); }
-  Array slice(std::size_t first) const { return slice(first, size() - std::min(first, size())); }
+  Array slice(std::size_t first) const { return slice(first, first < size() ? size() - first : 0); }
 
   // Each takes a span of the array's own length. Reading waits for earlier work.
   void write(std::span<const T> values) const { memory_.upload(values.data(), values.size()); }
@@ -83,7 +83,10 @@ class Scalar : public Array<T> {
   Scalar(const Device& device, const T& value) : Array<T>(device, std::span<const T>(&value, 1)) {}
 
   /// Waits.
-  T get() const { return this->to_vector()[0]; }
+  T get() const {
+ T value{};
+ this->read({&value, 1});
+ return value; }
 };
 
 /// The first `count` of `items`. Any operation takes one as its input, without waiting to learn the count.
@@ -96,7 +99,7 @@ struct Counted {
 
   // These wait.
   Array<T> trimmed() const {
-    return items.slice(0, std::min(static_cast<std::size_t>(std::max<std::int64_t>(count.get(), 0)), items.size()));
+    return items.slice(0, minimum(cast<std::size_t>(maximum(count.get(), 0)), items.size()));
   }
   std::vector<T> to_vector() const { return trimmed().to_vector(); }
 };

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "upsweep/base/shared.hpp"
 #include "upsweep/ir/target.hpp"
 
 namespace upsweep {
@@ -37,12 +37,12 @@ class Device {
   std::uint64_t scratch_bytes() const;
 
   friend bool operator==(const Device&, const Device&) = default;
-  friend detail::Runtime& runtime_of(const Device& device) { return *device.runtime_; }
+  friend detail::Runtime& runtime_of(const Device& device);
 
  private:
-  explicit Device(std::shared_ptr<detail::Runtime> runtime) : runtime_(std::move(runtime)) {}
+  explicit Device(const detail::Shared& runtime) : runtime_(runtime) {}
 
-  std::shared_ptr<detail::Runtime> runtime_;
+  detail::Shared runtime_;
 };
 
 /// The devices that open on this machine, best first.

@@ -5,6 +5,7 @@
 
 #include "upsweep/array/array.hpp"
 #include "upsweep/dsl/buffer.hpp"
+#include "upsweep/dsl/parameter.hpp"
 
 namespace upsweep {
 

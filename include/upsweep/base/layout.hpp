@@ -20,21 +20,27 @@ struct Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
+namespace detail {
+
+struct FieldSample {
+  Type type;
+  const void* address;
+};
+
+/// The layout of the object of `size` bytes at `object`. It lives as long as the process.
+const Layout& measure_layout(const void* object, std::size_t size, std::initializer_list<FieldSample> fields);
+
+}  // namespace detail
+
 template <class T>
 const Layout& layout_of() {
-  static const Layout layout = [] {
-    Layout result{.types = {}, .offsets = {}, .size = sizeof(T)};
-    const T sample{};
-    detail::for_each_field(
-        [&]<class Field>(const Field& field) {
-          static_assert(alignof(T) >= sizeof(Field), "Packed structs are not supported. Fix: drop the packing.");
-          result.types.push_back(type_of<Field>);
-          result.offsets.push_back(static_cast<std::uint32_t>(reinterpret_cast<const char*>(&field) -
-                                                              reinterpret_cast<const char*>(&sample)));
-        },
-        sample);
-    return result;
-  }();
+  static const T sample{};
+  static const Layout& layout = std::apply(
+      []<class... Field>(const Field&... field) -> const Layout& {
+        static_assert(((alignof(T) >= sizeof(Field)) && ...), "Packed structs are not supported. Fix: drop the packing.");
+        return detail::measure_layout(&sample, sizeof(T), {{type_of<Field>, &field}...});
+      },
+      detail::flatten(sample));
   return layout;
 }
 

@@ -7,6 +7,7 @@
 #include "upsweep/dsl/buffer.hpp"
 #include "upsweep/dsl/control.hpp"
 #include "upsweep/dsl/math.hpp"
+#include "upsweep/dsl/parameter.hpp"
 #include "upsweep/ir/program.hpp"
 #include "upsweep/ir/target.hpp"
 

@@ -2,15 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "upsweep/base/fields.hpp"
 #include "upsweep/base/type.hpp"
-#include "upsweep/ir/size.hpp"
+
 
 namespace upsweep {
 
+class Size;
 class Value;
 
 namespace detail {
@@ -132,21 +132,6 @@ class Record : public std::vector<Value> {
   Types types() const;
   /// Casts field by field.
   Record as(const Types& types) const;
-};
-
-/// A scalar that is passed when the program runs, so that a new value compiles nothing.
-class Parameter : public detail::Traced {
- public:
-  Parameter(std::string name, Type type) : bits_(Size::parameter(std::move(name))), type_(type) {}
-
-  operator Value() const;
-  Type type() const { return type_; }
-  /// The program's parameter that carries the scalar's bits.
-  const Size& bits() const { return bits_; }
-
- private:
-  Size bits_;
-  Type type_;
 };
 
 }  // namespace upsweep

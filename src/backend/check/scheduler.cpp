@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ir/facts.hpp"
 
@@ -28,13 +29,13 @@ class Scheduler {
       : interpreter_(interpreter),
         random_(random),
         unstarted_(interpreter.groups()),
-        wants_victim_(!target.forward_progress),
-        starve_at_start_(!uses(interpreter.kernel(), ir::atomic) || random() % 2 == 0) {
+        starve_one_at_start_(!target.forward_progress),
+ starve_one_midway_(!target.forward_progress) {
     std::iota(unstarted_.begin(), unstarted_.end(), 0);
     std::ranges::shuffle(unstarted_, random_);
     const u32 fit =
         std::min({2 * target.processors, most_resident_groups, most_resident_lanes / interpreter.kernel().group_size});
-    residents_.resize(std::min(std::max(fit, 2U), interpreter.groups()));
+    residents_.resize(std::min(std::max(fit, 3U), interpreter.groups()));
   }
 
   void run() {
@@ -53,37 +54,38 @@ class Scheduler {
  private:
   /// Gives every lane that can move one slice, and returns whether any group is left.
   bool sweep() {
-    u32 live = 0;
     for (Resident& resident : residents_) {
-      if (resident.group.live_lanes == 0 && !unstarted_.empty()) {
-        interpreter_.start(resident.group, unstarted_.back());
-        unstarted_.pop_back();
-      }
-      live += resident.group.live_lanes > 0 ? 1 : 0;
+      if (resident.group.live_lanes > 0 || unstarted_.empty()) continue;
+      interpreter_.start(resident.group, unstarted_.back());
+      unstarted_.pop_back();
+      resident.starved = std::exchange(starve_one_at_start_, false);
     }
-    const std::size_t first = random_();
+    const auto is_fed = [](const Resident& resident) { return resident.group.live_lanes > 0 && !resident.starved; };
+    const auto fed = std::ranges::count_if(residents_, is_fed);
+    if (fed == 0) {
+      const auto starved = std::ranges::find_if(residents_, &Resident::starved);
+      if (starved == residents_.end()) return false;
+      starved->starved = false;
+    }
+    const std::size_t first = random_() % residents_.size();
     for (std::size_t i = 0; i < residents_.size(); ++i) {
-      Resident& resident = residents_[(first % residents_.size() + i) % residents_.size()];
-      if (resident.group.live_lanes > 0 && may_move(resident, live)) move(resident.group);
+      Resident& resident = residents_[(first + i) % residents_.size()];
+      if (!is_fed(resident) || (fed > 1 && stalls(resident))) continue;
+      move(resident.group);
+      if (resident.group.has_used_atomics && resident.group.live_lanes > 0) {
+        resident.starved = std::exchange(starve_one_midway_, false);
+      }
     }
-    return live > 0;
+    return true;
   }
 
-  bool may_move(Resident& resident, u32 live) {
-    if (wants_victim_ && (starve_at_start_ || resident.group.has_used_atomics)) {
-      wants_victim_ = false;
-      resident.starved = true;
-    }
-    if (live == 1 && unstarted_.empty()) {
-      resident.starved = false;
-      return true;
-    }
+  bool stalls(Resident& resident) {
     if (resident.stalled_sweeps > 0) {
       --resident.stalled_sweeps;
     } else if (random_() % longest_stall == 0) {
       resident.stalled_sweeps = static_cast<u32>(random_() % longest_stall);
     }
-    return !resident.starved && resident.stalled_sweeps == 0;
+    return resident.stalled_sweeps > 0;
   }
 
   void move(Group& group) {
@@ -119,8 +121,8 @@ class Scheduler {
   std::mt19937_64& random_;
   std::vector<u32> unstarted_;
   std::vector<Resident> residents_;
-  bool wants_victim_;
-  bool starve_at_start_;
+  bool starve_one_at_start_;
+  bool starve_one_midway_;  ///< After its first atomic, when others may have come to depend on it.
 };
 
 }  // namespace

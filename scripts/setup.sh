@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs what is missing on Debian or Ubuntu, and says what it installs.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { echo "upsweep: $*" >&2; }
+
+apt_get() {
+  local sudo=()
+  if [ "$(id -u)" != 0 ]; then sudo=(sudo); fi
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+}
+
+update_package_lists() {
+  [ -n "${lists_are_fresh:-}" ] || apt_get update
+  lists_are_fresh=1
+}
+
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian or Ubuntu, so see for yourself that you have the likes of: $*"
+    return
+  fi
+  local missing=() package
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  say "installing ${missing[*]}"
+  update_package_lists
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Any LLVM from 15 on will do: one that is installed, or else the first that the distribution has.
+need_llvm() {
+  command -v apt-get >/dev/null || return 0
+  local candidates=(llvm-{19,21,20,18,17,16,15}-dev) package
+  for package in "${candidates[@]}"; do
+    if is_installed "$package"; then return; fi
+  done
+  update_package_lists
+  for package in "${candidates[@]}"; do
+    if apt-cache show "$package" >/dev/null 2>&1; then
+      need_packages "$package"
+      return
+    fi
+  done
+  say "this distribution has no LLVM 15 or newer, so there will be no cpu device"
+}
+
+need_build_tools() {
+  need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev libtbb-dev
+  if [ -z "${CXX:-}" ] && [ "$(g++ -dumpversion | cut -d. -f1)" -lt 12 ]; then
+    need_packages g++-12
+    export CXX=g++-12
+  fi
+  need_llvm
+}
+
+# need_wheels FOLDER REQUIREMENT...: a virtual environment under build/, with these from PyPI.
+need_wheels() {
+  local folder=$root/build/$1
+  shift
+  if [ "$(cat "$folder/requirements" 2>/dev/null)" = "$*" ]; then return; fi
+  need_packages python3-venv ca-certificates
+  say "installing $* into $folder"
+  /usr/bin/python3 -m venv "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+  echo "$*" >"$folder/requirements"
+}
+
+has_gpu() { nvidia-smi -L 2>/dev/null | grep -q '^GPU'; }
+
+# Without a CUDA toolkit, NVRTC and cuda.h come from NVIDIA's wheels, in a version that the driver can run.
+need_nvrtc() {
+  local toolkit
+  for toolkit in "${CUDAToolkit_ROOT:-}" "${CUDA_HOME:-}" /usr/local/cuda /usr; do
+    if [ -f "$toolkit/include/nvrtc.h" ]; then return; fi
+  done
+  if [[ "$(nvidia-smi 2>/dev/null)" == *"CUDA Version: 12."* ]]; then
+    need_wheels nvidia 'nvidia-cuda-nvrtc-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*'
+  else
+    need_wheels nvidia 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*'
+  fi
+  cmake_options+=("-DCUDAToolkit_ROOT=$(printf '%s;' "$root"/build/nvidia/lib/python3*/site-packages/nvidia/*)")
+}
+
+cmake_options=()
+
+# build PRESET: its output goes to standard error, which leaves standard output to the program.
+build() {
+  (cd "$root" && cmake --preset "$1" --log-level=WARNING "${cmake_options[@]}" >/dev/null &&
+    cmake --build --preset "$1" --parallel "$(nproc)") >&2
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "upsweep/base/shared.hpp"
+
+namespace upsweep::detail {
+
+/// The base of whatever a Shared refers to.
+struct SharedObject {
+  virtual ~SharedObject() = default;
+
+  std::atomic<std::size_t> references = 1;
+};
+
+}  // namespace upsweep::detail

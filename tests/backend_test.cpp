@@ -1,0 +1,82 @@
+// Every backend must compute what the checker does.
+#include <set>
+
+#include "ir/opcode_table.hpp"
+#include "random_kernels.hpp"
+#include "support.hpp"
+
+namespace upsweep::test {
+namespace {
+
+struct Backends : OnDevice {
+  static std::vector<u64> run(const Device& on, const RandomKernel& random) {
+    const Array<u64> results(on, random.columns.size() * (random.input_bits.size() / 3));
+    Executable(on, random.program).run({{random.inputs, Array(on, random.input_bits)}, {random.results, results}});
+    return results.to_vector();
+  }
+
+  void expect_agreement(const RandomKernel& random) const {
+    const std::vector<u64> actual = run(device, random), expected = run(Device::check(device.target()), random);
+    const std::size_t rows = actual.size() / random.columns.size();
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      const auto& [what, type, approximate] = random.columns[i / rows];
+      // Neighbouring floats have neighbouring bits.
+      const u64 distance = std::max(actual[i], expected[i]) - std::min(actual[i], expected[i]);
+      if (distance <= (approximate ? 8 : 0)) continue;
+      ASSERT_TRUE(same_fields(Layout::of({type}), {actual[i]}, {expected[i]}))
+          << what << " on bits " << std::hex << random.input_bits[i % rows * 3] << ", " << random.input_bits[i % rows * 3 + 1];
+    }
+  }
+};
+INSTANTIATE_ON(Backends, hardware_devices());
+
+TEST_P(Backends, AgreeOnEveryOpcodeAndType) {
+  for (const Type type : all_types()) {
+    SCOPED_TRACE(name_of(type));
+    expect_agreement(every_opcode_on(device.target(), type));
+  }
+}
+
+TEST_P(Backends, AgreeOnRandomKernels) {
+  for (u32 seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    expect_agreement(random_web(device.target(), seed));
+  }
+}
+
+TEST_P(Backends, AgreeOnMemoryAtomicsAndSubgroups) {
+  for (const Type type : all_types()) {
+    SCOPED_TRACE(name_of(type));
+    expect_agreement(cooperation_on(device.target(), type));
+  }
+}
+
+TEST_P(Backends, NeverFuseAMultiplyAndAnAdd) {
+  const Array<float> x(device, {1 + 0x1p-12F});
+  const auto both = [](auto a) { return std::pair{a * a - 1.0F, fma(a, a, -1.0F)}; };
+  EXPECT_EQ(copy(map(both, x)).to_vector()[0], std::pair(0x1p-11F, 0x1p-11F + 0x1p-24F));
+}
+
+TEST(RandomKernels, LeaveNoOpcodeOut) {
+  // Traps and the look-back, which alone needs a buffer's size, have tests of their own.
+  std::set<ir::Opcode> used{ir::Opcode::trap, ir::Opcode::argument, ir::Opcode::buffer_size};
+  for (const Type type : {Type::i32, Type::f32}) {
+    for (const RandomKernel& random : {every_opcode_on({}, type), cooperation_on({}, type), random_web({}, 0)}) {
+      for (const ir::Instruction& instruction : random.program.launches[0].kernel.instructions) used.insert(instruction.opcode);
+    }
+  }
+  for (const ir::OpcodeInfo& row : ir::opcode_table) EXPECT_TRUE(used.contains(row.opcode)) << row.name;
+}
+
+TEST(Arithmetic, HasNoUndefinedCases) {
+  const Device device("check");
+  const auto edges = [](auto least, auto zero, auto huge) {
+    return std::array{least / zero, least % zero,    least / (zero - 1),   (zero + 1) << (zero + 33),
+                      least - 1,    cast<int>(huge), cast<int>(huge - huge), abs(least)};
+  };
+  EXPECT_EQ(copy(map(edges, Array<int>(device, {INT32_MIN}), 0, HUGE_VALF)).to_vector()[0],
+            (std::array{0, 0, INT32_MIN, 2, INT32_MAX, INT32_MAX, 0, INT32_MIN}));
+}
+
+}  // namespace
+}  // namespace upsweep::test

@@ -1,0 +1,119 @@
+// The verifier, the printer, and the DSL's own errors.
+#include "support.hpp"
+#include "upsweep/kernels.hpp"
+
+namespace upsweep::test {
+namespace {
+
+struct Ir : testing::Test {
+  static std::string refusal(const Block& body, ErrorKind kind = ErrorKind::kernel) {
+    return error_of(kind, [&] { kernel("bad", {}, {1, 32}, body); });
+  }
+
+  Program doubling() const {
+    return kernel("doubling", {}, {ceil_div(n, 32), 32}, [&] {
+      const Value i = lane_index();
+      if_(i < n, [&] {
+        const Value x = in.load(i);
+        out.store(i, x + x);
+      });
+    });
+  }
+
+  Size n = Size::parameter("n");
+  Buffer in = Buffer::input("in", layout_of<float>(), n);
+  Buffer out = Buffer::output("out", layout_of<float>(), n);
+};
+
+TEST_F(Ir, PrintsAProgram) {
+  EXPECT_EQ(to_string(doubling()), R"(parameter n
+buffer in: f32[n] read-only
+buffer out: f32[n]
+launch doubling: ceil_div(n, 32) groups of 32
+  %0: u32 = lane_index
+  %1: u64 = argument n
+  %2: u64 = cast %0
+  %3: bool = less %2, %1
+  if %3
+    %5: f32 = load in[%0]
+    %6: f32 = add %5, %5
+    store out[%0], %6
+  end
+)");
+}
+
+TEST_F(Ir, BuffersAreOpenToInspectionAndMatchedByIdentity) {
+  const Buffer namesake = Buffer::output("out", layout_of<float>(), n);
+  const Program fused = fuse({doubling(), copy_program({}, out, namesake)});
+  ASSERT_EQ(fused.buffers(), (std::vector{in.id(), out.id(), namesake.id()}));
+  EXPECT_EQ(fused.launches.size(), 2);
+  EXPECT_EQ(fused.parameters().size(), 1);
+  EXPECT_EQ(fused.buffers()[0]->access, ir::Access::read_only);
+  EXPECT_EQ(fused.buffers()[1]->layout.types, Types{Type::f32});
+}
+
+TEST_F(Ir, RefusesMistakesWhileTracing) {
+  EXPECT_TRUE(mentions(refusal([&] { in.store(0, 1); }), {"store at ir_test.cpp:", "writes to 'in', which is read-only"}));
+  EXPECT_TRUE(mentions(refusal([&] {
+                         Value inner;
+                         if_(true, [&] { inner = in.load(0); });
+                         out.store(0, inner);
+                       }),
+                       {"uses a value outside the if_ or loop that made it", "Fix: declare a Variable"}));
+  EXPECT_TRUE(mentions(refusal([&] { out.store(0, Value()); }), {"before anything was assigned"}));
+  EXPECT_TRUE(mentions(refusal([&] { out.atomic_load(0, {Order::release}); }), {"an order that it cannot keep"}));
+  EXPECT_TRUE(mentions(refusal([&] { out.copy_async(0, in, 0, 1); }), {"cannot copy 'in' to 'out'"}));
+
+  const ErrorKind type = ErrorKind::type;
+  EXPECT_TRUE(mentions(refusal([&] { in.load(0) & 1; }, type), {"and does not take f32"}));
+  EXPECT_TRUE(mentions(refusal([&] { in.load(0.5); }, type), {"'in' is indexed with f64"}));
+  EXPECT_TRUE(mentions(refusal([&] { reinterpret<u64>(in.load(0)); }, type), {"cannot turn f32 into u64"}));
+  EXPECT_TRUE(mentions(refusal([&] { out.atomic_update(Op::min, 0, 1); }, type), {"cannot apply min to f32"}));
+}
+
+TEST_F(Ir, AValueBelongsToOneKernel) {
+  Value kept;
+  kernel("first", {}, {}, [&] { kept = lane_index(); });
+  EXPECT_TRUE(mentions(refusal([&] { out.store(0, kept); }), {"a value of one kernel was used in another"}));
+  EXPECT_TRUE(mentions(error_of(ErrorKind::kernel, [&] { kept + 1; }), {"while no kernel was being built"}));
+}
+
+TEST_F(Ir, VerifiesProgramsThatWereEditedByHand) {
+  const auto after = [&](const std::function<void(ir::Kernel&)>& edit) {
+    Program program = doubling();
+    edit(program.launches[0].kernel);
+    return error_of(ErrorKind::kernel, [&] { verify(program); });
+  };
+  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.instructions.pop_back(); }), {"if is malformed: it has no end"}));
+  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.instructions.push_back(k.instructions.back()); }), {"no region is open"}));
+  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.buffers.pop_back(); }), {"there is no such buffer"}));
+  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.arguments.clear(); }), {"there is no such argument"}));
+  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.operand_pool.pop_back(); }), {"the wrong number of operands"}));
+  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.group_size = 0; }), {"groups of 0 lanes"}));
+}
+
+TEST(Sizes, KnowTheirBoundsAndSaturate) {
+  const Size n = Size::parameter("n", {.most = 1000, .multiple_of = 8});
+  const Size derived = maximum(ceil_div(n, 64) * 3 + 1, 2);
+  EXPECT_EQ(derived.facts().most, 49);
+  EXPECT_EQ(derived.evaluate(std::vector{n}, std::vector<u64>{72}), 7);
+  EXPECT_EQ(minimum(n, 20).facts().multiple_of, 4);
+  EXPECT_EQ((Size::parameter("any") * 2 + 1).facts().most, ~u64{0});
+}
+
+TEST(HalfFloats, RoundToNearestEvenAndSurviveARoundTrip) {
+  EXPECT_EQ(detail::to_bits(float16(1 + 0x1p-11F)), 0x3C00);
+  EXPECT_EQ(detail::to_bits(float16(1 + 0x3p-11F)), 0x3C02);
+  EXPECT_EQ(detail::to_bits(float16(65519)), 0x7BFF);
+  EXPECT_EQ(detail::to_bits(float16(-65520)), 0xFC00);
+  EXPECT_EQ(detail::to_bits(float16(0x1p-25F)), 0);
+  EXPECT_EQ(detail::to_bits(bfloat16(1 + 0x3p-8F)), 0x3F82);
+  for (u64 bits = 0; bits < 65536; ++bits) {
+    const float half = detail::from_bits<float16>(bits), brain = detail::from_bits<bfloat16>(bits);
+    ASSERT_TRUE(std::isnan(half) || detail::to_bits(float16(half)) == bits);
+    ASSERT_TRUE(std::isnan(brain) || detail::to_bits(bfloat16(brain)) == bits);
+  }
+}
+
+}  // namespace
+}  // namespace upsweep::test

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+find_package(upsweep 0.1 REQUIRED)
+file(GLOB samples *.cpp)
+foreach(sample ${samples})
+  cmake_path(GET sample STEM name)
+  add_executable(${name} ${sample})
+  target_link_libraries(${name} PRIVATE upsweep::upsweep)
+endforeach()

@@ -1,0 +1,169 @@
+// The builders, fuse, and kernels of a user's own.
+#include <algorithm>
+#include <numeric>
+
+#include "collective/state.hpp"
+#include "support.hpp"
+#include "upsweep/kernels.hpp"
+
+namespace upsweep::test {
+namespace {
+
+using Words = std::vector<u32>;
+
+struct Programs : OnDevice {
+  const Target& target = device.target();
+  Size n = Size::parameter("n");
+  Buffer in = Buffer::input("in", layout_of<u32>(), n);
+  Buffer out = Buffer::output("out", layout_of<u32>(), n);
+  Monoid add{Op::add, {Type::u32}};
+};
+INSTANTIATE_ON(Programs, all_devices());
+
+TEST_P(Programs, BuildersFuseWithAUsersKernel) {
+  const Buffer kept = Buffer::scratch("kept", layout_of<u32>(), n), count = Buffer::scratch("count", layout_of<i64>(), 1);
+  const Parameter factor("factor", Type::u32);
+  const Program scale = kernel("scale", target, {ceil_div(n, 4), 4}, [&] {
+    const Value i = global_index();
+    if_(i < n, [&] { if_(i < count.load(0), [&] { out.store(i, kept.load(i) * factor); }, [&] { out.store(i, 0); }); });
+  });
+  const Keep odd{.predicate = [](const Record& x) { return x[0] % 2 == 1; }};
+  const Executable pipeline(device, fuse({select_program(target, in, odd, kept, count),
+                                          scan_program(target, Source(kept).take(count), kept, add), scale}));
+  for (const std::size_t size : {std::size_t{0}, std::size_t{5}, medium_size()}) {
+    Words values = random_words(size);
+    const Guarded<u32> result(device, size, 1);
+    pipeline.run({{in, Array(device, values)}, {out, result.array}, {factor, 3}});
+    std::erase_if(values, [](u32 x) { return x % 2 == 0; });
+    reference::scan(values, values);
+    for (u32& sum : values) sum *= 3;
+    values.resize(size);
+    EXPECT_TRUE(same(result.values(), values));
+  }
+}
+
+TEST_P(Programs, TheClassicThreePassesRunFusedOrOneByOne) {
+  const Monoid op = compose;
+  const u32 block = scan_block_size(target, op);
+  const Layout& layout = layout_of<Affine<u32>>();
+  const Buffer source = Buffer::input("source", layout, n), sums = Buffer::output("sums", layout, n);
+  const Buffer totals = Buffer::output("totals", layout, ceil_div(n, block));
+  for (const bool exclusive : {false, true}) {
+    const std::vector passes{scan_blocks_program(target, source, sums, totals, op, exclusive),
+                             scan_totals_program(target, totals, op), add_offsets_program(target, sums, totals, op)};
+    const std::size_t two_levels = std::min(std::size_t{block} * (block + 2) + 1, large_size());
+    for (const std::size_t size : {std::size_t{0}, std::size_t{block}, std::size_t{block} + 1, exclusive ? medium_size() : two_levels}) {
+      auto values = random_affine(size);
+      const Guarded<Affine<u32>> result(device, size), partials(device, divide_up<std::size_t>(size, block));
+      const std::vector<Argument> arguments{{source, Array(device, values)}, {sums, result.array}, {totals, partials.array}};
+      if (exclusive) {
+        for (const Program& pass : passes) Executable(device, pass).run(arguments);
+      } else {
+        Executable(device, fuse(passes)).run(arguments);
+      }
+      reference::scan(values, values, compose, {exclusive});
+      EXPECT_TRUE(same(result.values(), values));
+      EXPECT_EQ(partials.values().size(), divide_up<std::size_t>(size, block));
+    }
+  }
+}
+
+TEST_P(Programs, GroupScanAndReduceInALoop) {
+  const u32 lanes = target.serial ? 1 : target.max_group_size, turns = 3;
+  const Layout& layout = layout_of<Affine<u32>>();
+  const Buffer source = Buffer::input("source", layout, lanes * turns), sums = Buffer::output("sums", layout, 3 * lanes * turns);
+  const Program program = kernel("collectives", target, {1, lanes}, [&] {
+    for_(0, turns, [&](Value turn) {
+      const Value i = turn * lanes + lane_index();
+      const LaneScan scanned = group_scan(source.load_record(i), compose);
+      sums.store(i, scanned.exclusive);
+      sums.store(lanes * turns + i, scanned.inclusive);
+      sums.store(2 * lanes * turns + i, group_reduce(source.load_record(i), compose));
+    });
+  });
+  const auto values = random_affine(std::size_t{lanes} * turns);
+  const Array<Affine<u32>> result(device, 3 * values.size());
+  Executable(device, program).run({{source, Array(device, values)}, {sums, result}});
+
+  std::vector<Affine<u32>> expected(result.size());
+  for (std::size_t first = 0; first < values.size(); first += lanes) {
+    const auto part = [&](std::size_t which) { return std::span(expected).subspan(which * values.size() + first, lanes); };
+    reference::scan(std::span(values).subspan(first, lanes), part(0), compose, {.exclusive = true});
+    reference::scan(std::span(values).subspan(first, lanes), part(1), compose);
+    std::ranges::fill(part(2), part(1).back());
+  }
+  EXPECT_TRUE(same(result.to_vector(), expected));
+}
+
+TEST_P(Programs, LookBackSurvivesItsEpochWrapping) {
+  if (!target.forward_progress) GTEST_SKIP() << "nothing looks back here";
+  const Parameter epoch("epoch", Type::u64);
+  const Executable set_epoch(device, kernel("set_epoch", target, {}, [&] { state::declare(4096).store(state::ticket_word, epoch << 32); }));
+  const Executable chained(device, scan_program(target, in, out, add, {.strategy = ScanStrategy::chained}));
+  const auto expect_scan = [&](std::size_t size, u32 seed) {
+    Words values = random_words(size, seed);
+    const Array<u32> result(device, size);
+    chained.run({{in, Array(device, values)}, {out, result}});
+    reference::scan(values, values);
+    EXPECT_TRUE(same(result.to_vector(), values));
+  };
+  // A long scan leaves words of epoch 0 behind. Short ones pass the wrap, and the next long one has epoch 0 again.
+  set_epoch.run({{epoch, 0}});
+  expect_scan(medium_size() * 4, 1);
+  set_epoch.run({{epoch, (1 << 30) - 2}});
+  expect_scan(3, 2);
+  expect_scan(3, 3);
+  expect_scan(medium_size() * 4, 4);
+}
+
+TEST_P(Programs, OnlyTheFirstTrapIsReportedAtTheNextCall) {
+  const auto trapping = [&](const char* message) {
+    return kernel("trapping", target, {100, 4}, [&] { trap(message, -2.5F); });
+  };
+  const Executable twice(device, fuse({trapping("first of {}"), trapping("second")}));
+  const auto run_then_wait = [&] {
+    twice.run({});
+    device.synchronize();
+  };
+  EXPECT_TRUE(mentions(error_of(ErrorKind::trap, run_then_wait), {"trap: first of -2.5\n"}));
+  EXPECT_NO_THROW(device.synchronize());
+  // A GPU runs behind its caller, so there it is a later call that throws.
+  EXPECT_TRUE(mentions(error_of(ErrorKind::trap, [&] {
+                         for (int i = 0; i < 100'000; ++i) twice.run({});
+                       }),
+                       {"trap: first"}));
+  EXPECT_NO_THROW(device.synchronize());
+}
+
+TEST(Executables, CheckTheirArguments) {
+  const Device device("check");
+  const Size n = Size::parameter("n", {.most = 8});
+  const Buffer in = Buffer::input("in", layout_of<u32>(), n), out = Buffer::output("out", layout_of<u32>(), n, 16);
+  const Executable program(device, copy_program(device.target(), in, out));
+  const Array a(device, Words(9)), b(device, Words(9));
+  const auto refusal = [&](const std::vector<Argument>& arguments, ErrorKind kind = ErrorKind::argument) {
+    return error_of(kind, [&] { program.run(arguments); });
+  };
+  EXPECT_TRUE(mentions(refusal({{in, a}}), {"the buffer 'out' has no array"}));
+  EXPECT_TRUE(mentions(refusal({{in, a}, {out, b}}), {"the parameter 'n' is 9", "up to 8"}));
+  EXPECT_TRUE(mentions(refusal({{in, a.slice(0, 4)}, {out, b.slice(0, 3)}}), {"'out' has n = 4 elements, but its array has 3"}));
+  EXPECT_TRUE(mentions(refusal({{in, a.slice(0, 4)}, {out, b.slice(1, 4)}}), {"does not start at a multiple of 16 bytes"}));
+  EXPECT_TRUE(mentions(refusal({{in, a.slice(2, 4)}, {out, a.slice(0, 4)}}), {"'out', which is written, overlaps that for 'in'"}));
+  EXPECT_TRUE(mentions(refusal({{in, Array<float>(device, 4)}, {out, b}}, ErrorKind::type), {"'in' holds u32, but its array holds f32"}));
+}
+
+TEST(Executables, RefuseKernelsThatTheDeviceCannotRun) {
+  const Device cpu("cpu");
+  const auto refusal = [&](const Target& target, const Grid& grid, const Block& body) {
+    return error_of(ErrorKind::kernel, [&] { Executable(cpu, kernel("mine", target, grid, body)); });
+  };
+  EXPECT_TRUE(mentions(refusal(cpu.target(), {1, 64}, [] { barrier(); }),
+                       {"kernel 'mine' cannot run on cpu: its 64 lanes meet at a barrier", "Fix: run it on a GPU or on check"}));
+  EXPECT_TRUE(mentions(refusal({}, {}, [] {}), {"built for subgroups of 32, not 1"}));
+  EXPECT_TRUE(mentions(refusal(cpu.target(), {1, 5000}, [] {}), {"5000 lanes"}));
+  EXPECT_TRUE(mentions(refusal(cpu.target(), {}, [] { Buffer::shared("big", layout_of<u64>(), 1 << 20).load(0); }),
+                       {"8388608 bytes of shared memory"}));
+}
+
+}  // namespace
+}  // namespace upsweep::test
