@@ -49,11 +49,13 @@ Measurement scan_words(const Device& device) {
   const u32* in = data.in.data();
   u32* out = data.out.data();
   const auto correct = [&] { return data.out.to_vector() == data.words; };
-  return compare(host_ms, {"", [&] { scan(data.in, data.out); }, correct},
-                 {{"tbb::parallel_scan", [&] { tbb_scan(in, out); }, correct},
-                  {"std::inclusive_scan, par", [&] { std::inclusive_scan(std::execution::par, in, in + size, out); }, correct},
-                  {"std::inclusive_scan, par_unseq", [&] { std::inclusive_scan(std::execution::par_unseq, in, in + size, out); }, correct}},
-                 data.spoiler(), 8.0 * size);
+  return compare(
+      host_ms, {"", [&] { scan(data.in, data.out); }, correct},
+      {{"tbb::parallel_scan", [&] { tbb_scan(in, out); }, correct},
+       {"std::inclusive_scan, par", [&] { std::inclusive_scan(std::execution::par, in, in + size, out); }, correct},
+       {"std::inclusive_scan, par_unseq", [&] { std::inclusive_scan(std::execution::par_unseq, in, in + size, out); },
+        correct}},
+      data.spoiler(), 8.0 * size);
 }
 
 Measurement reduce_words(const Device& device) {
@@ -64,7 +66,9 @@ Measurement reduce_words(const Device& device) {
   const auto add_range = [in = data.in.data()](const Range& range, u32 sum) {
     return std::accumulate(in + range.begin(), in + range.end(), sum);
   };
-  const auto peer = [&] { *total.data() = tbb::parallel_reduce(Range(0, size, grain), u32{0}, add_range, std::plus()); };
+  const auto peer = [&] {
+    *total.data() = tbb::parallel_reduce(Range(0, size, grain), u32{0}, add_range, std::plus());
+  };
   const auto correct = [&] { return *total.data() == expected; };
   return compare(host_ms, {"", [&] { reduce(data.in, total); }, correct}, {{"tbb::parallel_reduce", peer, correct}},
                  data.spoiler(), 4.0 * size);
@@ -79,7 +83,9 @@ Measurement select_half(const Device& device) {
   const Counted<u32> out{data.out, Scalar<std::int64_t>(device)};
   const u32* in = data.in.data();
   const auto peer = [&](auto policy) {
-    return [&, policy] { *out.count.data() = std::copy_if(policy, in, in + size, data.out.data(), odd) - data.out.data(); };
+    return [&, policy] {
+      *out.count.data() = std::copy_if(policy, in, in + size, data.out.data(), odd) - data.out.data();
+    };
   };
   const auto correct = [&] { return out.to_vector() == data.words; };
   return compare(host_ms, {"", [&] { select(data.in, odd, out.items, out.count); }, correct},
@@ -96,7 +102,8 @@ Suite cpu_suite(const Device& device) {
     const auto copy_range = [&](const Range& range) {
       std::memcpy(data.out.data() + range.begin(), data.in.data() + range.begin(), sizeof(u32) * range.size());
     };
-    return 8.0 * size / median_ms(host_ms, [&] { tbb::parallel_for(Range(0, size), copy_range, tbb::static_partitioner()); });
+    return 8.0 * size /
+           median_ms(host_ms, [&] { tbb::parallel_for(Range(0, size), copy_range, tbb::static_partitioner()); });
   };
   return {{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
            {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},

@@ -1,10 +1,10 @@
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/transform_output_iterator.h>
 
-#include <cub/device/device_reduce.cuh>
-#include <cub/device/device_scan.cuh>
-#include <cub/device/device_select.cuh>
 #include <memory>
 #include <stdexcept>
 
@@ -28,7 +28,8 @@ Work with_scratch(Call call) {
   check(call(nullptr, bytes));
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes));
-  return [call, bytes, scratch = std::shared_ptr<void>(memory, cudaFree)]() mutable { check(call(scratch.get(), bytes)); };
+  return
+      [call, bytes, scratch = std::shared_ptr<void>(memory, cudaFree)]() mutable { check(call(scratch.get(), bytes)); };
 }
 
 template <class T>
@@ -39,7 +40,9 @@ Work inclusive_sum(const T* in, T* out, int size) {
 struct alignas(8) AlignedAffine : Affine<float> {};
 
 struct ComposeAffine {
-  __device__ AlignedAffine operator()(AlignedAffine f, AlignedAffine g) const { return {decltype(compose_affine){}(f, g)}; }
+  __device__ AlignedAffine operator()(AlignedAffine f, AlignedAffine g) const {
+    return {decltype(compose_affine){}(f, g)};
+  }
   __device__ u64 operator()(u64 f, u64 g) const {
     using cuda::std::bit_cast;
     return bit_cast<u64>((*this)(bit_cast<AlignedAffine>(f), bit_cast<AlignedAffine>(g)));
@@ -98,7 +101,8 @@ struct StartsHere {
   TokenizerArrays arrays;
   __device__ bool operator()(int i) const {
     const std::uint8_t byte = __ldg(arrays.text + i), following = i + 1 < arrays.size ? __ldg(arrays.text + i + 1) : 0;
-    return decltype(lexer::starts_here){}(__ldg(arrays.contexts + i), __ldg(arrays.starting_states + byte), byte, following);
+    return decltype(lexer::starts_here){}(__ldg(arrays.contexts + i), __ldg(arrays.starting_states + byte), byte,
+                                          following);
   }
 };
 
@@ -112,7 +116,8 @@ struct TokenAt {
 }  // namespace
 
 std::string version() {
-  return std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." + std::to_string(CUB_SUBMINOR_VERSION);
+  return std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
+         std::to_string(CUB_SUBMINOR_VERSION);
 }
 
 double device_ms(const Work& work) {
@@ -146,7 +151,8 @@ Work reduce(const u32* in, u32* out, int size) {
 }
 
 Work select_odd(const u32* in, u32* out, std::int64_t* count, int size) {
-  return with_scratch([=](void* s, std::size_t& n) { return cub::DeviceSelect::If(s, n, in, out, count, size, IsOdd{}); });
+  return with_scratch(
+      [=](void* s, std::size_t& n) { return cub::DeviceSelect::If(s, n, in, out, count, size, IsOdd{}); });
 }
 
 Work find_contexts(const TokenizerArrays& arrays, bool split) {
@@ -159,8 +165,8 @@ Work find_contexts(const TokenizerArrays& arrays, bool split) {
     });
   }
   const Work states = with_scratch([=](void* s, std::size_t& n) {
-    return DeviceScan::ExclusiveScan(s, n, make_transform_iterator(arrays.text, MovesOfByte{arrays.moves}), arrays.contexts,
-                                     ComposeMoves{}, lexer::no_effect.moves, arrays.size);
+    return DeviceScan::ExclusiveScan(s, n, make_transform_iterator(arrays.text, MovesOfByte{arrays.moves}),
+                                     arrays.contexts, ComposeMoves{}, lexer::no_effect.moves, arrays.size);
   });
   const Work lines = with_scratch([=](void* s, std::size_t& n) {
     return DeviceScan::InclusiveScan(s, n, make_transform_iterator(thrust::counting_iterator<int>(0), LineStep{arrays}),
@@ -178,8 +184,9 @@ Work select_tokens(const TokenizerArrays& arrays, bool flagged) {
                                         thrust::make_transform_iterator(positions, StartsHere{arrays}), tokens,
                                         arrays.count, arrays.size);
     }
-    return cub::DeviceSelect::If(s, n, positions, thrust::make_transform_output_iterator(tokens, TokenAt{arrays.contexts}),
-                                 arrays.count, arrays.size, StartsHere{arrays});
+    return cub::DeviceSelect::If(s, n, positions,
+                                 thrust::make_transform_output_iterator(tokens, TokenAt{arrays.contexts}), arrays.count,
+                                 arrays.size, StartsHere{arrays});
   });
 }
 

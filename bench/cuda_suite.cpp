@@ -39,7 +39,8 @@ Work spoiler(const Array<T>& output, T junk) {
 
 Measurement scan_words(const Device& device, int size, int offset) {
   std::vector<u32> words = random_words(size);
-  const Array in = Array<u32>(device, size + offset).slice(offset), out = Array<u32>(device, size + offset).slice(offset);
+  const Array in = Array<u32>(device, size + offset).slice(offset),
+              out = Array<u32>(device, size + offset).slice(offset);
   in.write(words);
   reference::scan(words, words);
   const auto correct = [&] { return out.to_vector() == words; };
@@ -117,9 +118,9 @@ Measurement tokenize(const Device& device) {
   text.resize(large);
 
   const lexer::Tokenizer ours({device, std::vector<std::uint8_t>(text.begin(), text.end())});
-  const cub_peer::TokenizerArrays arrays{ours.text.data(),     large,
-                                         ours.moves.data(),    ours.starting_states.data(),
-                                         ours.contexts.data(), ours.tokens.items.data(),
+  const cub_peer::TokenizerArrays arrays{ours.text.data(),        large,
+                                         ours.moves.data(),       ours.starting_states.data(),
+                                         ours.contexts.data(),    ours.tokens.items.data(),
                                          ours.tokens.count.data()};
   const std::vector<lexer::Token> expected = lexer::tokenize_serially(text);
   const auto correct = [&] { return ours.tokens.to_vector() == expected; };

@@ -28,7 +28,8 @@ double median_ms(const Timer& timer, const Work& work) {
   return median(times);
 }
 
-Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil, double bytes) {
+Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil,
+                    double bytes) {
   std::vector<Peer> sides{ours};
   sides.insert(sides.end(), peers.begin(), peers.end());
   for (const Peer& side : sides) side.work();

@@ -48,7 +48,8 @@ double median_ms(const Timer& timer, const Work& work);
 
 /// Times our work and the peers' in turns, so that a change in the machine's state hits all alike. `spoil` fills the
 /// output with junk before each side's result is checked.
-Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil, double bytes);
+Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil,
+                    double bytes);
 
 std::vector<std::uint32_t> random_words(std::size_t count);
 

@@ -32,17 +32,20 @@ Cost run_probe(const Device& device, const std::string& operation, const fs::pat
   const std::string command = fmt::format("/proc/{}/exe --device {} --probe {}", getpid(), device.name(), operation);
   FILE* output = popen(command.c_str(), "r");
   Cost cost{};
-  const bool printed = output != nullptr && std::fscanf(output, "%lf %lf %lf", &cost.open_ms, &cost.call_ms, &cost.scratch_bytes) == 3;
+  const bool printed =
+      output != nullptr && std::fscanf(output, "%lf %lf %lf", &cost.open_ms, &cost.call_ms, &cost.scratch_bytes) == 3;
   if (output == nullptr || pclose(output) != 0 || !printed) throw std::runtime_error("failed: " + command);
   return cost;
 }
 
 double seconds_to_compile() {
-  const std::string command = fmt::format("'{0}' -std=c++20 -O2 -c -o /dev/null -I '{1}/include' '{1}/bench/five_operations.cpp'",
-                                          UPSWEEP_COMPILER, UPSWEEP_SOURCE_DIR);
+  const std::string command =
+      fmt::format("'{0}' -std=c++20 -O2 -c -o /dev/null -I '{1}/include' '{1}/bench/five_operations.cpp'",
+                  UPSWEEP_COMPILER, UPSWEEP_SOURCE_DIR);
   return host_ms([&] {
            if (std::system(command.c_str()) != 0) throw std::runtime_error("failed: " + command);
-         }) / 1000;
+         }) /
+         1000;
 }
 
 }  // namespace
@@ -75,7 +78,8 @@ std::vector<Limit> measure_limits(const Device& device, const std::string& filte
     fs::remove_all(cache);
     const double input_bytes = 4.0 * static_cast<double>(probe_size(device));
     limits.push_back({name + " first call", cold.call_ms, 1000, "ms"});
-    limits.push_back({name + " from disk", warm.call_ms, 20, fmt::format("ms, after {:.0f} ms to open the device", warm.open_ms)});
+    limits.push_back(
+        {name + " from disk", warm.call_ms, 20, fmt::format("ms, after {:.0f} ms to open the device", warm.open_ms)});
     limits.push_back({name + " scratch", cold.scratch_bytes / mebibyte, input_bytes / 100 / mebibyte + 1, "MiB"});
   }
   if (wanted("host/limits/compile") && fs::exists(UPSWEEP_SOURCE_DIR "/bench/five_operations.cpp")) {

@@ -22,9 +22,10 @@ Suite suite_for(const upsweep::Device& device) {
 #ifdef UPSWEEP_BENCH_CPU
   if (device.name() == "cpu") return cpu_suite(device);
 #endif
-  throw std::runtime_error(fmt::format(
-      "this build has no cases for {}\nFix: use cpu (needs oneTBB), or cuda (needs nvcc; CUDA_VISIBLE_DEVICES picks the GPU).",
-      device.name()));
+  throw std::runtime_error(
+      fmt::format("this build has no cases for {}\nFix: use cpu (needs oneTBB), or cuda (needs nvcc; "
+                  "CUDA_VISIBLE_DEVICES picks the GPU).",
+                  device.name()));
 }
 
 int run(const upsweep::Device& device, const std::string& filter, const std::string& json_path) {
@@ -33,7 +34,8 @@ int run(const upsweep::Device& device, const std::string& filter, const std::str
   const Suite suite = suite_for(device);
   const double copy_rate = suite.copy_bytes_per_ms();
   fmt::print("{}: {}. A copy moves {:.1f} GB/s.\n\n", device.name(), device.description(), copy_rate / 1e6);
-  fmt::print("{:<22}{:>10}{:>10}{:>7}{:>6}{:>9}  {:<7}{}\n", "case", "ms", "peer ms", "ratio", "must", "of copy", "", "peer");
+  fmt::print("{:<22}{:>10}{:>10}{:>7}{:>6}{:>9}  {:<7}{}\n", "case", "ms", "peer ms", "ratio", "must", "of copy", "",
+             "peer");
 
   bool correct = true, on_target = true;
   std::vector<std::string> rows;
@@ -42,12 +44,16 @@ int run(const upsweep::Device& device, const std::string& filter, const std::str
     const Measurement result = each.run();
     const double ratio = result.peer_ms / result.ms;
     correct &= result.correct, on_target &= ratio >= each.must;
-    fmt::print("{:<22}{:>10.4f}{:>10.4f}{:>7.3f}{:>6.2f}{:>8.0f}%  {:<7}{}\n", each.name, result.ms, result.peer_ms, ratio,
-               each.must, 100 * result.bytes / result.ms / copy_rate,
-               !result.correct ? "WRONG" : ratio >= each.must ? "ok" : "short", result.peer);
+    fmt::print("{:<22}{:>10.4f}{:>10.4f}{:>7.3f}{:>6.2f}{:>8.0f}%  {:<7}{}\n", each.name, result.ms, result.peer_ms,
+               ratio, each.must, 100 * result.bytes / result.ms / copy_rate,
+               !result.correct      ? "WRONG"
+               : ratio >= each.must ? "ok"
+                                    : "short",
+               result.peer);
     std::fflush(stdout);
-    rows.push_back(fmt::format(R"(  {{"case": "{}", "device": "{}", "ms": {:.5g}, "peer": "{}", "peer_ms": {:.5g}, "correct": {}}})",
-                               each.name, device.description(), result.ms, result.peer, result.peer_ms, result.correct));
+    rows.push_back(fmt::format(
+        R"(  {{"case": "{}", "device": "{}", "ms": {:.5g}, "peer": "{}", "peer_ms": {:.5g}, "correct": {}}})",
+        each.name, device.description(), result.ms, result.peer, result.peer_ms, result.correct));
   }
   if (json) json->print("[\n{}\n]\n", fmt::join(rows, ",\n"));
 
@@ -58,7 +64,8 @@ int run(const upsweep::Device& device, const std::string& filter, const std::str
     fmt::print("{:<32}{:>10.2f}{:>10.2f}  {:<7}{}\n", name, value, most, value < most ? "ok" : "over", unit);
   }
   if (rows.empty() && limits.empty()) {
-    throw std::runtime_error(fmt::format("no case of {} has '{}' in its name\nFix: leave --filter out to see them all.", device.name(), filter));
+    throw std::runtime_error(fmt::format("no case of {} has '{}' in its name\nFix: leave --filter out to see them all.",
+                                         device.name(), filter));
   }
   return !correct ? 1 : on_target ? 0 : 3;
 }
@@ -84,7 +91,8 @@ int main(int count, char** arguments) try {
     bench::probe(given['d'], given['p']);
     return 0;
   }
-  return bench::run(given.contains('d') ? upsweep::Device(given['d']) : upsweep::Device::best(), given['f'], given['j']);
+  return bench::run(given.contains('d') ? upsweep::Device(given['d']) : upsweep::Device::best(), given['f'],
+                    given['j']);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "upsweep-bench: %s\n", error.what());
   return 2;

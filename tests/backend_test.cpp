@@ -24,7 +24,8 @@ struct Backends : OnDevice {
       const u64 distance = std::max(actual[i], expected[i]) - std::min(actual[i], expected[i]);
       if (distance <= (approximate ? 8 : 0)) continue;
       ASSERT_TRUE(same_fields(Layout::of({type}), {actual[i]}, {expected[i]}))
-          << what << " on bits " << std::hex << random.input_bits[i % rows * 3] << ", " << random.input_bits[i % rows * 3 + 1];
+          << what << " on bits " << std::hex << random.input_bits[i % rows * 3] << ", "
+          << random.input_bits[i % rows * 3 + 1];
     }
   }
 };
@@ -62,7 +63,8 @@ TEST(RandomKernels, LeaveNoOpcodeOut) {
   std::set<ir::Opcode> used{ir::Opcode::trap, ir::Opcode::argument, ir::Opcode::buffer_size};
   for (const Type type : {Type::i32, Type::f32}) {
     for (const RandomKernel& random : {every_opcode_on({}, type), cooperation_on({}, type), random_web({}, 0)}) {
-      for (const ir::Instruction& instruction : random.program.launches[0].kernel.instructions) used.insert(instruction.opcode);
+      for (const ir::Instruction& instruction : random.program.launches[0].kernel.instructions)
+        used.insert(instruction.opcode);
     }
   }
   for (const ir::OpcodeInfo& row : ir::opcode_table) EXPECT_TRUE(used.contains(row.opcode)) << row.name;
@@ -71,7 +73,7 @@ TEST(RandomKernels, LeaveNoOpcodeOut) {
 TEST(Arithmetic, HasNoUndefinedCases) {
   const Device device("check");
   const auto edges = [](auto least, auto zero, auto huge) {
-    return std::array{least / zero, least % zero,    least / (zero - 1),   (zero + 1) << (zero + 33),
+    return std::array{least / zero, least % zero,    least / (zero - 1),     (zero + 1) << (zero + 33),
                       least - 1,    cast<int>(huge), cast<int>(huge - huge), abs(least)};
   };
   EXPECT_EQ(copy(map(edges, Array<int>(device, {INT32_MIN}), 0, HUGE_VALF)).to_vector()[0],

@@ -33,8 +33,8 @@ TEST_F(Checker, FindsARaceWithinAGroup) {
   };
   // A shuffle makes the lanes meet, but orders no memory.
   EXPECT_EQ(report({1, 4}, [&] { rotate([] { shuffle(1, 0); }); }),
-            "data race on staging[1]\n  lane 1 of group 0 wrote it" + at(line + 2) + "  lane 0 of group 0 read it" + at(line + 4) +
-                "Fix: put barrier() between the two accesses.");
+            "data race on staging[1]\n  lane 1 of group 0 wrote it" + at(line + 2) + "  lane 0 of group 0 read it" +
+                at(line + 4) + "Fix: put barrier() between the two accesses.");
   EXPECT_NO_THROW(run({1, 4}, [&] { rotate([] { barrier(); }); }));
   EXPECT_NO_THROW(run({1, 4}, [&] { rotate([] { subgroup_barrier(); }); }));
 }
@@ -46,7 +46,8 @@ TEST_F(Checker, FindsAWriteAfterAReadInAnotherSubgroup) {
       subgroup_barrier();
       if_(lane_index() == 5, [&] { data.store(0, seen + 1); });
     };
-    EXPECT_TRUE(mentions(report({1, 8}, body, seed), {"data race on data[0]", "lane 5 of group 0 wrote it", "read it"}));
+    EXPECT_TRUE(
+        mentions(report({1, 8}, body, seed), {"data race on data[0]", "lane 5 of group 0 wrote it", "read it"}));
   }
 }
 
@@ -62,16 +63,18 @@ TEST_F(Checker, KnowsThatOnlyReleaseAndAcquireOrderGroups) {
     };
   };
   EXPECT_NO_THROW(run({2, 1}, pass_message({Order::release}, {Order::acquire})));
-  EXPECT_TRUE(mentions(report({2, 1}, pass_message({}, {Order::acquire})), {"data race on data[0]", "a release and an acquire"}));
+  EXPECT_TRUE(mentions(report({2, 1}, pass_message({}, {Order::acquire})),
+                       {"data race on data[0]", "a release and an acquire"}));
   EXPECT_TRUE(mentions(report({2, 1}, pass_message({Order::release}, {})), {"data race on data[0]"}));
-  EXPECT_TRUE(mentions(report({2, 1}, pass_message({Order::release, Scope::group}, {Order::acquire})), {"data race on data[1]"}));
+  EXPECT_TRUE(mentions(report({2, 1}, pass_message({Order::release, Scope::group}, {Order::acquire})),
+                       {"data race on data[1]"}));
 }
 
 TEST_F(Checker, FindsAccessesOutOfBounds) {
   const int line = __LINE__;
   const std::string past_the_end = report({1, 9}, [&] { staging.store(lane_index(), 1); });
-  EXPECT_EQ(past_the_end, "staging[8] is out of bounds: the buffer has 8 elements\n  lane 8 of group 0 wrote it" + at(line + 1) +
-                              "Fix: guard the access with if_(); where() evaluates both of its sides.");
+  EXPECT_EQ(past_the_end, "staging[8] is out of bounds: the buffer has 8 elements\n  lane 8 of group 0 wrote it" +
+                              at(line + 1) + "Fix: guard the access with if_(); where() evaluates both of its sides.");
   EXPECT_TRUE(mentions(report({}, [&] { data.load(-1); }), {"data[-1] is out of bounds"}));
   EXPECT_TRUE(mentions(report({}, [&] { data.load_run(2, 4); }), {"misaligned access of 16 bytes to data[2]"}));
 }
@@ -80,14 +83,16 @@ TEST_F(Checker, FindsUninitialisedReads) {
   const int line = __LINE__;
   const std::string shared = report({}, [&] { staging.load(3); });
   EXPECT_TRUE(mentions(shared, {"staging[3] is uninitialised\n  lane 0 of group 0 read it" + at(line + 1)}));
-  EXPECT_TRUE(mentions(report({}, [&] { Buffer::scratch("partials", layout_of<u32>(), 4).load(2); }), {"partials[2] is uninitialised"}));
+  EXPECT_TRUE(mentions(report({}, [&] { Buffer::scratch("partials", layout_of<u32>(), 4).load(2); }),
+                       {"partials[2] is uninitialised"}));
   const auto copy_then_read = [&](const Block& between) {
     staging.store(0, 1);
     staging.copy_async(0, data, 0, 4);
     between();
     staging.load(0);
   };
-  EXPECT_TRUE(mentions(report({}, [&] { copy_then_read([] { barrier(); }); }), {"staging[0] is uninitialised", "wait_copies()"}));
+  EXPECT_TRUE(mentions(report({}, [&] { copy_then_read([] { barrier(); }); }),
+                       {"staging[0] is uninitialised", "wait_copies()"}));
   EXPECT_NO_THROW(run({}, [&] { copy_then_read(wait_copies); }));
 
   const Array<int> never_written(Device("check"), 5);
@@ -102,13 +107,15 @@ TEST_F(Checker, FindsDivergentBarriers) {
             "divergent barrier\n  lane 0 of group 0 waits" + at(line + 1) + "  lane 4 of group 0 waits" + at(line + 2) +
                 "Fix: move it out of the if_ or loop, so that every lane of the group reaches it.");
   EXPECT_TRUE(mentions(report({1, 8}, [&] { if_(lane_index() != 6, one); }), {"lane 6 of group 0 has finished"}));
-  EXPECT_TRUE(mentions(report({1, 4}, [&] { if_(lane_index() < 2, [] { ballot(true); }); }), {"divergent ballot", "of the subgroup"}));
+  EXPECT_TRUE(mentions(report({1, 4}, [&] { if_(lane_index() < 2, [] { ballot(true); }); }),
+                       {"divergent ballot", "of the subgroup"}));
 }
 
 TEST_F(Checker, FindsWaitsThatCannotEnd) {
   const int line = __LINE__;
   const auto for_nothing = [&] { while_([&] { return data.atomic_load(0) == 0; }, [] {}); };
-  EXPECT_TRUE(mentions(report({}, for_nothing), {"endless wait in kernel 'planted'\n  lane 0 of group 0 spins" + at(line + 1)}));
+  EXPECT_TRUE(mentions(report({}, for_nothing),
+                       {"endless wait in kernel 'planted'\n  lane 0 of group 0 spins" + at(line + 1)}));
 
   const auto counting_turns = [&] {
     Variable turns(0);
@@ -125,7 +132,9 @@ TEST_F(Checker, AllowsWaitsOnlyForGroupsThatAreSureToRun) {
   const auto by_ticket = [&] { take_turns(data.atomic_update(Op::add, 1, 1)); };
   for (u64 seed = 0; seed < 8; ++seed) {
     target.forward_progress = true;
-    EXPECT_TRUE(mentions(report({30, 1}, [&] { take_turns(group_index()); }, seed), {"endless wait", "cannot start until another ends"}));
+    EXPECT_TRUE(mentions(report(
+                             {30, 1}, [&] { take_turns(group_index()); }, seed),
+                         {"endless wait", "cannot start until another ends"}));
     EXPECT_NO_THROW(run({30, 1}, by_ticket, seed));
     target.forward_progress = false;
     EXPECT_TRUE(mentions(report({30, 1}, by_ticket, seed), {"endless wait", "is starved", "use two launches"}));

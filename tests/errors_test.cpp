@@ -14,7 +14,8 @@ struct Errors : testing::Test {
   Scalar<i64> count{device};
 };
 
-testing::AssertionResult refuses(const std::function<void()>& call, const std::string& words, ErrorKind kind = ErrorKind::argument) {
+testing::AssertionResult refuses(const std::function<void()>& call, const std::string& words,
+                                 ErrorKind kind = ErrorKind::argument) {
   return mentions(error_of(kind, call), {words, "\nFix: "});
 }
 
@@ -54,8 +55,10 @@ TEST_F(Errors, WrongTypes) {
   EXPECT_TRUE(refuses([&] { scan(four, four, Op::logaddexp); }, "logaddexp takes floats, not i32", type));
   EXPECT_TRUE(refuses([&] { popcount(reals, count); }, "popcount takes integers or bool, not f32", type));
   EXPECT_TRUE(refuses([&] { argmin(zip(four, four), count); }, "argmin takes numbers, not (i32, i32)", type));
-  EXPECT_TRUE(refuses([&] { copy(gathered(four, reals), discard); }, "indices must be of an integer type, not f32", type));
-  EXPECT_TRUE(refuses([&] { reduce(reals, discard, {.strategy = ReduceStrategy::atomic}); }, "built-in operator on integers", type));
+  EXPECT_TRUE(
+      refuses([&] { copy(gathered(four, reals), discard); }, "indices must be of an integer type, not f32", type));
+  EXPECT_TRUE(refuses([&] { reduce(reals, discard, {.strategy = ReduceStrategy::atomic}); },
+                      "built-in operator on integers", type));
 }
 
 TEST_F(Errors, Devices) {
@@ -71,7 +74,8 @@ using OutOfMemory = OnDevice;
 INSTANTIATE_ON(OutOfMemory, hardware_devices());
 
 TEST_P(OutOfMemory, LeavesTheDeviceUsable) {
-  EXPECT_TRUE(refuses([&] { Array<u64>(device, std::size_t{1} << 47); }, "has no room for 1125899906842624 more bytes", ErrorKind::memory));
+  EXPECT_TRUE(refuses([&] { Array<u64>(device, std::size_t{1} << 47); }, "has no room for 1125899906842624 more bytes",
+                      ErrorKind::memory));
   EXPECT_TRUE(refuses([&] { Array<u64>(device, ~std::size_t{0}); }, "has no room", ErrorKind::memory));
   EXPECT_EQ(reduce(Array<int>(device, {1, 2})).get(), 3);
 }

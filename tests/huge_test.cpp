@@ -13,7 +13,8 @@ INSTANTIATE_ON(Huge, hardware_devices());
 
 TEST_P(Huge, MoreThanTwoToTheThirtyTwoElements) {
   constexpr i64 last = i64{1} << 32;
-  const Array bytes = copy(map([](auto i) { return cast<u8>(i == 1 || i == i64{1} << 32); }, counting(last + 1)), {device});
+  const Array bytes =
+      copy(map([](auto i) { return cast<u8>(i == 1 || i == i64{1} << 32); }, counting(last + 1)), {device});
   EXPECT_EQ(count_nonzero(bytes).get(), 2);
   EXPECT_EQ(argmax(bytes.slice(2)).get(), last - 2);
 
@@ -39,7 +40,8 @@ TEST_P(Huge, MoreThanSixtyFiveThousandTiles) {
   };
   for (const ScanStrategy strategy : {ScanStrategy::chained, ScanStrategy::reduce_then_scan}) {
     scan(zip(u64{1}, counting<u64>(size)), into(discard, expect_position),
-         monoid([](auto a, auto b) { return std::pair{a.first + b.first, maximum(a.second, b.second)}; }, std::pair<u64, u64>{}),
+         monoid([](auto a, auto b) { return std::pair{a.first + b.first, maximum(a.second, b.second)}; },
+                std::pair<u64, u64>{}),
          {.strategy = strategy, .device = device});
     EXPECT_NO_THROW(device.synchronize());
   }

@@ -53,7 +53,8 @@ TEST_F(Ir, BuffersAreOpenToInspectionAndMatchedByIdentity) {
 }
 
 TEST_F(Ir, RefusesMistakesWhileTracing) {
-  EXPECT_TRUE(mentions(refusal([&] { in.store(0, 1); }), {"store at ir_test.cpp:", "writes to 'in', which is read-only"}));
+  EXPECT_TRUE(
+      mentions(refusal([&] { in.store(0, 1); }), {"store at ir_test.cpp:", "writes to 'in', which is read-only"}));
   EXPECT_TRUE(mentions(refusal([&] {
                          Value inner;
                          if_(true, [&] { inner = in.load(0); });
@@ -85,7 +86,8 @@ TEST_F(Ir, VerifiesProgramsThatWereEditedByHand) {
     return error_of(ErrorKind::kernel, [&] { verify(program); });
   };
   EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.instructions.pop_back(); }), {"if is malformed: it has no end"}));
-  EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.instructions.push_back(k.instructions.back()); }), {"no region is open"}));
+  EXPECT_TRUE(
+      mentions(after([](ir::Kernel& k) { k.instructions.push_back(k.instructions.back()); }), {"no region is open"}));
   EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.buffers.pop_back(); }), {"there is no such buffer"}));
   EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.arguments.clear(); }), {"there is no such argument"}));
   EXPECT_TRUE(mentions(after([](ir::Kernel& k) { k.operand_pool.pop_back(); }), {"the wrong number of operands"}));

@@ -13,27 +13,32 @@ struct Nvrtc : testing::TestWithParam<int> {
   void expect_compiles(const Program& program) const {
     for (const ir::Launch& launch : program.launches) {
       EXPECT_LE(ir::shared_bytes(launch.kernel), target.shared_bytes) << launch.kernel.name;
-      EXPECT_TRUE(compile_to_cubin(emit_cuda(launch.kernel).text, GetParam()).starts_with("\177ELF")) << launch.kernel.name;
+      EXPECT_TRUE(compile_to_cubin(emit_cuda(launch.kernel).text, GetParam()).starts_with("\177ELF"))
+          << launch.kernel.name;
     }
   }
 
   Target target{.shared_bytes = (GetParam() == 75 ? 64U : GetParam() == 90 ? 227U : 99U) * 1024};
 };
-INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Values(75, 90, 120), [](const auto& each) { return "sm_" + std::to_string(each.param); });
+INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Values(75, 90, 120),
+                         [](const auto& each) { return "sm_" + std::to_string(each.param); });
 
 TEST_P(Nvrtc, CompilesEverySchedule) {
   const Size n = Size::parameter("n");
   const Buffer in = Buffer::input("in", layout_of<u32>(), n, 16), out = Buffer::output("out", layout_of<u32>(), n, 16);
-  const Buffer pairs = Buffer::output("pairs", layout_of<Affine<u32>>(), n), one = Buffer::output("one", layout_of<i64>(), 1);
+  const Buffer pairs = Buffer::output("pairs", layout_of<Affine<u32>>(), n),
+               one = Buffer::output("one", layout_of<i64>(), 1);
   const Monoid add(Op::add, {Type::u32});
   for (const ScanStrategy strategy : {ScanStrategy::chained, ScanStrategy::reduce_then_scan}) {
     expect_compiles(scan_program(target, in, out, add, {.strategy = strategy}));
-    expect_compiles(select_program(target, in, {.predicate = [](const Record& x) { return x[0] > 5; }}, out, one, strategy));
+    expect_compiles(
+        select_program(target, in, {.predicate = [](const Record& x) { return x[0] > 5; }}, out, one, strategy));
   }
   expect_compiles(scan_program(target, pairs, pairs, join_spans, {.exclusive = true, .reverse = true}));
   expect_compiles(fuse({scan_blocks_program(target, in, out, out, add), add_offsets_program(target, out, in, add)}));
   expect_compiles(partition_program(target, in, {.mask = Source(in).reversed()}, out, one));
-  expect_compiles(nonzero_program(target, Buffer::input("flags", layout_of<bool>(), n, 16), out, one, ScanStrategy::one_group));
+  expect_compiles(
+      nonzero_program(target, Buffer::input("flags", layout_of<bool>(), n, 16), out, one, ScanStrategy::one_group));
   expect_compiles(reduce_program(target, pairs, pairs, compose));
   expect_compiles(popcount_program(target, in, one, ReduceStrategy::atomic));
   expect_compiles(argmin_program(target, in, one));

@@ -21,7 +21,8 @@ struct Programs : OnDevice {
 INSTANTIATE_ON(Programs, all_devices());
 
 TEST_P(Programs, BuildersFuseWithAUsersKernel) {
-  const Buffer kept = Buffer::scratch("kept", layout_of<u32>(), n), count = Buffer::scratch("count", layout_of<i64>(), 1);
+  const Buffer kept = Buffer::scratch("kept", layout_of<u32>(), n),
+               count = Buffer::scratch("count", layout_of<i64>(), 1);
   const Parameter factor("factor", Type::u32);
   const Program scale = kernel("scale", target, {ceil_div(n, 4), 4}, [&] {
     const Value i = global_index();
@@ -52,10 +53,12 @@ TEST_P(Programs, TheClassicThreePassesRunFusedOrOneByOne) {
     const std::vector passes{scan_blocks_program(target, source, sums, totals, op, exclusive),
                              scan_totals_program(target, totals, op), add_offsets_program(target, sums, totals, op)};
     const std::size_t two_levels = std::min(std::size_t{block} * (block + 2) + 1, large_size());
-    for (const std::size_t size : {std::size_t{0}, std::size_t{block}, std::size_t{block} + 1, exclusive ? medium_size() : two_levels}) {
+    for (const std::size_t size :
+         {std::size_t{0}, std::size_t{block}, std::size_t{block} + 1, exclusive ? medium_size() : two_levels}) {
       auto values = random_affine(size);
       const Guarded<Affine<u32>> result(device, size), partials(device, divide_up<std::size_t>(size, block));
-      const std::vector<Argument> arguments{{source, Array(device, values)}, {sums, result.array}, {totals, partials.array}};
+      const std::vector<Argument> arguments{
+          {source, Array(device, values)}, {sums, result.array}, {totals, partials.array}};
       if (exclusive) {
         for (const Program& pass : passes) Executable(device, pass).run(arguments);
       } else {
@@ -71,7 +74,8 @@ TEST_P(Programs, TheClassicThreePassesRunFusedOrOneByOne) {
 TEST_P(Programs, GroupScanAndReduceInALoop) {
   const u32 lanes = target.serial ? 1 : target.max_group_size, turns = 3;
   const Layout& layout = layout_of<Affine<u32>>();
-  const Buffer source = Buffer::input("source", layout, lanes * turns), sums = Buffer::output("sums", layout, 3 * lanes * turns);
+  const Buffer source = Buffer::input("source", layout, lanes * turns),
+               sums = Buffer::output("sums", layout, 3 * lanes * turns);
   const Program program = kernel("collectives", target, {1, lanes}, [&] {
     for_(0, turns, [&](Value turn) {
       const Value i = turn * lanes + lane_index();
@@ -87,7 +91,9 @@ TEST_P(Programs, GroupScanAndReduceInALoop) {
 
   std::vector<Affine<u32>> expected(result.size());
   for (std::size_t first = 0; first < values.size(); first += lanes) {
-    const auto part = [&](std::size_t which) { return std::span(expected).subspan(which * values.size() + first, lanes); };
+    const auto part = [&](std::size_t which) {
+      return std::span(expected).subspan(which * values.size() + first, lanes);
+    };
     reference::scan(std::span(values).subspan(first, lanes), part(0), compose, {.exclusive = true});
     reference::scan(std::span(values).subspan(first, lanes), part(1), compose);
     std::ranges::fill(part(2), part(1).back());
@@ -98,7 +104,8 @@ TEST_P(Programs, GroupScanAndReduceInALoop) {
 TEST_P(Programs, LookBackSurvivesItsEpochWrapping) {
   if (!target.forward_progress) GTEST_SKIP() << "nothing looks back here";
   const Parameter epoch("epoch", Type::u64);
-  const Executable set_epoch(device, kernel("set_epoch", target, {}, [&] { state::declare(4096).store(state::ticket_word, epoch << 32); }));
+  const Executable set_epoch(
+      device, kernel("set_epoch", target, {}, [&] { state::declare(4096).store(state::ticket_word, epoch << 32); }));
   const Executable chained(device, scan_program(target, in, out, add, {.strategy = ScanStrategy::chained}));
   const auto expect_scan = [&](std::size_t size, u32 seed) {
     Words values = random_words(size, seed);
@@ -128,9 +135,10 @@ TEST_P(Programs, OnlyTheFirstTrapIsReportedAtTheNextCall) {
   EXPECT_TRUE(mentions(error_of(ErrorKind::trap, run_then_wait), {"trap: first of -2.5\n"}));
   EXPECT_NO_THROW(device.synchronize());
   // A GPU runs behind its caller, so there it is a later call that throws.
-  EXPECT_TRUE(mentions(error_of(ErrorKind::trap, [&] {
-                         for (int i = 0; i < 100'000; ++i) twice.run({});
-                       }),
+  EXPECT_TRUE(mentions(error_of(ErrorKind::trap,
+                                [&] {
+                                  for (int i = 0; i < 100'000; ++i) twice.run({});
+                                }),
                        {"trap: first"}));
   EXPECT_NO_THROW(device.synchronize());
 }
@@ -146,10 +154,33 @@ TEST(Executables, CheckTheirArguments) {
   };
   EXPECT_TRUE(mentions(refusal({{in, a}}), {"the buffer 'out' has no array"}));
   EXPECT_TRUE(mentions(refusal({{in, a}, {out, b}}), {"the parameter 'n' is 9", "up to 8"}));
-  EXPECT_TRUE(mentions(refusal({{in, a.slice(0, 4)}, {out, b.slice(0, 3)}}), {"'out' has n = 4 elements, but its array has 3"}));
-  EXPECT_TRUE(mentions(refusal({{in, a.slice(0, 4)}, {out, b.slice(1, 4)}}), {"does not start at a multiple of 16 bytes"}));
-  EXPECT_TRUE(mentions(refusal({{in, a.slice(2, 4)}, {out, a.slice(0, 4)}}), {"'out', which is written, overlaps that for 'in'"}));
-  EXPECT_TRUE(mentions(refusal({{in, Array<float>(device, 4)}, {out, b}}, ErrorKind::type), {"'in' holds u32, but its array holds f32"}));
+  EXPECT_TRUE(mentions(refusal({{in, a.slice(0, 4)}, {out, b.slice(0, 3)}}),
+                       {"'out' has n = 4 elements, but its array has 3"}));
+  EXPECT_TRUE(
+      mentions(refusal({{in, a.slice(0, 4)}, {out, b.slice(1, 4)}}), {"does not start at a multiple of 16 bytes"}));
+  EXPECT_TRUE(mentions(refusal({{in, a.slice(2, 4)}, {out, a.slice(0, 4)}}),
+                       {"'out', which is written, overlaps that for 'in'"}));
+  EXPECT_TRUE(mentions(refusal({{in, Array<float>(device, 4)}, {out, b}}, ErrorKind::type),
+                       {"'in' holds u32, but its array holds f32"}));
+}
+
+TEST(Executables, RefuseAnOutputThatIsTooShort) {
+  const Device device("check");
+  const Target& target = device.target();
+  const Buffer in = Buffer::input("in", layout_of<u32>(), 9),
+               out = Buffer::output("out", layout_of<u32>(), Size::parameter("m"));
+  const Buffer enough = Buffer::scratch("enough", layout_of<u32>(), 9);
+  const Monoid add(Op::add, {Type::u32});
+  for (const Program& program :
+       {copy_program(target, in, out), scan_program(target, in, out, add), reduce_program(target, in, out, add),
+        select_program(target, in, {.mask = in}, enough, out), partition_program(target, in, {.mask = in}, out, enough),
+        scan_blocks_program(target, in, out, enough, add), scan_blocks_program(target, in, enough, out, add),
+        add_offsets_program(target, enough, out, add)}) {
+    const auto run = [&] {
+      Executable(device, program).run({{in, Array(device, Words(9))}, {out, Array(device, Words())}});
+    };
+    EXPECT_TRUE(mentions(error_of(ErrorKind::argument, run), {"has room for 0 of its "}));
+  }
 }
 
 TEST(Executables, RefuseKernelsThatTheDeviceCannotRun) {
@@ -157,8 +188,9 @@ TEST(Executables, RefuseKernelsThatTheDeviceCannotRun) {
   const auto refusal = [&](const Target& target, const Grid& grid, const Block& body) {
     return error_of(ErrorKind::kernel, [&] { Executable(cpu, kernel("mine", target, grid, body)); });
   };
-  EXPECT_TRUE(mentions(refusal(cpu.target(), {1, 64}, [] { barrier(); }),
-                       {"kernel 'mine' cannot run on cpu: its 64 lanes meet at a barrier", "Fix: run it on a GPU or on check"}));
+  EXPECT_TRUE(mentions(
+      refusal(cpu.target(), {1, 64}, [] { barrier(); }),
+      {"kernel 'mine' cannot run on cpu: its 64 lanes meet at a barrier", "Fix: run it on a GPU or on check"}));
   EXPECT_TRUE(mentions(refusal({}, {}, [] {}), {"built for subgroups of 32, not 1"}));
   EXPECT_TRUE(mentions(refusal(cpu.target(), {1, 5000}, [] {}), {"5000 lanes"}));
   EXPECT_TRUE(mentions(refusal(cpu.target(), {}, [] { Buffer::shared("big", layout_of<u64>(), 1 << 20).load(0); }),

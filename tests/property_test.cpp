@@ -54,7 +54,8 @@ TEST(Property, DifferencesUndoAScan) {
     const Device device = any_device();
     const Words values = any_words();
     const Array sums = scan(upload(device, values, any_offset()), {.strategy = any_strategy(device)});
-    RC_ASSERT(copy(map([](auto sum, auto before) { return sum - before; }, sums, shifted(sums, 1))).to_vector() == values);
+    RC_ASSERT(copy(map([](auto sum, auto before) { return sum - before; }, sums, shifted(sums, 1))).to_vector() ==
+              values);
   });
 }
 

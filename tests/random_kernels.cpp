@@ -15,13 +15,36 @@ using ir::Opcode;
 constexpr u32 lanes = 64;
 constexpr u32 operands_per_row = 3;
 
-Value bits_of(Value value) { return value.type() == Type::boolean ? cast<u64>(value) : cast<u64>(value.bits_as(integer_type(size_of(value.type())))); }
+Value bits_of(Value value) {
+  return value.type() == Type::boolean ? cast<u64>(value)
+                                       : cast<u64>(value.bits_as(integer_type(size_of(value.type()))));
+}
 
 std::vector<u64> edge_values(Type type) {
   using Limits = std::numeric_limits<double>;
   std::vector<u64> edges;
-  for (const double value : {0.0, -0.0, 1.0, -1.0, 0.5, 1.5, -2.5, 7.0, 8.0, 32.0, 64.0, 255.5, 65520.0, 0x1p31, -0x1p31, 0x1p32,
-                             0x1p63, 0x1p64, 1e38, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()}) {
+  for (const double value : {0.0,
+                             -0.0,
+                             1.0,
+                             -1.0,
+                             0.5,
+                             1.5,
+                             -2.5,
+                             7.0,
+                             8.0,
+                             32.0,
+                             64.0,
+                             255.5,
+                             65520.0,
+                             0x1p31,
+                             -0x1p31,
+                             0x1p32,
+                             0x1p63,
+                             0x1p64,
+                             1e38,
+                             Limits::infinity(),
+                             -Limits::infinity(),
+                             Limits::quiet_NaN()}) {
     edges.push_back(cast_bits(type, Type::f64, detail::to_bits(value)));
   }
   // The least subnormal, and the neighbours of the sign bit.
@@ -67,15 +90,19 @@ class Builder {
 /// Applies an arithmetic opcode other than a conversion.
 Value apply(const ir::OpcodeInfo& row, Type type, const std::function<Value(u32, Type)>& operand) {
   std::vector<Value> operands;
-  for (u32 i = 0; i < row.operands.size(); ++i) operands.push_back(operand(i, row.operands[i] == 'b' ? Type::boolean : type));
-  return detail::Trace::current().append({.opcode = row.opcode, .type = row.result == 'b' ? Type::boolean : type}, operands);
+  for (u32 i = 0; i < row.operands.size(); ++i)
+    operands.push_back(operand(i, row.operands[i] == 'b' ? Type::boolean : type));
+  return detail::Trace::current().append({.opcode = row.opcode, .type = row.result == 'b' ? Type::boolean : type},
+                                         operands);
 }
 
 bool applies_to(const ir::OpcodeInfo& row, Type type) {
   return has(row.opcode, ir::arithmetic) && contains(row.domain, type) && row.operands != "?";
 }
 
-bool reinterprets(Type from, Type to) { return size_of(from) == size_of(to) && from != Type::boolean && to != Type::boolean; }
+bool reinterprets(Type from, Type to) {
+  return size_of(from) == size_of(to) && from != Type::boolean && to != Type::boolean;
+}
 
 class Web {
  public:
@@ -99,7 +126,8 @@ class Web {
         for (int i = 0; i < 30; ++i) inner.grow(depth + 1);
         state = inner.values_[type].back();
       };
-      row.opcode == Opcode::if_ ? if_(any(Type::boolean), region, region) : for_(0, any(Type::u8) % 4, [&](Value) { region(); });
+      row.opcode == Opcode::if_ ? if_(any(Type::boolean), region, region)
+                                : for_(0, any(Type::u8) % 4, [&](Value) { region(); });
       add(state);
     } else if (builder_.random() % 3 == 0) {
       // The bits of a NaN are unspecified, so they must not show.
@@ -111,7 +139,8 @@ class Web {
 
   void output_all() {
     for (const auto& [type, values] : values_) {
-      for (const Value value : values) builder_.output(fmt::format("value {}", detail::Trace::current().id_of(value)), value);
+      for (const Value value : values)
+        builder_.output(fmt::format("value {}", detail::Trace::current().id_of(value)), value);
     }
   }
 
@@ -146,11 +175,13 @@ void use_wide_accesses(Builder& builder, Value x, const Buffer& global) {
     Run run;
     for (u32 k = 0; k < count; ++k) run.emplace_back(k % 3 == 0 ? x : builder.operand(k % 3, x.type()));
     global.store_run(global_index() * 16, run, {.cache = count == 4 ? Cache::normal : Cache::streaming});
-    builder.output("streaming load", global.load_run(global_index() * 16, count, {.cache = Cache::streaming}).back()[0]);
+    builder.output("streaming load",
+                   global.load_run(global_index() * 16, count, {.cache = Cache::streaming}).back()[0]);
     shared.copy_async(lane_index() * 16, global, global_index() * 16, count);
     wait_copies();
     barrier();
-    for (const Record& copied : shared.load_run((lane_index() + 1) % group_size() * 16, count)) builder.output("copy", copied[0]);
+    for (const Record& copied : shared.load_run((lane_index() + 1) % group_size() * 16, count))
+      builder.output("copy", copied[0]);
     barrier();
   }
 }
@@ -192,7 +223,8 @@ RandomKernel every_opcode_on(const Target& target, Type type) {
   return builder.finish(target, lanes, [&] {
     for (const ir::OpcodeInfo& row : ir::opcode_table) {
       if (!applies_to(row, type)) continue;
-      builder.output(std::string(row.name), apply(row, type, [&](u32 i, Type wanted) { return builder.operand(i, wanted); }),
+      builder.output(std::string(row.name),
+                     apply(row, type, [&](u32 i, Type wanted) { return builder.operand(i, wanted); }),
                      has(row.opcode, ir::approximate));
     }
     for (const Type to : all_types()) {

@@ -43,7 +43,8 @@ TEST_P(Reduce, AtomicStrategyTakesEveryIntegerOperator) {
     for (const Op op : {Op::add, Op::mul, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor}) {
       T expected{};
       reference::reduce(values, expected, op);
-      EXPECT_EQ(reduce(Array(device, values), op, {.strategy = ReduceStrategy::atomic}).get(), expected) << static_cast<int>(op);
+      EXPECT_EQ(reduce(Array(device, values), op, {.strategy = ReduceStrategy::atomic}).get(), expected)
+          << static_cast<int>(op);
     }
   };
   check(random_vector(medium_size(), [](u32 word) { return static_cast<std::int8_t>(word | 1); }));
@@ -126,7 +127,8 @@ TEST_P(Reduce, FloatsHaveTheSameBitsEveryTimeAtAnyAlignment) {
 
 TEST_P(Reduce, AnEmptyInputHasNoExtreme) {
   const Array<int> values(device, {1, 2});
-  EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { argmin(values.slice(2)).get(); }), {"argmin was given no elements"}));
+  EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { argmin(values.slice(2)).get(); }),
+                       {"argmin was given no elements"}));
   EXPECT_TRUE(mentions(error_of(ErrorKind::trap, [&] { argmax(take(values, Scalar<i64>(device, 0))).get(); }),
                        {"argmax was given no elements"}));
 }

@@ -14,7 +14,8 @@ using Words = std::vector<u32>;
 TEST_P(Scan, KnownAnswers) {
   EXPECT_EQ(scan(Array<u32>(device, {1, 2, 3, 4})).to_vector(), (Words{1, 3, 6, 10}));
   EXPECT_EQ(scan(Array<u32>(device, {4294967295, 1, 2})).to_vector(), (Words{4294967295, 0, 2}));
-  EXPECT_EQ(scan(Array<u32>(device, {1, 2, 3}), {.exclusive = true, .reverse = true, .init = 10}).to_vector(), (Words{15, 13, 10}));
+  EXPECT_EQ(scan(Array<u32>(device, {1, 2, 3}), {.exclusive = true, .reverse = true, .init = 10}).to_vector(),
+            (Words{15, 13, 10}));
 }
 
 TEST_P(Scan, EveryStrategyAtEverySizeMatchesTheStandardLibrary) {
@@ -126,7 +127,8 @@ TEST_P(Scan, TrapInTheMiddleLeavesTheDeviceUsable) {
 
 TEST_P(Scan, FloatsHaveTheSameBitsEveryTimeAtAnyAlignment) {
   const bool interpreted = device.name() == "check";
-  const auto values = random_vector(interpreted ? large_size() / 2 : 65536 * 16, [](u32 word) { return 1.0 / (word % 1000 + 1); });
+  const auto values =
+      random_vector(interpreted ? large_size() / 2 : 65536 * 16, [](u32 word) { return 1.0 / (word % 1000 + 1); });
   const Array in(device, values);
   const Array<double> first = scan(in);
   const auto differences = [&](const auto& other) {

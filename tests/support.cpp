@@ -16,7 +16,7 @@ Target tiny_gpu(u32 subgroup_size) {
   return {.subgroup_size = subgroup_size,
           .max_group_size = group_size,
           .processors = 2,
-          .shared_bytes = 384 * lanes,
+          .shared_bytes = 384 * lanes + 1024,
           .register_bytes = 256 * group_size};
 }
 
@@ -69,7 +69,8 @@ std::size_t OnDevice::large_size() const {
 std::vector<std::size_t> OnDevice::sizes() const {
   const std::size_t small = tuning::length_class(device.target(), 0), tile = tile_size(device, large_size());
   std::set<std::size_t> found{0, 1, 2, 17, medium_size(), large_size()};
-  for (const std::size_t edge : {std::max<std::size_t>(small, 3), tile, round_up(medium_size(), tile_size(device, medium_size()))}) {
+  for (const std::size_t edge :
+       {std::max<std::size_t>(small, 3), tile, round_up(medium_size(), tile_size(device, medium_size()))}) {
     found.insert({edge - 1, edge, edge + 1});
   }
   if (device.name() != "check") found.insert({round_up(large_size(), tile) - 1, round_up(large_size(), tile)});
@@ -107,7 +108,8 @@ std::vector<u32> random_words(std::size_t size, u32 seed) {
   return words;
 }
 
-testing::AssertionResult same_fields(const Layout& layout, const std::vector<u64>& actual, const std::vector<u64>& expected) {
+testing::AssertionResult same_fields(const Layout& layout, const std::vector<u64>& actual,
+                                     const std::vector<u64>& expected) {
   const std::size_t fields = layout.types.size();
   if (actual.size() != expected.size()) {
     return testing::AssertionFailure() << actual.size() / fields << " elements instead of " << expected.size() / fields;

@@ -61,7 +61,8 @@ auto random_vector(std::size_t size, const Make& make) {
   return values;
 }
 
-testing::AssertionResult same_fields(const Layout& layout, const std::vector<u64>& actual, const std::vector<u64>& expected);
+testing::AssertionResult same_fields(const Layout& layout, const std::vector<u64>& actual,
+                                     const std::vector<u64>& expected);
 
 /// Compares bits, except that all NaNs are alike, and names the first difference.
 template <class T>
@@ -81,7 +82,9 @@ template <class T>
 class Guarded {
  public:
   Guarded(const Device& device, std::size_t size, std::size_t offset = 0)
-      : first_(guard + offset), all_(device, std::vector<T>(first_ + size + guard, junk())), array(all_.slice(first_, size)) {}
+      : first_(guard + offset),
+        all_(device, std::vector<T>(first_ + size + guard, junk())),
+        array(all_.slice(first_, size)) {}
 
   static T junk() {
     T value{};

@@ -39,7 +39,8 @@ class ElementTypes : public OnDevice {
       SCOPED_TRACE(static_cast<int>(op));
       const auto make = [op](u32 word) {
         if (real) return cast<T>(op == Op::mul ? (word % 2 == 0 ? 1 : -1) : static_cast<int>(word % 21) - 10);
-        if (type_of<T> == Type::boolean) return cast<T>((word % 997 == 0) != (op == Op::mul || op == Op::min || op == Op::bit_and));
+        if (type_of<T> == Type::boolean)
+          return cast<T>((word % 997 == 0) != (op == Op::mul || op == Op::min || op == Op::bit_and));
         return cast<T>(u64{word} * 0x9E3779B97F4A7C15 | (op == Op::mul ? 1 : 0));
       };
       expect_like_reference(random_vector(medium_size(), make), op, op == Op::max ? 1 : 0);
@@ -51,7 +52,8 @@ class ElementTypes : public OnDevice {
   std::vector<T> random_records(std::size_t size) {
     return random_vector(size, [](u32 word) {
       T record{};
-      detail::for_each_field([&]<class F>(F& field) { field = cast<F>((word = word * 1664525 + 1013904223) >> 29); }, record);
+      detail::for_each_field([&]<class F>(F& field) { field = cast<F>((word = word * 1664525 + 1013904223) >> 29); },
+                             record);
       return record;
     });
   }
@@ -126,12 +128,14 @@ TEST_P(ElementTypes, MatricesMultiplyInOrder) {
   const auto product = monoid(
       [](auto a, auto b) {
         auto c = a;
-        for (int i = 0; i < 9; ++i) c[i] = a[i / 3 * 3] * b[i % 3] + a[i / 3 * 3 + 1] * b[3 + i % 3] + a[i / 3 * 3 + 2] * b[6 + i % 3];
+        for (int i = 0; i < 9; ++i)
+          c[i] = a[i / 3 * 3] * b[i % 3] + a[i / 3 * 3 + 1] * b[3 + i % 3] + a[i / 3 * 3 + 2] * b[6 + i % 3];
         return c;
       },
       Matrix{1, 0, 0, 0, 1, 0, 0, 0, 1});
   // Triangular with a unit diagonal, so that products never wrap to zero.
-  expect_like_reference(random_vector(medium_size(), [](u32 w) { return Matrix{1, w, w >> 3, 0, 1, w >> 5, 0, 0, 1}; }), product);
+  expect_like_reference(random_vector(medium_size(), [](u32 w) { return Matrix{1, w, w >> 3, 0, 1, w >> 5, 0, 0, 1}; }),
+                        product);
 }
 
 TEST_P(ElementTypes, PlainStructsReachLambdasAsTuples) {
@@ -146,8 +150,10 @@ TEST_P(ElementTypes, PlainStructsReachLambdasAsTuples) {
         return where(b_score > a_score, b, a);
       },
       Best{-1, 0});
-  expect_like_reference(random_vector(medium_size(), [](u32 w) { return Best{static_cast<float>(w % 999), static_cast<std::int16_t>(w)}; }),
-                        earliest_best);
+  expect_like_reference(
+      random_vector(medium_size(),
+                    [](u32 w) { return Best{static_cast<float>(w % 999), static_cast<std::int16_t>(w)}; }),
+      earliest_best);
 }
 
 }  // namespace

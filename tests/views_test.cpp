@@ -39,7 +39,8 @@ TEST_P(Views, NestAndFuseIntoEveryOperation) {
   std::vector<u32> values(size);
   for (u32 i = 0; i < size; ++i) {
     const auto index = static_cast<std::size_t>(indices[i]);
-    values[i] = mix(words[3 * (size - 1 - i)], index < words.size() ? words[index] : 5, i < 2 ? 1 : words[size + 1 - i], i, 3U);
+    values[i] =
+        mix(words[3 * (size - 1 - i)], index < words.size() ? words[index] : 5, i < 2 ? 1 : words[size + 1 - i], i, 3U);
   }
 
   const Array array(device, words);
@@ -61,7 +62,8 @@ TEST_P(Views, OutputsTransformUnzipAndDiscard) {
   const Guarded<u8> low(device, values.size(), 1);
   const Guarded<u64> offsets(device, values.size());
   scan(zip(in, 1), unzip(unzip(into(low.array, [](auto scale) { return scale >> 1; }), offsets.array), discard),
-       monoid([](auto a, auto b) { return std::tuple{compose.combine(std::get<0>(a), std::get<0>(b)), 0}; }, std::tuple{compose.identity, 0}));
+       monoid([](auto a, auto b) { return std::tuple{compose.combine(std::get<0>(a), std::get<0>(b)), 0}; },
+              std::tuple{compose.identity, 0}));
   reference::scan(values, values, compose);
   std::vector<u8> expected_low;
   std::vector<u64> expected_offsets;
@@ -93,8 +95,9 @@ TEST_P(Views, LambdasMeanWhatTheyDoOnTheHost) {
   const auto mixed = [](auto byte, auto number, auto real) {
     auto narrow = byte;
     narrow += 200;
-    return std::tuple{byte + byte, narrow,          -byte >> 2,       number < 1U * byte, number / 7 % 3, real * 0.1,
-                      real / 3,    cast<u8>(real), minimum(real, number), abs(number),     count_ones(byte), !number || byte};
+    return std::tuple{byte + byte,           narrow,      -byte >> 2,       number < 1U * byte,
+                      number / 7 % 3,        real * 0.1,  real / 3,         cast<u8>(real),
+                      minimum(real, number), abs(number), count_ones(byte), !number || byte};
   };
   using Result = decltype(mixed(u8{}, int{}, float{}));
   const std::vector<u8> bytes{0, 1, 200, 255};
@@ -102,7 +105,8 @@ TEST_P(Views, LambdasMeanWhatTheyDoOnTheHost) {
   const std::vector<float> reals{0.5F, -3.25F, 1e10F, 77.7F};
   std::vector<Result> expected(bytes.size());
   for (std::size_t i = 0; i < bytes.size(); ++i) expected[i] = mixed(bytes[i], numbers[i], reals[i]);
-  EXPECT_TRUE(same(copy(map(mixed, Array(device, bytes), Array(device, numbers), Array(device, reals))).to_vector(), expected));
+  EXPECT_TRUE(
+      same(copy(map(mixed, Array(device, bytes), Array(device, numbers), Array(device, reals))).to_vector(), expected));
 }
 
 TEST_P(Views, ACapturedValueIsPartOfTheKey) {

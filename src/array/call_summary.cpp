@@ -31,7 +31,6 @@ void CallSummary::start(const Device& device, std::initializer_list<u64> options
   const auto clear = [](auto&... lists) { (lists.clear(), ...); };
   clear(slots, regions, uses, values, facts, shape_, code_, functions_, output_sizes_);
   note(Step::start, options);
-  if (const char* salt = std::getenv("K_SALT")) shape_.push_back(std::atoi(salt));  // KNOB
 }
 
 void CallSummary::note(Step step, std::initializer_list<u64> details) {

@@ -29,7 +29,8 @@ detail::Shared open(std::string_view name) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   if (!opened.contains(canonical)) {
-    opened.emplace(canonical, new Runtime(canonical, kind == "check" ? open_checker({}, 0) : open_module(kind, ordinal)));
+    opened.emplace(canonical,
+                   new Runtime(canonical, kind == "check" ? open_checker({}, 0) : open_module(kind, ordinal)));
   }
   return opened.at(canonical);
 }

@@ -49,7 +49,8 @@ void check_value(const Size& parameter, u64 value) {
 Argument::Argument(const Parameter& parameter, Type type, u64 bits)
     : Argument(parameter.bits(), cast_bits(parameter.type(), type, bits)) {}
 
-Executable::Executable(const Device& device, const Program& program) : device_(device) {
+Executable::Executable(const Device& device, const Program& program)
+    : device_(device), requirements_(program.requirements) {
   std::vector<ir::BufferId> buffers = program.buffers();
   std::erase_if(buffers, [](const ir::BufferId& buffer) { return buffer->storage != ir::Storage::argument; });
   for (const ir::BufferId& buffer : buffers) written_.push_back(writes_to(program, buffer));
@@ -98,6 +99,12 @@ void Executable::run(const std::vector<Argument>& arguments) const {
                          buffers[j]->name),
              "to work in place, build the program with one buffer for both.");
     }
+  }
+  for (const auto& [what, needed, available] : requirements_) {
+    const u64 wanted = needed.evaluate(plan_->parameters, values), room = available.evaluate(plan_->parameters, values);
+    if (room < wanted)
+      refuse(fmt::format("{} has room for {} of its {} element(s)", what, room, wanted),
+             "declare a longer buffer for it.");
   }
   runtime_of(device_).run(*plan_, regions, values);
 }

@@ -15,7 +15,7 @@ std::vector<Run> read_rounds(const Source& source, u32 run, u32 rounds, Value st
   for (u32 i = 0; i < rounds * run; ++i) items.emplace_back(padding);
   const auto read_whole = [&] {
     for (u32 round = 0; round < rounds; ++round) {
-      const Run loaded = source.read(first_of(round), run, {.cache = std::getenv("K_LDCS") ? Cache::streaming : Cache::normal}); // KNOB
+      const Run loaded = source.read(first_of(round), run);
       for (u32 k = 0; k < run; ++k) items[round * run + k] = loaded[k];
     }
   };

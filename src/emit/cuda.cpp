@@ -40,6 +40,7 @@ std::string bits_of(Type type, const std::string& value) {
 std::string convert(Type to, Type from, const std::string& value) {
   if (is_half(from)) return format("from_{}({})", name_of(from), value);
   if (is_half(to)) return format("to_{}({})", name_of(to), value);
+  if (is_integer(from) && is_integer(to)) return value;  // Its declaration converts it.
   if (!is_float(from) || !is_integer(to)) return format("{}({})", name_of(to), value);
   return format("{0} != {0} ? {1}(0) : {0} <= {2}({3}) ? {3} : {0} >= {2}({4}) ? {4} : {1}({0})", value, name_of(to),
                 name_of(from), literal(to, detail::identity_bits(Op::max, to)),
@@ -228,6 +229,8 @@ class Emitter {
     if (opcode == Opcode::loop && instruction.immediate != 0) line(format("#pragma unroll {}", instruction.immediate));
     if (info(opcode).result == ' ') {
       line(spell(instruction));
+    } else if (has(opcode, arithmetic) && is_integer(instruction.type) && size_of(instruction.type) == 2) {
+      line(format("const {} v{} = low_half({});", name_of(instruction.type), id, spell(instruction)));
     } else {
       line(format("{}{} v{} = {};", opcode == Opcode::variable ? "" : "const ", moved_type(instruction), id,
                   spell(instruction)));

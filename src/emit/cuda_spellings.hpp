@@ -89,6 +89,8 @@ typedef double f64;
 
 template <class To, class From> HELPER To reinterpret(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
 template <class T> HELPER bool is_minus_one(T x) { return T(-1) < T(0) && x == T(-1); }
+// ptxas 13.0 gets the sign of a 16-bit -(-32768) wrong, so 16-bit results are computed in 32 bits and cut here.
+HELPER u16 low_half(u32 x) { u16 y; asm("cvt.u16.u32 %0, %1;" : "=h"(y) : "r"(x)); return y; }
 HELPER int count_ones(u32 x) { return __popc(x); }
 HELPER int count_ones(u64 x) { return __popcll(x); }
 HELPER int leading_zeros(u32 x) { return __clz(x); }

@@ -21,6 +21,10 @@ std::vector<Size> Program::parameters() const {
     launch.groups.collect_parameters(found);
     for (const Size& argument : launch.kernel.arguments) argument.collect_parameters(found);
   }
+  for (const ir::Requirement& requirement : requirements) {
+    requirement.needed.collect_parameters(found);
+    requirement.available.collect_parameters(found);
+  }
   return found;
 }
 
@@ -28,6 +32,7 @@ Program fuse(const std::vector<Program>& programs) {
   Program fused;
   for (const Program& part : programs) {
     fused.launches.insert(fused.launches.end(), part.launches.begin(), part.launches.end());
+    fused.requirements.insert(fused.requirements.end(), part.requirements.begin(), part.requirements.end());
   }
   return fused;
 }

@@ -1,5 +1,6 @@
 // The three-pass scan (Harris, Sengupta and Owens, 2007). It moves twice the memory of the chained scan, but each
 // pass is a program of its own, on partial results that the caller owns.
+#include "ops/requirement.hpp"
 #include "ops/scan.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -11,13 +12,16 @@ u32 scan_block_size(const Target& target, const Monoid& op) { return tuning::blo
 Program scan_blocks_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
                             const Monoid& op, bool exclusive) {
   const Tiling tiling = tuning::block_tiling(target, op);
-  return kernel("scan_blocks", target, tiling.grid(ceil_div(source.capacity(), tiling.tile_size())), [&] {
+  const Size blocks = ceil_div(source.capacity(), tiling.tile_size());
+  const Program program = kernel("scan_blocks", target, tiling.grid(blocks), [&] {
     const auto keep_total = [&](const Record& total) {
       if_(lane_index() == 0, [&] { totals.store(group_index(), total); });
       return op.identity();
     };
     scan_tile({tiling, group_index(), source.length(), keep_total}, source.as(op.types()), out, op, exclusive);
   });
+  return requiring_room(requiring_room(program, "the output of scan_blocks", out, source.capacity()),
+                        "the buffer of block totals", totals, blocks);
 }
 
 Program scan_totals_program(const Target& target, const Buffer& totals, const Monoid& op) {
@@ -43,7 +47,7 @@ Program add_offsets_program(const Target& target, const Buffer& out, const Buffe
   };
   Program program = copy_program(target, Source::zip({offsets, out}).map(add_offset), out);
   program.launches[0].kernel.name = "add_offsets";
-  return program;
+  return requiring_room(program, "the buffer of block totals", totals, ceil_div(out.size(), block));
 }
 
 }  // namespace upsweep

@@ -8,6 +8,7 @@
 #include "collective/lanes.hpp"
 #include "collective/serial_tile.hpp"
 #include "collective/state.hpp"
+#include "ops/requirement.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -96,7 +97,7 @@ Program reduce_atomically(const Target& target, const Source& source, const Sink
 Program reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                        const ReduceProgramOptions& options) {
   const auto build = options.strategy == ReduceStrategy::atomic ? reduce_atomically : reduce_by_tree;
-  return build(target, source.as(op.types()), sink, op, options.init);
+  return requiring_room(build(target, source.as(op.types()), sink, op, options.init), "the output of reduce", sink, 1);
 }
 
 }  // namespace upsweep

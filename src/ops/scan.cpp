@@ -5,6 +5,7 @@
 #include "collective/group_tile.hpp"
 #include "collective/lanes.hpp"
 #include "collective/serial_tile.hpp"
+#include "ops/requirement.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
 
@@ -73,8 +74,9 @@ Program scan_program(const Target& target, const Source& source, const Sink& sin
   const Source items = (options.reverse ? source.reversed() : source).as(op.types());
   const Sink out = options.reverse ? sink.reversed(source) : sink;
   const auto work = [&](const TileTask& task) { scan_tile(task, items, out, op, options.exclusive); };
-  return schedule_tiles(target, {"scan", items, tuning::scan_tiling(target, items, op), op, options.init, work},
-                        options.strategy);
+  const Program program = schedule_tiles(
+      target, {"scan", items, tuning::scan_tiling(target, items, op), op, options.init, work}, options.strategy);
+  return requiring_room(program, "the output of scan", sink, source.capacity());
 }
 
 }  // namespace upsweep

@@ -7,6 +7,7 @@
 #include "collective/serial_tile.hpp"
 #include "dsl/trace.hpp"
 #include "ops/derived_sources.hpp"
+#include "ops/requirement.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -102,7 +103,7 @@ void select_group(const TileTask& task, const Selection& selection) {
   const TileItems items(tile, selection.items, zeros(selection.items.types()));
 
   // Count.
-  Stash notes("survivors", tiling, {tiling.run <= 8 ? Type::u8 : Type::u16}, 1);
+  Stash notes("survivors", tiling, {tuning::survivor_bits_type(tiling.run)}, 1);
   Variable own(0U);
   find_survivors(tile, items, selection, [&](const Round& round, Value bits) {
     notes.put(round, {bits});
@@ -167,7 +168,8 @@ Selection selection_of(const Target& target, const Source& source, const Keep& k
 Program schedule(const Target& target, const std::string& name, const Selection& selection, ScanStrategy strategy) {
   const Tiling tiling = tuning::select_tiling(target, selection.items, selection.keep.mask);
   const auto work = [&](const TileTask& task) { (tiling.serial ? select_serial : select_group)(task, selection); };
-  return schedule_tiles(target, {name, selection.items, tiling, selection.add, {}, work}, strategy);
+  return requiring_room(schedule_tiles(target, {name, selection.items, tiling, selection.add, {}, work}, strategy),
+                        "the count of " + name, selection.count, 1);
 }
 
 }  // namespace
@@ -190,8 +192,9 @@ Program partition_program(const Target& target, const Source& source, const Keep
   Selection selection = selection_of(target, source, keep, sink, count);
   const Buffer kept = Buffer::scratch("kept_in_all", Layout::of(selection.add.types()), 1);
   selection.rejected_from = kept;
-  return fuse({reduce_program(target, selection.flags, kept, selection.add),
-               schedule(target, "partition", selection, strategy)});
+  const Program program = fuse({reduce_program(target, selection.flags, kept, selection.add),
+                                schedule(target, "partition", selection, strategy)});
+  return requiring_room(program, "the output of partition", sink, selection.items.capacity());
 }
 
 }  // namespace upsweep

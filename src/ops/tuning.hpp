@@ -26,6 +26,9 @@ Tiling block_tiling(const Target& target, const Monoid& op);
 Tiling select_tiling(const Target& target, const Source& source, const std::optional<Source>& mask);
 Tiling copy_tiling(const Target& target, const Source& source);
 
+/// Has a bit for each element of a run.
+constexpr Type survivor_bits_type(u32 run) { return run <= 8 ? Type::u8 : Type::u16; }
+
 Size reduce_groups(const Target& target, const Tiling& tiling, const Size& length);
 
 }  // namespace upsweep::tuning

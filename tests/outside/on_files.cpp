@@ -16,10 +16,14 @@ void run(const Device& device) {
   const Array in(device, values);
   const auto save = [](const std::string& name, const auto& result) {
     const auto host = result.to_vector();
-    std::ofstream(name, std::ios::binary).write(reinterpret_cast<const char*>(host.data()), std::ssize(host) * sizeof(host[0]));
+    std::ofstream(name, std::ios::binary)
+        .write(reinterpret_cast<const char*>(host.data()), std::ssize(host) * sizeof(host[0]));
   };
-  for (const auto& [name, op] : {std::pair{"add", Op::add}, {"minimum", Op::min}, {"maximum", Op::max},
-                                 is_float(type_of<T>) ? std::pair{"logaddexp", Op::logaddexp} : std::pair{"bitwise_xor", Op::bit_xor}}) {
+  for (const auto& [name, op] :
+       {std::pair{"add", Op::add},
+        {"minimum", Op::min},
+        {"maximum", Op::max},
+        is_float(type_of<T>) ? std::pair{"logaddexp", Op::logaddexp} : std::pair{"bitwise_xor", Op::bit_xor}}) {
     save(std::string(name) + ".accumulate", scan(in, op));
     save(std::string(name) + ".reduce", reduce(in, op));
   }

@@ -8,7 +8,7 @@ from support import BUILD, DEVICES, SOURCE, OutsideTest
 
 class KernelCache(OutsideTest):
     def tokenize(self, cache, device, processes=1):
-        command = [BUILD / "bin/tokenize", "--device", device, SOURCE / "tests/outside/data/commented.cpp"]
+        command = [BUILD / "bin/tokenize", "--device", device, SOURCE / "tests/outside/data/commented.cc"]
         environment = {**os.environ, "UPSWEEP_CACHE_DIR": str(cache)}
         options = {"env": environment, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder}
         for process in [subprocess.Popen(command, **options) for _ in range(processes)]:

@@ -29,7 +29,7 @@ class Package(OutsideTest):
             (self.folder / part).parent.mkdir(exist_ok=True)
             shutil.copy(BUILD / part, self.folder / part)
         (self.folder / "lib/libupsweep-cuda.so").write_text("broken")
-        command = [self.folder / "bin/tokenize", SOURCE / "tests/outside/data/commented.cpp", "--device"]
+        command = [self.folder / "bin/tokenize", SOURCE / "tests/outside/data/commented.cc", "--device"]
         self.assertRegex(run(*command, "cpu").stderr, "no cpu device: .* built without .*\nFix: install LLVM")
         self.assertRegex(run(*command, "cuda").stderr, "no cuda device: .*libupsweep-cuda.so.*\nFix: install NVIDIA's")
         self.succeed(*command, "check")

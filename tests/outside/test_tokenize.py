@@ -3,7 +3,7 @@ import re
 from support import BUILD, DEVICES, SOURCE, OutsideTest, run
 
 TOKENIZE = BUILD / "bin/tokenize"
-COMMENTED = (SOURCE / "tests/outside/data/commented.cpp").read_bytes()
+COMMENTED = (SOURCE / "tests/outside/data/commented.cc").read_bytes()
 
 
 class Tokenize(OutsideTest):

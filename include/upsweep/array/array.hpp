@@ -84,9 +84,10 @@ class Scalar : public Array<T> {
 
   /// Waits.
   T get() const {
- T value{};
- this->read({&value, 1});
- return value; }
+    T value{};
+    this->read({&value, 1});
+    return value;
+  }
 };
 
 /// The first `count` of `items`. Any operation takes one as its input, without waiting to learn the count.
@@ -98,9 +99,7 @@ struct Counted {
   Scalar<std::int64_t> count;
 
   // These wait.
-  Array<T> trimmed() const {
-    return items.slice(0, minimum(cast<std::size_t>(maximum(count.get(), 0)), items.size()));
-  }
+  Array<T> trimmed() const { return items.slice(0, minimum(cast<std::size_t>(maximum(count.get(), 0)), items.size())); }
   std::vector<T> to_vector() const { return trimmed().to_vector(); }
 };
 

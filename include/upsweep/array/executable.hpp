@@ -44,6 +44,7 @@ class Executable {
  private:
   Device device_;
   std::shared_ptr<const detail::Plan> plan_;
+  std::vector<ir::Requirement> requirements_;
   std::vector<bool> written_;  ///< For each of the plan's buffers.
 };
 

@@ -37,7 +37,8 @@ const Layout& layout_of() {
   static const T sample{};
   static const Layout& layout = std::apply(
       []<class... Field>(const Field&... field) -> const Layout& {
-        static_assert(((alignof(T) >= sizeof(Field)) && ...), "Packed structs are not supported. Fix: drop the packing.");
+        static_assert(((alignof(T) >= sizeof(Field)) && ...),
+                      "Packed structs are not supported. Fix: drop the packing.");
         return detail::measure_layout(&sample, sizeof(T), {{type_of<Field>, &field}...});
       },
       detail::flatten(sample));

@@ -7,7 +7,6 @@
 #include "upsweep/base/fields.hpp"
 #include "upsweep/base/type.hpp"
 
-
 namespace upsweep {
 
 class Size;

@@ -91,10 +91,18 @@ struct Launch {
   Size groups;
 };
 
+/// A run is refused unless an output of `available` elements has room for `needed`.
+struct Requirement {
+  std::string what;
+  Size needed;
+  Size available;
+};
+
 }  // namespace ir
 
 struct Program {
   std::vector<ir::Launch> launches;
+  std::vector<ir::Requirement> requirements{};
 
   /// Every buffer but the shared ones, in order of first use.
   std::vector<ir::BufferId> buffers() const;

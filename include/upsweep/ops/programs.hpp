@@ -1,7 +1,7 @@
 // Each operation as a Program, to inspect, or to fuse with others and with kernels of your own.
 //
 // A builder picks its schedule from the Target and from the facts of the source's capacity, so give a size parameter
-// a `most` where you know one. A sink must have room for the whole result, except where stated.
+// a `most` where you know one. A run is refused if a sink has no room for the whole result, except where stated.
 #pragma once
 
 #include "upsweep/collective/monoid.hpp"

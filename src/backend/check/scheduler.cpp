@@ -30,7 +30,7 @@ class Scheduler {
         random_(random),
         unstarted_(interpreter.groups()),
         starve_one_at_start_(!target.forward_progress),
- starve_one_midway_(!target.forward_progress) {
+        starve_one_midway_(!target.forward_progress) {
     std::iota(unstarted_.begin(), unstarted_.end(), 0);
     std::ranges::shuffle(unstarted_, random_);
     const u32 fit =
