@@ -9,7 +9,8 @@ endif()
 add_executable(upsweep-tests ${test_sources})
 # The tests wait on the checker and the compilers, not on their own code.
 target_compile_options(upsweep-tests PRIVATE -Og -Wno-sign-compare)
-target_link_libraries(upsweep-tests PRIVATE upsweep-internal $<TARGET_NAME_IF_EXISTS:upsweep-nvrtc> GTest::gtest_main rapidcheck)
+target_link_libraries(upsweep-tests PRIVATE upsweep-internal $<TARGET_NAME_IF_EXISTS:upsweep-nvrtc> GTest::gtest_main
+                                            rapidcheck TBB::tbb)
 
 set(own_cache UPSWEEP_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 include(GoogleTest)

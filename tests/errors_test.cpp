@@ -35,6 +35,7 @@ TEST_F(Errors, WrongLengths) {
   EXPECT_TRUE(refuses([&] { four.slice(5); }, "from position 5"));
   EXPECT_TRUE(refuses([&] { four.write(std::vector{1}); }, "the array has 4 elements, but the host's span has 1"));
   EXPECT_TRUE(refuses([&] { strided(four, 0); }, "a step of 0"));
+  EXPECT_TRUE(refuses([&] { strided(four, -1); }, "reversed() to go backwards"));
 }
 
 TEST_F(Errors, Overlaps) {

@@ -35,7 +35,8 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
         select_program(target, in, {.predicate = [](const Record& x) { return x[0] > 5; }}, out, one, strategy));
   }
   expect_compiles(scan_program(target, pairs, pairs, join_spans, {.exclusive = true, .reverse = true}));
-  expect_compiles(fuse({scan_blocks_program(target, in, out, out, add), add_offsets_program(target, out, in, add)}));
+  expect_compiles(
+      fuse({scan_blocks_program(target, in, out, out, add), add_offsets_program(target, in, out, in, add)}));
   expect_compiles(partition_program(target, in, {.mask = Source(in).reversed()}, out, one));
   expect_compiles(
       nonzero_program(target, Buffer::input("flags", layout_of<bool>(), n, 16), out, one, ScanStrategy::one_group));

@@ -51,7 +51,8 @@ TEST_P(Programs, TheClassicThreePassesRunFusedOrOneByOne) {
   const Buffer totals = Buffer::output("totals", layout, ceil_div(n, block));
   for (const bool exclusive : {false, true}) {
     const std::vector passes{scan_blocks_program(target, source, sums, totals, op, exclusive),
-                             scan_totals_program(target, totals, op), add_offsets_program(target, sums, totals, op)};
+                             scan_totals_program(target, totals, op),
+                             add_offsets_program(target, source, sums, totals, op)};
     const std::size_t two_levels = std::min(std::size_t{block} * (block + 2) + 1, large_size());
     for (const std::size_t size :
          {std::size_t{0}, std::size_t{block}, std::size_t{block} + 1, exclusive ? medium_size() : two_levels}) {
@@ -69,6 +70,20 @@ TEST_P(Programs, TheClassicThreePassesRunFusedOrOneByOne) {
       EXPECT_EQ(partials.values().size(), divide_up<std::size_t>(size, block));
     }
   }
+}
+
+TEST_P(Programs, TheClassicThreePassesStopAtALengthOnTheDevice) {
+  const Buffer count = Buffer::input("count", layout_of<i64>(), 1);
+  const Buffer totals = Buffer::scratch("totals", layout_of<u32>(), ceil_div(n, scan_block_size(target, add)));
+  const Source first = Source(in).take(count);
+  const Guarded<u32> result(device, medium_size());
+  Executable(device,
+             fuse({scan_blocks_program(target, first, out, totals, add), scan_totals_program(target, totals, add),
+                   add_offsets_program(target, first, out, totals, add)}))
+      .run({{in, Array(device, Words(medium_size(), 1))}, {out, result.array}, {count, Scalar<i64>(device, 3)}});
+  Words expected{1, 2, 3};
+  expected.resize(medium_size(), Guarded<u32>::junk());
+  EXPECT_TRUE(same(result.values(), expected));
 }
 
 TEST_P(Programs, GroupScanAndReduceInALoop) {
@@ -175,7 +190,7 @@ TEST(Executables, RefuseAnOutputThatIsTooShort) {
        {copy_program(target, in, out), scan_program(target, in, out, add), reduce_program(target, in, out, add),
         select_program(target, in, {.mask = in}, enough, out), partition_program(target, in, {.mask = in}, out, enough),
         scan_blocks_program(target, in, out, enough, add), scan_blocks_program(target, in, enough, out, add),
-        add_offsets_program(target, enough, out, add)}) {
+        add_offsets_program(target, in, enough, out, add)}) {
     const auto run = [&] {
       Executable(device, program).run({{in, Array(device, Words(9))}, {out, Array(device, Words())}});
     };

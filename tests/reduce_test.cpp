@@ -125,6 +125,14 @@ TEST_P(Reduce, FloatsHaveTheSameBitsEveryTimeAtAnyAlignment) {
   EXPECT_NEAR(first / std::accumulate(values.begin(), values.end(), 0.0), 1, 1e-5);
 }
 
+TEST_P(Reduce, IsNotMistakenForTheStandardLibrarys) {
+  const Array<std::pair<int, int>> pairs(device, {{1, 5}, {3, 2}}), out(device, 1);
+  reduce(pairs, out);
+  EXPECT_EQ(out.to_vector()[0], std::pair(4, 7));
+  reduce(pairs, out, Op::max);
+  EXPECT_EQ(out.to_vector()[0], std::pair(3, 5));
+}
+
 TEST_P(Reduce, AnEmptyInputHasNoExtreme) {
   const Array<int> values(device, {1, 2});
   EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { argmin(values.slice(2)).get(); }),

@@ -1,4 +1,5 @@
 // What a call costs, and how it behaves among threads and across a fork.
+#include <oneapi/tbb/task_group.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,6 +88,29 @@ TEST_P(Runtime, AForkedChildGetsAnAnswerOrAClearError) {
   waitpid(child, &status, 0);
   ASSERT_TRUE(WIFEXITED(status));
   EXPECT_EQ(WEXITSTATUS(status), device.name() == "cpu" ? 0 : 2);
+}
+
+TEST(Cpu, FinishesItsWorkInsideACancelledTask) {
+  const Scalar<int> total(Device("cpu"), 0);
+  tbb::task_group tasks;
+  tasks.run_and_wait([&] {
+    tasks.cancel();
+    reduce(constant(1, 1 << 22), total);
+  });
+  EXPECT_EQ(total.get(), 1 << 22);
+}
+
+TEST(Cpu, WorksInTheDestructorOfAStaticObject) {
+  struct SumsAtExit {
+    static int sum() { return reduce(Array<int>(Device("cpu"), {3, 4})).get(); }
+    ~SumsAtExit() { _exit(sum()); }
+  };
+  const auto sum_then_exit = [] {
+    static const SumsAtExit at_exit;
+    std::exit(SumsAtExit::sum() + 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(sum_then_exit(), testing::ExitedWithCode(7), "");
 }
 
 TEST(Recompiling, WarnsOnceAboutACaptureThatKeepsChanging) {

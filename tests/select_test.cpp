@@ -97,6 +97,8 @@ TEST_P(Select, TheCountFeedsTheNextOperation) {
   const Counted thirds = select(sums, map([](auto sum) { return sum % 3 == 0; }, sums));
   EXPECT_TRUE(same(thirds.to_vector(), expected));
   EXPECT_EQ(reduce(thirds, Op::max).get(), std::ranges::max(expected));
+  std::ranges::stable_partition(expected, odd);
+  EXPECT_TRUE(same(partition(thirds, odd).items.to_vector(), expected));
 }
 
 TEST_P(Select, PredicateAndSinkSeeOnlyRealElements) {

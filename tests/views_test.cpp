@@ -109,6 +109,49 @@ TEST_P(Views, LambdasMeanWhatTheyDoOnTheHost) {
       same(copy(map(mixed, Array(device, bytes), Array(device, numbers), Array(device, reals))).to_vector(), expected));
 }
 
+TEST_P(Views, DeclarationsAndAssignmentsKeepTheirTypes) {
+  const auto imperative = [](auto real, auto byte, auto wide) {
+    decltype(real) sum{};
+    for (int i = 0; i < 3; ++i) sum += real;
+    byte = byte + 200;
+    const decltype(wide) one = 1;
+    auto whole = byte + 1;
+    whole = cast<int>(sum);
+    return std::tuple{sum, byte / 2, one << wide, whole, sqrt(whole + 2), pow(real, 2.0F)};
+  };
+  EXPECT_EQ(copy(map(imperative, Array<float>(device, {0.75F}), u8{100}, u64{40})).to_vector()[0],
+            imperative(0.75F, u8{100}, u64{40}));
+}
+
+template <class Key>
+struct Entry {
+  Key key;
+  int count;
+};
+
+TEST_P(Views, AStructWithAFixedMemberArrivesAsATuple) {
+  const auto weight = [](auto entry) {
+    const auto [key, count] = entry;
+    return key * count;
+  };
+  EXPECT_EQ(reduce(map(weight, Array<Entry<u8>>(device, {{2, 3}, {4, 5}}))).get(), 26);
+}
+
+TEST_P(Views, AScalarSaysWhereToRun) {
+  const Scalar total = reduce(map([](auto i, auto k) { return i * k; }, counting<int>(4), Scalar<int>(device, 2)));
+  EXPECT_EQ(total.get(), 12);
+  EXPECT_EQ(copy(map([](auto x) { return x + 1; }, total)).to_vector(), Ints{13});
+}
+
+TEST_P(Views, AStridedViewRoundsAsItsCopyDoes) {
+  for (const std::size_t size : {std::size_t{100}, medium_size() / 4}) {
+    const auto view = strided(
+        Array(device, random_vector(size * 50, [](u32 w) { return 1.0F / static_cast<float>(w % 99 + 1); })), 50);
+    EXPECT_TRUE(same(scan(view).to_vector(), scan(copy(view)).to_vector()));
+    EXPECT_EQ(reduce(view).get(), reduce(copy(view)).get());
+  }
+}
+
 TEST_P(Views, ACapturedValueIsPartOfTheKey) {
   const Array<int> values(device, {1, 2});
   for (const int factor : {4, 8, 4}) {

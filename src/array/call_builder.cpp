@@ -52,9 +52,13 @@ class CallBuilder final : public Call {
     top() = values.gather(top(), parameters_for(fill, "fill"));
   }
 
-  void strided(Callback<> source, std::size_t /*step*/) override {
+  void strided(Callback<> source, std::size_t /*step*/, std::size_t size) override {
     source();
     top() = top().strided(parameter("step"));
+    // With a length of its own, it gets the schedule that an array of that length would.
+    positions(size);
+    const Source own_length = pop(parts.sources, 1)[0];
+    top() = top().limited_to(own_length);
   }
 
   void reversed(Callback<> source) override {

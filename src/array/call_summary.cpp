@@ -158,10 +158,11 @@ void CallSummary::gather(Callback<> source, Element fill) {
   pass(fill);
 }
 
-void CallSummary::strided(Callback<> source, std::size_t step) {
+void CallSummary::strided(Callback<> source, std::size_t step, std::size_t size) {
   walk_out_of_order(source);
   note(Step::strided);
   pass(step);
+  pass_length(size);
 }
 
 void CallSummary::reversed(Callback<> source) {

@@ -30,7 +30,7 @@ class CallSummary final : public Call {
   void map(const Lambda& lambda) override;
   void take(const Memory& count) override;
   void gather(Callback<> source, Element fill) override;
-  void strided(Callback<> source, std::size_t step) override;
+  void strided(Callback<> source, std::size_t step, std::size_t size) override;
   void reversed(Callback<> source) override;
   void shifted(Callback<> source, std::int64_t distance, Element fill) override;
   void write(const Memory& memory) override;

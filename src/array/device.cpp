@@ -48,7 +48,7 @@ std::optional<Device> try_open(std::string_view name) {
 Device::Device(std::string_view name) : runtime_(open(name)) {}
 
 Device Device::best() {
-  static const std::optional<Device> gpu = try_open("cuda");
+  static const auto& gpu = *new std::optional(try_open("cuda"));
   return gpu ? *gpu : Device("cpu");
 }
 

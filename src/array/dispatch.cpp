@@ -6,13 +6,18 @@
 namespace upsweep::detail {
 namespace {
 
-/// Each thread's calls reuse one summary and its memory.
-thread_local std::unique_ptr<CallSummary> spare_summary;
+thread_local bool thread_is_ending = false;
+
+/// Each thread's calls reuse one summary and its memory. Destructors of static objects run after it has gone.
+thread_local struct Spare {
+  ~Spare() { thread_is_ending = true; }
+  std::unique_ptr<CallSummary> summary;
+} spare;
 
 void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
   constexpr std::size_t too_many = 8;
   static std::mutex mutex;
-  static std::map<Hash, std::set<Hash>> keys_of_site;
+  static auto& keys_of_site = *new std::map<Hash, std::set<Hash>>;
   const std::scoped_lock lock(mutex);
   std::set<Hash>& keys = keys_of_site[site];
   if (keys.size() == too_many || !keys.insert(key).second || keys.size() < too_many) return;
@@ -27,12 +32,14 @@ void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
 Dispatch::Dispatch(const Device& device, Operation operation, std::array<u64, 3> options, Walk walk, bool reverse)
     : runtime_(runtime_of(device)),
       walk_(walk),
-      summary_(spare_summary ? std::move(spare_summary) : std::make_unique<CallSummary>()) {
+      summary_(!thread_is_ending && spare.summary ? std::move(spare.summary) : std::make_unique<CallSummary>()) {
   summary_->start(device, {static_cast<u64>(operation), options[0], options[1], options[2]}, reverse);
   walk(*summary_);
 }
 
-Dispatch::~Dispatch() { spare_summary = std::move(summary_); }
+Dispatch::~Dispatch() {
+  if (!thread_is_ending) spare.summary = std::move(summary_);
+}
 
 const Plan& Dispatch::compile(const Hash& key, const Program& program, const CallParts& parts) const {
   warn_if_site_keeps_compiling(summary_->site(), key);

@@ -36,7 +36,7 @@ Trace& Trace::current() {
 u32 Trace::id_of(Value value) const {
   if (value.trace_ != serial_) {
     throw Error(ErrorKind::kernel,
-                value.trace_ == 0 ? "a Value was used before anything was assigned to it"
+                value.trace_ == 0 ? "a Value was used before anything was assigned to it, or a Variable after a move"
                                   : "a value of one kernel was used in another",
                 "compute it in this kernel, or pass it through a buffer.");
   }

@@ -34,10 +34,11 @@ Program scan_totals_program(const Target& target, const Buffer& totals, const Mo
   const Buffer upper = Buffer::scratch(totals.id()->name + "_totals", Layout::of(op.types()),
                                        ceil_div(minimum(totals.size(), most_totals), block));
   return fuse({scan_blocks_program(target, totals, totals, upper, op), scan_totals_program(target, upper, op),
-               add_offsets_program(target, totals, upper, op)});
+               add_offsets_program(target, totals, totals, upper, op)});
 }
 
-Program add_offsets_program(const Target& target, const Buffer& out, const Buffer& totals, const Monoid& op) {
+Program add_offsets_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
+                            const Monoid& op) {
   const u32 block = scan_block_size(target, op);
   const Source offsets = Source::generate(
       out.size(), [&](Value index) { return Source(totals).at_or(index >= block, index / block - 1, op.identity()); });
@@ -45,9 +46,9 @@ Program add_offsets_program(const Target& target, const Buffer& out, const Buffe
     const auto middle = both.begin() + std::ssize(totals.types());
     return op({both.begin(), middle}, {middle, both.end()});
   };
-  Program program = copy_program(target, Source::zip({offsets, out}).map(add_offset), out);
+  Program program = copy_program(target, Source::zip({offsets, out}).limited_to(source).map(add_offset), out);
   program.launches[0].kernel.name = "add_offsets";
-  return requiring_room(program, "the buffer of block totals", totals, ceil_div(out.size(), block));
+  return requiring_room(program, "the buffer of block totals", totals, ceil_div(source.capacity(), block));
 }
 
 }  // namespace upsweep

@@ -38,9 +38,10 @@ class Package(OutsideTest):
         for mistake, message in [
             ("copy(map([](auto x) { return x > 0 ? x : 0; }, a), a)", "Fix: use where(condition, a, b)"),
             ("copy(map([](int x) { return x; }, a), a)", "Fix: give it one `auto` parameter"),
+            ("copy(map([](auto x) { return abs(x * 0.5); }, a), a)", "Fix: write upsweep::abs"),
             ("scan(zip(a, a), a)", "Fix: convert them with map()"),
         ]:
-            code = f'#include "upsweep/upsweep.hpp"\nusing namespace upsweep;\nvoid f(Array<int> a) {{ {mistake}; }}'
+            code = f'#include "upsweep/upsweep.hpp"\nvoid f(upsweep::Array<int> a) {{ {mistake}; }}'
             compiler = [os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-I", SOURCE / "include", "-x", "c++", "-"]
             first_error = next(line for line in run(*compiler, input=code).stderr.splitlines() if "error:" in line)
             self.assertIn(message, first_error)

@@ -51,7 +51,7 @@ class Tokenize(OutsideTest):
     def test_the_default_is_the_standard_headers_on_the_best_device(self):
         output = self.succeed(TOKENIZE, cwd=self.folder).stdout
         self.assertRegex(output, r"device: +cuda" if "cuda" in DEVICES else r"device: +(cpu .* no usable GPU|cuda)")
-        self.assertRegex(output, r"\d{7} bytes\ntokens: +\d{6,}\n(  line .*\n){8}throughput: .* GB/s.*\ncheck: +matches")
+        self.assertRegex(output, r"\d{7} bytes\ntokens: +\d{6,}\n(  line .*\n){8}throughput: .*GB/s.*\ncheck: +matches")
 
     def test_bad_input_names_its_cause_and_fix(self):
         for arguments, cause in [

@@ -50,7 +50,7 @@ class Call {
   virtual void take(const Memory& count) = 0;
   // These read their `source` out of order, so they walk it themselves.
   virtual void gather(Callback<> source, Element fill) = 0;
-  virtual void strided(Callback<> source, std::size_t step) = 0;
+  virtual void strided(Callback<> source, std::size_t step, std::size_t size) = 0;
   virtual void reversed(Callback<> source) = 0;
   virtual void shifted(Callback<> source, std::int64_t distance, Element fill) = 0;
 

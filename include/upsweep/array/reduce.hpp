@@ -27,20 +27,30 @@ void reduce(const In& input, const Out& output, const Combine& op,
 template <Input In, Output Out>
 void reduce(const In& input, const Out& output,
             const ReduceOptions<detail::AccumulatorFor<In, Out, Op>>& options = {}) {
-  reduce(input, output, Op::add, options);
+  upsweep::reduce(input, output, Op::add, options);
+}
+
+// For two arrays of pairs or tuples, std::reduce(first, last) is found too, and would win over the forms above.
+template <class T, Operator Combine>
+void reduce(const Array<T>& input, const Array<T>& output, const Combine& op) {
+  upsweep::reduce(input, output, op, {});
+}
+template <class T>
+void reduce(const Array<T>& input, const Array<T>& output) {
+  upsweep::reduce(input, output, Op::add, {});
 }
 
 template <Input In, Operator Combine, class T = detail::Accumulator<Combine, ElementOf<In>>>
 [[nodiscard]] Scalar<T> reduce(const In& input, const Combine& op,
                                const ReduceOptions<std::type_identity_t<T>>& options = {}) {
   Scalar<T> result(detail::choose_device(options.device, detail::extent_of(input).device));
-  reduce(input, result, op, options);
+  upsweep::reduce(input, result, op, options);
   return result;
 }
 
 template <Input In>
 [[nodiscard]] Scalar<ElementOf<In>> reduce(const In& input, const ReduceOptions<ElementOf<In>>& options = {}) {
-  return reduce(input, Op::add, options);
+  return upsweep::reduce(input, Op::add, options);
 }
 
 struct NamedReduceOptions {

@@ -10,9 +10,10 @@ struct SelectOptions {
   std::optional<Device> device{};  ///< Only needed where no array says which.
 };
 
-template <class T>
+/// `Items` is an Array, or a Counted if the input has a count.
+template <class Items>
 struct Partitioned {
-  Array<T> items;              ///< The kept elements and then the rejected, both in order.
+  Items items;                 ///< The kept elements and then the rejected, both in order.
   Scalar<std::int64_t> count;  ///< How many were kept.
 };
 
@@ -44,10 +45,10 @@ void compact(Compaction which, const In& input, const Keep& keep, const Out& out
   });
 }
 
-template <class Result>
-Result allocate_with_count(const Extent& extent, const SelectOptions& options) {
+template <class T>
+Counted<T> allocate_counted(const Extent& extent, const SelectOptions& options) {
   const Device device = choose_device(options.device, extent.device);
-  return {decltype(Result::items)(device, extent.size), Scalar<std::int64_t>(device)};
+  return {Array<T>(device, extent.size), Scalar<std::int64_t>(device)};
 }
 
 }  // namespace detail
@@ -62,7 +63,7 @@ void select(const In& input, const Keep& keep, const Out& output, const Count& c
 
 template <Input In, class Keep>
 [[nodiscard]] Counted<ElementOf<In>> select(const In& input, const Keep& keep, const SelectOptions& options = {}) {
-  auto result = detail::allocate_with_count<Counted<ElementOf<In>>>(detail::extent_with_mask(input, keep), options);
+  auto result = detail::allocate_counted<ElementOf<In>>(detail::extent_with_mask(input, keep), options);
   select(input, keep, result.items, result.count, options);
   return result;
 }
@@ -81,7 +82,7 @@ void nonzero(const In& input, const Out& output, const Count& count, const Selec
 
 template <Input In>
 [[nodiscard]] Counted<std::int64_t> nonzero(const In& input, const SelectOptions& options = {}) {
-  auto result = detail::allocate_with_count<Counted<std::int64_t>>(detail::extent_of(input), options);
+  auto result = detail::allocate_counted<std::int64_t>(detail::extent_of(input), options);
   nonzero(input, result.items, result.count, options);
   return result;
 }
@@ -94,11 +95,15 @@ void partition(const In& input, const Keep& keep, const Out& output, const Count
 }
 
 template <Input In, class Keep>
-[[nodiscard]] Partitioned<ElementOf<In>> partition(const In& input, const Keep& keep,
-                                                   const SelectOptions& options = {}) {
-  auto result = detail::allocate_with_count<Partitioned<ElementOf<In>>>(detail::extent_with_mask(input, keep), options);
+[[nodiscard]] auto partition(const In& input, const Keep& keep, const SelectOptions& options = {}) {
+  const detail::Extent extent = detail::extent_with_mask(input, keep);
+  const auto result = detail::allocate_counted<ElementOf<In>>(extent, options);
   partition(input, keep, result.items, result.count, options);
-  return result;
+  if constexpr (detail::is_counted<In> || detail::is_counted<Keep>) {
+    return Partitioned<Counted<ElementOf<In>>>{{result.items, extent.count.value()}, result.count};
+  } else {
+    return Partitioned<Array<ElementOf<In>>>{result.items, result.count};
+  }
 }
 
 }  // namespace upsweep

@@ -101,13 +101,10 @@ template <class... Argument>
 auto zip(const Argument&... arguments) {
   static_assert((Input<Argument> || ...), "No argument has a length. Fix: pass at least one array or view.");
   detail::Extent extent = detail::common_extent({detail::Operand<Argument>::extent(arguments)...});
-  if constexpr (((detail::is_device_scalar<Argument> || !Input<Argument>) && ...)) {
-    // Scalars alone make one element, on their own device.
-    const auto adopt = [&]<class T>(const T& argument) {
-      if constexpr (Input<T>) extent = detail::extent_of(argument);
-    };
-    (adopt(arguments), ...);
-  }
+  const auto adopt_device = [&]<class T>(const T& argument) {
+    if constexpr (detail::is_device_scalar<T>) extent.device = extent.device.value_or(argument.device());
+  };
+  (adopt_device(arguments), ...);
   const std::size_t size = extent.size;
   return detail::make_view<std::tuple<typename detail::Operand<Argument>::Element...>,
                            (detail::is_counted<Argument> || ...)>(std::move(extent), [=](detail::Call& call) {
@@ -156,13 +153,17 @@ auto gathered(const Values& values, const Indices& indices, const ElementOf<Valu
 
 /// Elements 0, step, 2 step, and so on.
 template <Input In>
-auto strided(const In& input, std::size_t step) {
+auto strided(const In& input, std::int64_t step) {
   static_assert(!detail::is_counted<In>, "The result's count would be unknown. Fix: take() from the strided view.");
-  if (step == 0) throw Error(ErrorKind::argument, "strided was given a step of 0", "use a step of 1 or more.");
+  if (step < 1) {
+    throw Error(ErrorKind::argument, "strided was given a step of " + std::to_string(step),
+                "use a step of 1 or more, and reversed() to go backwards.");
+  }
   detail::Extent extent = detail::extent_of(input);
-  extent.size = extent.size / step + (extent.size % step != 0 ? 1 : 0);
-  return detail::make_view<ElementOf<In>, false>(
-      std::move(extent), [=](detail::Call& call) { call.strided([&] { detail::describe_input(call, input); }, step); });
+  const std::size_t size = extent.size = extent.size / step + (extent.size % step != 0 ? 1 : 0);
+  return detail::make_view<ElementOf<In>, false>(std::move(extent), [=](detail::Call& call) {
+    call.strided([&] { detail::describe_input(call, input); }, step, size);
+  });
 }
 
 template <Input In>

@@ -97,13 +97,26 @@ To convert(const From& from) {
   return to;
 }
 
-/// T with each scalar S replaced by Leaf<S>. A struct template keeps its members' names; a plain struct cannot hold
-/// other types, so it becomes a tuple.
+template <template <class> class Leaf, class T>
+struct Rebind;
+
+template <template <class> class Leaf, class... Member>
+std::tuple<typename Rebind<Leaf, Member>::type&...> rebind_members(std::tuple<Member&...>);
+
+template <class... Member>
+std::tuple<Member...> by_value(std::tuple<Member&...>);
+
+template <class T>
+using MembersOf = decltype(members(std::declval<T&>()));
+
+template <template <class> class Leaf, class T>
+using ReboundMembers = decltype(rebind_members<Leaf>(std::declval<MembersOf<T>>()));
+
+/// T with each scalar S replaced by Leaf<S>. A struct template whose parameters give the types of all its members
+/// keeps their names. Any other struct cannot hold the new types, so it becomes a tuple.
 template <template <class> class Leaf, class T>
 struct Rebind {
-  template <class... Member>
-  static std::tuple<typename Rebind<Leaf, Member>::type...> as_tuple(std::tuple<Member&...>);
-  using type = decltype(as_tuple(members(std::declval<T&>())));
+  using type = decltype(by_value(std::declval<ReboundMembers<Leaf, T>>()));
 };
 template <template <class> class Leaf, ScalarType T>
 struct Rebind<Leaf, T> {
@@ -111,7 +124,10 @@ struct Rebind<Leaf, T> {
 };
 template <template <class> class Leaf, template <class...> class Struct, class... Member>
 struct Rebind<Leaf, Struct<Member...>> {
-  using type = Struct<typename Rebind<Leaf, Member>::type...>;
+  using Named = Struct<typename Rebind<Leaf, Member>::type...>;
+  using Wanted = ReboundMembers<Leaf, Struct<Member...>>;
+  using type =
+      std::conditional_t<std::is_same_v<MembersOf<Named>, Wanted>, Named, decltype(by_value(std::declval<Wanted>()))>;
 };
 template <template <class> class Leaf, class Member, std::size_t count>
 struct Rebind<Leaf, std::array<Member, count>> {

@@ -24,7 +24,8 @@ class Monoid {
             [combine = user.combine](Record operands, const Record& later) {
               operands.insert(operands.end(), later.begin(), later.end());
               Record result(later.size());
-              detail::call_traced<F, T, T, T>(&combine, operands, result);
+              using Wide = detail::Widened<T>;
+              detail::call_traced<F, Wide, Wide, Wide>(&combine, operands, result);
               return result;
             },
             layout_of<T>().types, detail::field_bits(user.identity), {.commutative = user.commutative}) {}

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <source_location>
+#include <utility>
 
 #include "upsweep/dsl/value.hpp"
 
@@ -13,7 +14,7 @@ class Variable : public detail::CompoundAssignment<Variable> {
  public:
   explicit Variable(Value initial);
   Variable(const Variable&) = delete;
-  Variable(Variable&&) = default;
+  Variable(Variable&& other) noexcept : slot_(std::exchange(other.slot_, {})) {}
 
   Variable& operator=(Value value);
   Variable& operator=(const Variable& other) { return *this = other.get(); }

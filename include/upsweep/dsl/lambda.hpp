@@ -4,16 +4,29 @@
 #include <span>
 
 #include "upsweep/base/layout.hpp"
-#include "upsweep/dsl/math.hpp"
+#include "upsweep/dsl/typed.hpp"
 
 namespace upsweep::detail {
 
-template <class>
-using TracedScalar = Value;
+template <class T>
+using TracedScalar = Typed<T>;
 
 /// What a lambda receives in place of a T.
 template <class T>
 using TracedAs = typename Rebind<TracedScalar, T>::type;
+
+template <class OnHost, class InKernel>
+constexpr bool agrees = true;
+template <class OnHost, class T>
+constexpr bool agrees<OnHost, Typed<T>> = type_of<OnHost> == type_of<T>;
+
+template <class... OnHost, class... InKernel>
+constexpr bool fields_agree(std::tuple<OnHost&...>* /*on_host*/, std::tuple<InKernel&...>* /*in_kernel*/) {
+  return (agrees<OnHost, InKernel> && ...);
+}
+
+template <class T>
+constexpr auto* fields_of = static_cast<decltype(flatten(std::declval<T&>()))*>(nullptr);
 
 /// What `F` returns on the host, which names the types of what it returns in a kernel.
 template <class F, class... Argument>
@@ -23,6 +36,17 @@ struct HostResult {
   using type = std::remove_cvref_t<std::invoke_result_t<const F&, const Argument&...>>;
   static_assert(!std::is_void_v<type> && !std::is_base_of_v<Traced, type>,
                 "The lambda must return a number or a struct of them. Fix: declare its parameters `auto`.");
+  static_assert(
+      [] {
+        if constexpr (std::is_invocable_v<const F&, const TracedAs<Argument>&...>) {
+          return fields_agree(
+              fields_of<type>,
+              fields_of<std::remove_cvref_t<std::invoke_result_t<const F&, const TracedAs<Argument>&...>>>);
+        }
+        return true;
+      }(),
+      "The lambda returns another type on the host than in a kernel: C's abs(int) or exp(double) may be standing in. "
+      "Fix: write upsweep::abs, upsweep::exp and so on.");
 };
 
 /// Calls `*function` on the fields in `operands`, and puts the fields of what it returns in `result`.
@@ -32,7 +56,7 @@ void call_traced(const void* function, std::span<const Value> operands, std::spa
                 "The lambda cannot be called with traced values. Fix: give it one `auto` parameter for each input.");
   std::tuple<TracedAs<Argument>...> arguments;
   std::size_t next = 0;
-  for_each_field([&](Value& field) { field = operands[next++]; }, arguments);
+  for_each_field([&](auto& field) { field = operands[next++]; }, arguments);
   const auto returned = std::apply(*static_cast<const F*>(function), std::as_const(arguments));
   static_assert(field_count<decltype(returned)> == field_count<Result>,
                 "The lambda returns the wrong number of fields. Fix: return a struct like the identity from an "

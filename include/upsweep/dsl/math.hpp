@@ -9,12 +9,12 @@
 namespace upsweep {
 
 template <ScalarType To>
-Value cast(Value value) {
+Typed<To> cast(Value value) {
   return value.as(type_of<To>);
 }
 
 template <ScalarType To>
-Value reinterpret(Value value) {
+Typed<To> reinterpret(Value value) {
   return value.bits_as(type_of<To>);
 }
 

@@ -94,10 +94,23 @@ class Value : public detail::CompoundAssignment<Value> {
   Type type_ = Type::boolean;
 };
 
+/// A Value whose type the compiler knows too: what an operation's lambda receives. As a T would, it converts whatever
+/// is assigned to it.
+template <class T>
+class Typed : public Value {
+ public:
+  Typed() : Value(T{}) {}
+  template <class From>
+    requires(ScalarType<From> || std::is_base_of_v<detail::Traced, From>)
+  Typed(const From& from) : Value(Value(from).as(type_of<T>)) {}
+};
+
 namespace detail {
 
 template <>
 inline constexpr bool is_leaf<Value> = true;
+template <class T>
+constexpr bool is_leaf<Typed<T>> = true;
 
 template <class... Operand>
 concept AnyTraced = (std::is_base_of_v<Traced, Operand> || ...);
@@ -108,15 +121,15 @@ Value logical_or(Value a, Value b);
 
 // These are templates so that they match better than the built-in operators on bool.
 template <AnyTraced A>
-Value operator!(const A& a) {
+Typed<bool> operator!(const A& a) {
   return logical_not(a);
 }
 template <class A, AnyTraced<A> B>
-Value operator&&(const A& a, const B& b) {
+Typed<bool> operator&&(const A& a, const B& b) {
   return logical_and(a, b);
 }
 template <class A, AnyTraced<A> B>
-Value operator||(const A& a, const B& b) {
+Typed<bool> operator||(const A& a, const B& b) {
   return logical_or(a, b);
 }
 

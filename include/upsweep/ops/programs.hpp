@@ -34,8 +34,9 @@ Program scan_blocks_program(const Target& target, const Source& source, const Bu
                             const Monoid& op, bool exclusive = false);
 /// Scans the totals in place, inclusively, by these same three passes if they fill more than a block.
 Program scan_totals_program(const Target& target, const Buffer& totals, const Monoid& op);
-/// Combines each element of `out` with the scanned total of the blocks before its own.
-Program add_offsets_program(const Target& target, const Buffer& out, const Buffer& totals, const Monoid& op);
+/// Combines each element of `out` with the scanned total of the blocks before its own. `source` gives the length.
+Program add_offsets_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
+                            const Monoid& op);
 
 struct ReduceProgramOptions {
   Supplier init{};

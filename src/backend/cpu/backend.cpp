@@ -28,8 +28,10 @@ class CpuKernel final : public CompiledKernel {
     if (groups == 1 || is_forked_child()) {
       for (u32 group = 0; group < groups; ++group) run(group);
     } else {
-      // Isolated, or a waiting caller could pick up its own user's next task, and with it a second call to the device.
-      tbb::this_task_arena::isolate([&] { tbb::parallel_for(0U, groups, run); });
+      // Kept apart from the caller's own tasks: their cancellation must not drop groups, and a thread that waits here
+      // must not pick up one that calls the device again.
+      tbb::task_group_context context(tbb::task_group_context::isolated);
+      tbb::this_task_arena::isolate([&] { tbb::parallel_for(0U, groups, run, context); });
     }
   }
 

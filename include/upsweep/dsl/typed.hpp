@@ -1,0 +1,64 @@
+// Operators and functions on Typed values. Each result has the type that the same expression has on the host, so
+// `auto`, `decltype` and assignment mean in a lambda what they do there.
+#pragma once
+
+#include "upsweep/dsl/math.hpp"
+
+namespace upsweep {
+namespace detail {
+
+template <class T>
+struct HostTypeOf {};
+template <ScalarType T>
+struct HostTypeOf<T> {
+  using type = T;
+};
+template <class T>
+struct HostTypeOf<Typed<T>> {
+  using type = T;
+};
+
+/// Stands for an operand in an unevaluated expression.
+template <class T>
+typename HostTypeOf<T>::type on_host();
+
+}  // namespace detail
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define UPSWEEP_UNARY(op)                                        \
+  template <class T>                                             \
+  auto operator op(const Typed<T>& a)->Typed<decltype(op T{})> { \
+    return op Value(a);                                          \
+  }
+#define UPSWEEP_BINARY(op)                                                                                  \
+  template <class A, detail::AnyTraced<A> B>                                                                \
+  auto operator op(const A& a, const B& b)->Typed<decltype(detail::on_host<A>() op detail::on_host<B>())> { \
+    return Value(a) op Value(b);                                                                            \
+  }
+#define UPSWEEP_FUNCTION(name)                                                          \
+  template <class... A>                                                                 \
+    requires detail::AnyTraced<A...>                                                    \
+  auto name(const A&... a) -> Typed<decltype(upsweep::name(detail::on_host<A>()...))> { \
+    return upsweep::name(Value(a)...);                                                  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// clang-format off
+UPSWEEP_UNARY(+) UPSWEEP_UNARY(-) UPSWEEP_UNARY(~)
+
+UPSWEEP_BINARY(+) UPSWEEP_BINARY(-) UPSWEEP_BINARY(*) UPSWEEP_BINARY(/) UPSWEEP_BINARY(%)
+UPSWEEP_BINARY(&) UPSWEEP_BINARY(|) UPSWEEP_BINARY(^) UPSWEEP_BINARY(<<) UPSWEEP_BINARY(>>)
+UPSWEEP_BINARY(==) UPSWEEP_BINARY(!=) UPSWEEP_BINARY(<) UPSWEEP_BINARY(<=) UPSWEEP_BINARY(>) UPSWEEP_BINARY(>=)
+
+UPSWEEP_FUNCTION(where) UPSWEEP_FUNCTION(minimum) UPSWEEP_FUNCTION(maximum) UPSWEEP_FUNCTION(abs)
+UPSWEEP_FUNCTION(isnan) UPSWEEP_FUNCTION(count_ones) UPSWEEP_FUNCTION(leading_zeros) UPSWEEP_FUNCTION(trailing_zeros)
+UPSWEEP_FUNCTION(sqrt) UPSWEEP_FUNCTION(floor) UPSWEEP_FUNCTION(ceil) UPSWEEP_FUNCTION(trunc) UPSWEEP_FUNCTION(rint)
+UPSWEEP_FUNCTION(exp) UPSWEEP_FUNCTION(expm1) UPSWEEP_FUNCTION(log) UPSWEEP_FUNCTION(log1p) UPSWEEP_FUNCTION(sin)
+UPSWEEP_FUNCTION(cos) UPSWEEP_FUNCTION(tanh) UPSWEEP_FUNCTION(pow) UPSWEEP_FUNCTION(fmod) UPSWEEP_FUNCTION(fma)
+
+#undef UPSWEEP_UNARY
+#undef UPSWEEP_BINARY
+#undef UPSWEEP_FUNCTION
+
+}  // namespace upsweep
+// clang-format on
