@@ -188,7 +188,7 @@ const Plan* Runtime::recall(const Hash& key) {
   return found == plans_.end() ? nullptr : &found->second;
 }
 
-const Plan& Runtime::remember(const Hash& key, Plan plan) {
+const Plan& Runtime::remember(const Hash& key, Plan&& plan) {
   const std::scoped_lock lock(mutex_);
   return plans_.try_emplace(key, std::move(plan)).first->second;
 }

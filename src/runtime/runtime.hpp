@@ -37,7 +37,7 @@ class Runtime : public SharedObject {
 
   /// Plans that are remembered stay for the life of the device.
   const Plan* recall(const Hash& key);
-  const Plan& remember(const Hash& key, Plan plan);
+  const Plan& remember(const Hash& key, Plan&& plan);
 
  private:
   struct Block {

@@ -18,7 +18,7 @@ using TracedAs = typename Rebind<TracedScalar, T>::type;
 template <class OnHost, class InKernel>
 constexpr bool agrees = true;
 template <class OnHost, class T>
-constexpr bool agrees<OnHost, Typed<T>> = type_of<OnHost> == type_of<T>;
+constexpr bool agrees<OnHost, Typed<T>> = type_of<OnHost> == type_of<T>;  // NOLINT(misc-redundant-expression)
 
 template <class... OnHost, class... InKernel>
 constexpr bool fields_agree(std::tuple<OnHost&...>* /*on_host*/, std::tuple<InKernel&...>* /*in_kernel*/) {
