@@ -15,14 +15,14 @@ using TracedScalar = Typed<T>;
 template <class T>
 using TracedAs = typename Rebind<TracedScalar, T>::type;
 
-template <class OnHost, class InKernel>
+template <class Host, class InKernel>
 constexpr bool agrees = true;
-template <class OnHost, class T>
-constexpr bool agrees<OnHost, Typed<T>> = type_of<OnHost> == type_of<T>;  // NOLINT(misc-redundant-expression)
+template <class Host, class T>
+constexpr bool agrees<Host, Typed<T>> = type_of<Host> == type_of<T>;  // NOLINT(misc-redundant-expression)
 
-template <class... OnHost, class... InKernel>
-constexpr bool fields_agree(std::tuple<OnHost&...>* /*on_host*/, std::tuple<InKernel&...>* /*in_kernel*/) {
-  return (agrees<OnHost, InKernel> && ...);
+template <class... Host, class... InKernel>
+constexpr bool fields_agree(std::tuple<Host&...>* /*on_host*/, std::tuple<InKernel&...>* /*in_kernel*/) {
+  return (agrees<Host, InKernel> && ...);
 }
 
 template <class T>

@@ -18,28 +18,31 @@ struct HostTypeOf<Typed<T>> {
   using type = T;
 };
 
-/// Stands for an operand in an unevaluated expression.
 template <class T>
-typename HostTypeOf<T>::type on_host();
+using OnHost = typename HostTypeOf<T>::type;
+
+/// Typed values and numbers, but not numbers alone.
+template <class... T>
+concept TypedOperands = AnyTraced<T...> && (ScalarType<OnHost<T>> && ...);
 
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define UPSWEEP_UNARY(op)                                        \
-  template <class T>                                             \
-  auto operator op(const Typed<T>& a)->Typed<decltype(op T{})> { \
-    return op Value(a);                                          \
+#define UPSWEEP_UNARY(op)                        \
+  template <class T>                             \
+  auto operator op(const Typed<T>& a) {          \
+    return Typed<decltype(op T{})>(op Value(a)); \
   }
-#define UPSWEEP_BINARY(op)                                                                                  \
-  template <class A, detail::AnyTraced<A> B>                                                                \
-  auto operator op(const A& a, const B& b)->Typed<decltype(detail::on_host<A>() op detail::on_host<B>())> { \
-    return Value(a) op Value(b);                                                                            \
+#define UPSWEEP_BINARY(op)                                                                      \
+  template <class A, detail::TypedOperands<A> B>                                                \
+  auto operator op(const A& a, const B& b) {                                                    \
+    return Typed<decltype(detail::OnHost<A> {} op detail::OnHost<B>{1})>(Value(a) op Value(b)); \
   }
-#define UPSWEEP_FUNCTION(name)                                                          \
-  template <class... A>                                                                 \
-    requires detail::AnyTraced<A...>                                                    \
-  auto name(const A&... a) -> Typed<decltype(upsweep::name(detail::on_host<A>()...))> { \
-    return upsweep::name(Value(a)...);                                                  \
+#define UPSWEEP_FUNCTION(name)                                                                 \
+  template <class... A>                                                                        \
+    requires detail::TypedOperands<A...>                                                       \
+  auto name(const A&... a) {                                                                   \
+    return Typed<decltype(upsweep::name(detail::OnHost<A>{}...))>(upsweep::name(Value(a)...)); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -143,7 +143,7 @@ class Record : public std::vector<Value> {
 
   Types types() const;
   /// Casts field by field.
-  Record as(const Types& types) const;
+  Record as(const Types& wanted) const;
 };
 
 }  // namespace upsweep

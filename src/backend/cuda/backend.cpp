@@ -11,7 +11,7 @@
 namespace upsweep {
 namespace {
 
-constexpr CUstream stream = nullptr;
+constexpr std::nullptr_t stream = nullptr;
 constexpr int oldest_architecture = 75;
 
 CUdeviceptr device_address(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
