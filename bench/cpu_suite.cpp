@@ -1,4 +1,5 @@
 // This file, with its peers, is built with -O3 -march=native.
+#include <oneapi/tbb/enumerable_thread_specific.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_reduce.h>
 #include <oneapi/tbb/parallel_scan.h>
@@ -9,7 +10,7 @@
 #include <numeric>
 
 #include "harness.hpp"
-#include "upsweep/reference/reference.hpp"
+#include "upsweep/reference/histogram.hpp"
 
 namespace bench {
 namespace {
@@ -94,6 +95,30 @@ Measurement select_half(const Device& device) {
                  data.spoiler(), 4.0 * static_cast<double>(size + kept));
 }
 
+/// Each value is `and`ed with `mask`, which leaves it below 256.
+Measurement count_words(const Device& device, u32 mask) {
+  using Counts = std::array<u32, 256>;
+  Arrays data(device);
+  for (u32& word : data.words) word &= mask;
+  data.in.write(data.words);
+  std::vector<u32> expected(Counts().size());
+  reference::bincount(data.words, expected);
+  const Array counts = data.out.slice(0, expected.size());
+  const auto peer = [&, in = data.in.data()] {
+    tbb::enumerable_thread_specific<Counts> of_thread(Counts{});
+    tbb::parallel_for(Range(0, size, grain), [&](const Range& range) {
+      Counts& own = of_thread.local();
+      for (const u32 value : std::span(in + range.begin(), range.size())) ++own[value];
+    });
+    std::fill_n(counts.data(), counts.size(), 0);
+    for (const Counts& own : of_thread)
+      std::transform(own.begin(), own.end(), counts.data(), counts.data(), std::plus());
+  };
+  const auto correct = [&] { return counts.to_vector() == expected; };
+  return compare(host_ms, {"", [&] { bincount(data.in, counts); }, correct},
+                 {{"a private histogram per thread", peer, correct}}, data.spoiler(), 4.0 * size);
+}
+
 }  // namespace
 
 Suite cpu_suite(const Device& device) {
@@ -107,7 +132,9 @@ Suite cpu_suite(const Device& device) {
   };
   return {{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
            {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
-           {"cpu/select/half", 4, [=] { return select_half(device); }}},
+           {"cpu/select/half", 4, [=] { return select_half(device); }},
+           {"cpu/bincount/256", 1.00, [=] { return count_words(device, 255); }},
+           {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }}},
           copy_rate};
 }
 

@@ -5,32 +5,11 @@
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/transform_output_iterator.h>
 
-#include <memory>
-#include <stdexcept>
-
 #include "../examples/tokenize/effects.hpp"
-#include "cub_peers.hpp"
+#include "cub_support.cuh"
 
 namespace bench::cub_peer {
 namespace {
-
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-/// `call(scratch, bytes)` is one of CUB's device-wide calls.
-template <class Call>
-Work with_scratch(Call call) {
-  std::size_t bytes = 0;
-  check(call(nullptr, bytes));
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes));
-  return
-      [call, bytes, scratch = std::shared_ptr<void>(memory, cudaFree)]() mutable { check(call(scratch.get(), bytes)); };
-}
 
 template <class T>
 Work inclusive_sum(const T* in, T* out, int size) {

@@ -34,6 +34,12 @@ Work scan(const Affine<float>* in, Affine<float>* out, int size, bool packed);
 Work reduce(const std::uint32_t* in, std::uint32_t* out, int size);
 Work select_odd(const std::uint32_t* in, std::uint32_t* out, std::int64_t* count, int size);
 
+Work bincount(const std::uint8_t* in, int size, std::uint32_t* counts, int bins);
+Work bincount(const std::uint32_t* in, int size, std::uint32_t* counts, int bins);
+Work histogram(const float* in, int size, const float* edges, std::uint32_t* counts, int bins);
+/// CUB has no weights, so this is a kernel of one atomic for each item.
+Work add_atomically(const std::uint32_t* in, const float* weights, int size, float* sums, int bins);
+
 struct TokenizerArrays {
   const std::uint8_t* text;
   int size;

@@ -1,13 +1,11 @@
+#include "cuda_suite.hpp"
+
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "../examples/tokenize/tokenizer.hpp"
-#include "cub_peers.hpp"
-#include "harness.hpp"
 #include "upsweep/reference/reference.hpp"
 
 namespace bench {
@@ -16,10 +14,7 @@ namespace {
 using namespace upsweep;
 using u32 = std::uint32_t;
 
-constexpr int large = 1 << 28;
 constexpr int calls_in_a_row = 200;
-
-std::string cub() { return "CUB " + cub_peer::version(); }
 
 /// Small inputs are timed as many calls in a row, so that the cost of a call counts and that of the events does not.
 Timer timer_for(int size) {
@@ -32,11 +27,6 @@ Timer timer_for(int size) {
   };
 }
 
-template <class T>
-Work spoiler(const Array<T>& output, T junk) {
-  return [=] { copy(constant(junk, output.size()), output); };
-}
-
 Measurement scan_words(const Device& device, int size, int offset) {
   std::vector<u32> words = random_words(size);
   const Array in = Array<u32>(device, size + offset).slice(offset),
@@ -47,10 +37,6 @@ Measurement scan_words(const Device& device, int size, int offset) {
   return compare(timer_for(size), {"", [&] { scan(in, out); }, correct},
                  {{cub(), cub_peer::scan(in.data(), out.data(), size), correct}}, spoiler(out, 7U), 8.0 * size);
 }
-
-float unit_float(u32 word) { return static_cast<float>(word) * 0x1p-32F; }
-
-bool close(double a, double b) { return std::fabs(a - b) <= 1e-4 * std::fabs(b) + 1e-6; }
 
 Measurement scan_floats(const Device& device) {
   std::vector<float> values(large);
@@ -145,17 +131,19 @@ Suite cuda_suite(const Device& device) {
     const Array<u32> out(device, large);
     return 8.0 * large / median_ms(cub_peer::device_ms, cub_peer::copy(in.data(), out.data(), sizeof(u32) * large));
   };
-  return {{{"cuda/scan/u32", 1.10, [=] { return scan_words(device, large, 0); }},
-           {"cuda/scan/f32", 1.05, [=] { return scan_floats(device); }},
-           {"cuda/scan/affine", 1.00, [=] { return scan_affine(device); }},
-           {"cuda/scan/unaligned", 0.95, [=] { return scan_words(device, large, 1); }},
-           {"cuda/scan/2^24", 1.05, [=] { return scan_words(device, 1 << 24, 0); }},
-           {"cuda/scan/2^16", 1.30, [=] { return scan_words(device, 1 << 16, 0); }},
-           {"cuda/reduce/u32", 0.99, [=] { return reduce_words(device, large); }},
-           {"cuda/reduce/2^16", 1.50, [=] { return reduce_words(device, 1 << 16); }},
-           {"cuda/select/half", 1.10, [=] { return select_half(device); }},
-           {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
-          copy_rate};
+  Suite suite{{{"cuda/scan/u32", 1.10, [=] { return scan_words(device, large, 0); }},
+               {"cuda/scan/f32", 1.05, [=] { return scan_floats(device); }},
+               {"cuda/scan/affine", 1.00, [=] { return scan_affine(device); }},
+               {"cuda/scan/unaligned", 0.95, [=] { return scan_words(device, large, 1); }},
+               {"cuda/scan/2^24", 1.05, [=] { return scan_words(device, 1 << 24, 0); }},
+               {"cuda/scan/2^16", 1.30, [=] { return scan_words(device, 1 << 16, 0); }},
+               {"cuda/reduce/u32", 0.99, [=] { return reduce_words(device, large); }},
+               {"cuda/reduce/2^16", 1.50, [=] { return reduce_words(device, 1 << 16); }},
+               {"cuda/select/half", 1.10, [=] { return select_half(device); }},
+               {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
+              copy_rate};
+  std::ranges::copy(cuda_histogram_cases(device), std::back_inserter(suite.cases));
+  return suite;
 }
 
 }  // namespace bench

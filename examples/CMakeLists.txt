@@ -6,3 +6,6 @@ add_custom_command(OUTPUT ${standard_headers} COMMAND ${CMAKE_CXX_COMPILER} -std
 
 add_executable(tokenize tokenize/main.cpp ${standard_headers})
 target_link_libraries(tokenize PRIVATE upsweep::upsweep)
+
+add_executable(label-cdf label_cdf.cpp)
+target_link_libraries(label-cdf PRIVATE upsweep::upsweep)

@@ -18,6 +18,8 @@ TEST_P(Huge, MoreThanTwoToTheThirtyTwoElements) {
   EXPECT_EQ(count_nonzero(bytes).get(), 2);
   EXPECT_EQ(argmax(bytes.slice(2)).get(), last - 2);
 
+  EXPECT_EQ(bincount(bytes, 2).to_vector(), (std::vector<i64>{last - 1, 2}));
+
   const Counted<i64> positions{{device, std::size_t{8}}, Scalar<i64>(device)};
   nonzero(bytes, positions.items, positions.count);
   EXPECT_EQ(positions.to_vector(), (std::vector<i64>{1, last}));
@@ -29,6 +31,13 @@ TEST_P(Huge, MoreThanTwoToTheThirtyTwoElements) {
   const Scalar<i64> total(device);
   reduce(bytes, total);
   EXPECT_EQ(total.get(), last + 1);
+}
+
+TEST_P(Huge, HundredsOfMillionsOfBins) {
+  constexpr std::size_t bins = 400'000'000;
+  const Array<u32> counts(device, bins);
+  bincount(map([](auto i) { return i * 7 % bins; }, counting(3 * bins)), counts);
+  EXPECT_TRUE(all(map([](auto count) { return count == 3; }, counts)).get());
 }
 
 TEST_P(Huge, MoreThanSixtyFiveThousandTiles) {

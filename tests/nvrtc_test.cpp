@@ -43,6 +43,14 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   expect_compiles(reduce_program(target, pairs, pairs, compose));
   expect_compiles(popcount_program(target, in, one, ReduceStrategy::atomic));
   expect_compiles(argmin_program(target, in, one));
+
+  const Buffer reals = Buffer::input("reals", layout_of<float>(), Size::parameter("edges", {.most = 4096}), 16);
+  const Buffer sums = Buffer::output("sums", layout_of<double>(), Size::parameter("bins"));
+  expect_compiles(bincount_program(target, in, out, {.axis = HistogramAxis{n, n, n}}));
+  expect_compiles(
+      histogram_program(target, in, reals, sums, {.weights = reals, .strategy = HistogramStrategy::private_copies}));
+  expect_compiles(even_histogram_program(target, reals, [] { return Record{0, 1}; }, sums,
+                                         {.strategy = HistogramStrategy::lane_per_bin}));
 }
 
 TEST_P(Nvrtc, CompilesEveryOpcodeOnEveryType) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "upsweep/array/copy.hpp"
+#include "upsweep/array/histogram.hpp"
 #include "upsweep/array/reduce.hpp"
 #include "upsweep/array/scan.hpp"
 #include "upsweep/array/select.hpp"

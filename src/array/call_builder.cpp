@@ -98,6 +98,9 @@ class CallBuilder final : public Call {
     parts.predicate = [transform = transform_of(lambda)](const Record& item) { return transform(item)[0]; };
   }
 
+  void size(std::size_t /*value*/) override { parts.sizes.push_back(parameter("size")); }
+  void write_bins(const Memory& memory) override { parts.bins = use(memory); }
+
  private:
   Source& top() { return parts.sources.back(); }
 

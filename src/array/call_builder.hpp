@@ -14,6 +14,8 @@ struct CallParts {
   std::optional<Monoid> op;
   Supplier init;
   std::function<Value(const Record&)> predicate;
+  std::vector<Size> sizes;
+  std::optional<Buffer> bins;
 
   std::vector<ir::BufferId> buffers;
   std::vector<Size> parameters;

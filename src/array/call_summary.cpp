@@ -5,14 +5,12 @@
 #include <cstring>
 #include <utility>
 
-#include "ops/tuning.hpp"
-
 namespace upsweep::detail {
 
 // clang-format off
 enum class CallSummary::Step : u8 {
   start, read, broadcast, constant, positions, zip, map, take, gather, strided, reversed, shifted,
-  write, discard, unzip, into, built_in, monoid, init, predicate,
+  write, discard, unzip, into, built_in, monoid, init, predicate, size, write_bins,
 };
 // clang-format on
 
@@ -82,15 +80,15 @@ void CallSummary::pass(Element element) {
   for (std::size_t i = 0; i < element.layout->types.size(); ++i) pass(field_bits(element, i));
 }
 
-void CallSummary::pass_length(u64 length) {
+void CallSummary::pass_length(u64 length, Classify classify) {
   // Only a reversal gains from knowing that runs end where the input does.
-  const SizeFacts known{.most = tuning::length_class(device_->target(), length),
+  const SizeFacts known{.most = classify(device_->target(), length),
                         .multiple_of = reversing_ && length % ir::vector_bytes == 0 ? ir::vector_bytes : 1};
   shape_.insert(shape_.end(), {known.most, known.multiple_of});
   pass(length, known);
 }
 
-CallSummary::Slot& CallSummary::use(const Memory& memory) {
+CallSummary::Slot& CallSummary::use(const Memory& memory, Classify classify) {
   require_device(memory, *device_);
   const Region region = region_of(memory);
   std::size_t slot = 0;
@@ -105,7 +103,7 @@ CallSummary::Slot& CallSummary::use(const Memory& memory) {
     regions.push_back(region);
     note(*memory.layout);
     shape_.push_back(is_aligned(region, ir::vector_bytes) ? 1 : 0);
-    pass_length(memory.size);
+    pass_length(memory.size, classify);
   }
   return slots[slot];
 }
@@ -229,6 +227,17 @@ void CallSummary::init(Element value) {
 void CallSummary::predicate(const Lambda& lambda) {
   note(Step::predicate);
   note(lambda);
+}
+
+void CallSummary::size(std::size_t value) {
+  const u64 narrow = device_->target().max_narrow_length, most = value <= narrow ? narrow : ~u64{0};
+  note(Step::size, {most});
+  pass(value, {.most = most});
+}
+
+void CallSummary::write_bins(const Memory& memory) {
+  note(Step::write_bins);
+  ++use(memory, tuning::bins_class).writes;
 }
 
 void CallSummary::require_size(std::size_t output, u64 wanted, std::string_view operation) const {

@@ -5,6 +5,7 @@
 #include "array/memory.hpp"
 #include "base/hash.hpp"
 #include "dsl/trace.hpp"
+#include "ops/tuning.hpp"
 #include "upsweep/array/call.hpp"
 
 namespace upsweep::detail {
@@ -41,6 +42,8 @@ class CallSummary final : public Call {
   void combine(const Lambda& lambda, Element identity, bool commutative) override;
   void init(Element value) override;
   void predicate(const Lambda& lambda) override;
+  void size(std::size_t value) override;
+  void write_bins(const Memory& memory) override;
 
   /// Throws unless output number `output` has `wanted` elements.
   void require_size(std::size_t output, u64 wanted, std::string_view operation) const;
@@ -59,14 +62,15 @@ class CallSummary final : public Call {
 
  private:
   enum class Step : u8;
+  using Classify = u64 (*)(const Target&, u64);
 
   void note(Step step, std::initializer_list<u64> details = {});
   void note(const Layout& layout);
   void note(const Lambda& lambda);
   void pass(u64 value, SizeFacts known = {});
   void pass(Element element);
-  void pass_length(u64 length);
-  Slot& use(const Memory& memory);
+  void pass_length(u64 length, Classify classify = tuning::length_class);
+  Slot& use(const Memory& memory, Classify classify = tuning::length_class);
   void walk_out_of_order(Callback<> source);
 
   const Device* device_ = nullptr;

@@ -29,11 +29,11 @@ void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
 
 }  // namespace
 
-Dispatch::Dispatch(const Device& device, Operation operation, std::array<u64, 3> options, Walk walk, bool reverse)
+Dispatch::Dispatch(const Device& device, Operation operation, std::array<u64, 4> options, Walk walk, bool reverse)
     : runtime_(runtime_of(device)),
       walk_(walk),
       summary_(!thread_is_ending && spare.summary ? std::move(spare.summary) : std::make_unique<CallSummary>()) {
-  summary_->start(device, {static_cast<u64>(operation), options[0], options[1], options[2]}, reverse);
+  summary_->start(device, {static_cast<u64>(operation), options[0], options[1], options[2], options[3]}, reverse);
   walk(*summary_);
 }
 

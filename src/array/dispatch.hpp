@@ -6,12 +6,12 @@
 
 namespace upsweep::detail {
 
-enum class Operation : u8 { copy, scan, reduction, compaction };
+enum class Operation : u8 { copy, scan, reduction, compaction, histogram };
 
 /// Summarises a call, so that the operation can check it, and then runs it.
 class Dispatch {
  public:
-  Dispatch(const Device& device, Operation operation, std::array<u64, 3> options, Walk walk, bool reverse = false);
+  Dispatch(const Device& device, Operation operation, std::array<u64, 4> options, Walk walk, bool reverse = false);
   Dispatch(const Dispatch&) = delete;
   Dispatch& operator=(const Dispatch&) = delete;
   ~Dispatch();

@@ -20,7 +20,7 @@ namespace {
 Record reduce_share(const Source& source, const Monoid& op, const Tiling& tiling, Value group, Value groups) {
   const u32 subgroups = tiling.group_size / subgroup_size(), step = tiling.tile_size() / subgroups;
   const Value length = source.length();
-  const Value stretch = ((maximum(length, u64{1}) - 1) / tiling.tile_size() / groups + 1) * step;
+  const Value stretch = tiling.tiles_per_share(length, groups) * step;
   const Value begin = minimum((cast<u64>(group) * subgroups + subgroup_index()) * stretch, length);
   const Value end = minimum(begin + stretch, length);
   if (tiling.serial) return SerialTile{begin, end}.reduce(source, op);

@@ -31,4 +31,32 @@ constexpr Type survivor_bits_type(u32 run) { return run <= 8 ? Type::u8 : Type::
 
 Size reduce_groups(const Target& target, const Tiling& tiling, const Size& length);
 
+// Histograms. `counter` is the type that a group sums in, and `taken_bytes` the shared memory that finding bins takes.
+
+/// As length_class, for a number of bins.
+u64 bins_class(const Target& target, u64 bins);
+HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Type counter, u32 taken_bytes,
+                                     HistogramStrategy asked);
+Tiling histogram_tiling(const Target& target, const Source& items);
+/// How many pieces to cut the input into.
+Size histogram_shares(const Tiling& tiling, const Size& length, const Size& wanted);
+
+struct PrivateBins {
+  u32 window;  ///< The bins that one group holds.
+  u32 copies;  ///< Of each.
+  u32 groups;
+};
+PrivateBins private_bins(const Target& target, const Size& bins, Type counter, u32 taken_bytes);
+
+struct HotTable {
+  u32 entries;
+  u32 epoch;  ///< The elements that a group counts before it empties the table.
+  u32 groups;
+};
+HotTable hot_table(const Target& target, const Tiling& tiling, Type owner, Type counter, u32 taken_bytes);
+
+u32 lane_per_bin_groups(const Target& target);
+/// How many edges to make room for in shared memory: all, or none.
+u32 cached_edges(const Target& target, const Size& edges, Type type);
+
 }  // namespace upsweep::tuning

@@ -27,6 +27,8 @@ void run(const Device& device) {
     save(std::string(name) + ".accumulate", scan(in, op));
     save(std::string(name) + ".reduce", reduce(in, op));
   }
+  save("even", histogram(in, 37, {-2.9, 101}));
+  save("uneven", histogram(in, Array<double>(device, {-100, -0.25, 0, 0, 1.75, 3, 1e19})));
   save("argmin", argmin(in));
   save("argmax", argmax(in));
   save("count_nonzero", count_nonzero(in));

@@ -24,6 +24,9 @@ class AgainstNumPy(OutsideTest):
             expect(f"{op.__name__}.reduce", op.reduce(wide, dtype=wide.dtype), tolerance=tolerance)
         for function in (np.argmin, np.argmax, np.count_nonzero, np.flatnonzero):
             expect(function.__name__, function(x), np.int64)
+        samples = x[~np.isnan(x)].astype(np.float64)
+        expect("even", np.histogram(samples, 37, (-2.9, 101))[0], np.int64)
+        expect("uneven", np.histogram(samples, [-100, -0.25, 0, 0, 1.75, 3, 1e19])[0], np.int64)
         expect("partition", np.concatenate([x[x > 1], x[~(x > 1)]]))
 
     def test_integers_wrap(self):

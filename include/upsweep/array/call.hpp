@@ -64,6 +64,8 @@ class Call {
   virtual void combine(const Lambda& lambda, Element identity, bool commutative) = 0;
   virtual void init(Element value) = 0;
   virtual void predicate(const Lambda& lambda) = 0;
+  virtual void size(std::size_t value) = 0;
+  virtual void write_bins(const Memory& memory) = 0;
 
  protected:
   ~Call() = default;

@@ -38,6 +38,7 @@ class Source {
   const Types& types() const { return types_; }
   /// The length, as far as the host knows it.
   const Size& capacity() const { return capacity_; }
+  bool has_device_length() const { return device_length_ != nullptr; }
 
   // Inside a kernel.
   Value length() const;  ///< A u64.

@@ -27,6 +27,7 @@ concept TypedOperands = AnyTraced<T...> && (ScalarType<OnHost<T>> && ...);
 
 }  // namespace detail
 
+// Operands go by value, so that a lambda need not capture a constexpr local.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define UPSWEEP_UNARY(op)                        \
   template <class T>                             \
@@ -35,13 +36,13 @@ concept TypedOperands = AnyTraced<T...> && (ScalarType<OnHost<T>> && ...);
   }
 #define UPSWEEP_BINARY(op)                                                                      \
   template <class A, detail::TypedOperands<A> B>                                                \
-  auto operator op(const A& a, const B& b) {                                                    \
+  auto operator op(A a, B b) {                                                                  \
     return Typed<decltype(detail::OnHost<A> {} op detail::OnHost<B>{1})>(Value(a) op Value(b)); \
   }
 #define UPSWEEP_FUNCTION(name)                                                                 \
   template <class... A>                                                                        \
     requires detail::TypedOperands<A...>                                                       \
-  auto name(const A&... a) {                                                                   \
+  auto name(A... a) {                                                                          \
     return Typed<decltype(upsweep::name(detail::OnHost<A>{}...))>(upsweep::name(Value(a)...)); \
   }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -18,4 +18,11 @@ enum class ReduceStrategy : std::uint8_t {
   atomic,  ///< Groups update one accumulator. Built-in operators on integers only.
 };
 
+enum class HistogramStrategy : std::uint8_t {
+  automatic,
+  private_copies,  ///< Each group counts in shared memory. Reads the input again for each window of bins that fits.
+  global_atomics,  ///< For any number of bins. Hot ones are combined first.
+  lane_per_bin,    ///< No atomics, so float sums are reproducible. Fast for a handful of bins only.
+};
+
 }  // namespace upsweep

@@ -69,4 +69,27 @@ Program nonzero_program(const Target& target, const Source& source, const Sink& 
 Program partition_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
                           const Sink& count, ScanStrategy strategy = {});
 
+/// Reads the input as a row-major array of shape (any, length, inner), and the counts as one of (any, bins, inner).
+struct HistogramAxis {
+  Size length;
+  Size inner;
+  Size bins;
+};
+
+struct HistogramProgramOptions {
+  std::optional<Source> weights{};
+  bool accumulate = false;
+  std::optional<HistogramAxis> axis{};
+  HistogramStrategy strategy = HistogramStrategy::automatic;
+};
+
+// `counts` has an element for each bin. The strategy is chosen by the `most` of its size.
+Program bincount_program(const Target& target, const Source& source, const Buffer& counts,
+                         const HistogramProgramOptions& options = {});
+/// `range` supplies the lowest edge and the highest.
+Program even_histogram_program(const Target& target, const Source& source, const Supplier& range, const Buffer& counts,
+                               const HistogramProgramOptions& options = {});
+Program histogram_program(const Target& target, const Source& source, const Source& edges, const Buffer& counts,
+                          const HistogramProgramOptions& options = {});
+
 }  // namespace upsweep

@@ -1,0 +1,76 @@
+// The histograms as plain serial loops. Each adds to what `counts` holds, whose length is the number of bins.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "upsweep/reference/reference.hpp"
+
+namespace upsweep::reference {
+namespace detail {
+
+/// Stands for a weight of 1 for each of `count` elements.
+struct Ones {
+  using value_type = int;
+  std::size_t size() const { return count; }
+  int operator[](std::size_t /*index*/) const { return 1; }
+
+  std::size_t count;
+};
+
+/// `bin_of` gives a sample's bin, or any number past the last to drop it.
+template <class In, class Weights, class Out, class BinOf>
+void tally(const In& input, const Weights& weights, Out& counts, const BinOf& bin_of) {
+  require_length(weights.size(), input.size());
+  if (counts.size() == 0) throw Error(ErrorKind::argument, "a histogram has 0 bins", "give it one or more.");
+  using Sum = Widened<ElementOf<Out>>;
+  std::vector<Sum> sums(counts.size());
+  reference::copy(counts, sums);
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    const std::uint64_t bin = bin_of(ElementOf<In>(input[i]));
+    if (bin < sums.size()) sums[bin] = apply<Sum>(Op::add, sums[bin], cast<Sum>(ElementOf<Weights>(weights[i])));
+  }
+  reference::copy(sums, counts);
+}
+
+}  // namespace detail
+
+template <class In, class Weights, class Out>
+void bincount(const In& input, const Weights& weights, Out&& sums) {
+  detail::tally(input, weights, sums, [](auto sample) { return cast<std::uint64_t>(sample); });
+}
+
+template <class In, class Out>
+void bincount(const In& input, Out&& counts) {
+  reference::bincount(input, detail::Ones{input.size()}, counts);
+}
+
+template <class In, class Edges, class Weights, class Out>
+void histogram(const In& samples, const Edges& edges, const Weights& weights, Out&& sums) {
+  detail::require_length(edges.size(), sums.size() + 1);
+  std::vector<double> wide(edges.size());
+  reference::copy(edges, wide);
+  detail::tally(samples, weights, sums, [&](auto sample) -> std::uint64_t {
+    const auto x = cast<double>(sample);
+    if (!(x >= wide.front() && x <= wide.back())) return sums.size();
+    return std::upper_bound(wide.begin(), wide.end() - 1, x) - wide.begin() - 1;
+  });
+}
+
+template <class In, class Edges, class Out>
+void histogram(const In& samples, const Edges& edges, Out&& counts) {
+  reference::histogram(samples, edges, detail::Ones{samples.size()}, counts);
+}
+
+/// The edges of `bins` even bins. A range of no width is widened by a half on each side.
+inline std::vector<double> even_edges(std::size_t bins, double low, double high) {
+  if (low == high) low -= 0.5, high += 0.5;
+  std::vector<double> edges(bins + 1, high);
+  for (std::size_t i = 0; i < bins; ++i) {
+    const volatile double offset = static_cast<double>(i) * ((high - low) / static_cast<double>(bins));  // No fma.
+    edges[i] = offset + low;
+  }
+  return edges;
+}
+
+}  // namespace upsweep::reference

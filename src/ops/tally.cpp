@@ -1,0 +1,68 @@
+#include "ops/tally.hpp"
+
+namespace upsweep {
+
+std::pair<Value, Value> Tally::share_of(Value share, Value shares) const {
+  const Value length = items.length();
+  const Value stretch = tiling.tiles_per_share(length, shares) * tiling.tile_size();
+  const Value begin = minimum(share * stretch, length);
+  return {begin, minimum(begin + stretch, length)};
+}
+
+std::vector<Vote> Tally::votes_of(const Locate& locate, const Run& run, Value first) const {
+  std::vector<Value> samples;
+  for (const Record& item : run) samples.push_back(item[0]);
+  std::vector<Vote> votes;
+  for (Value slot : locate(samples)) {
+    const auto k = static_cast<u32>(votes.size());
+    if (axis) {
+      const auto narrow = [&](const Size& size) { return Value(size).as(index_type); };
+      const Value index = (first + k).as(index_type), inner = narrow(axis->inner), bins = narrow(axis->bins);
+      const Value row = index / narrow(axis->length * axis->inner);
+      slot = where(slot < bins, (row * bins + slot.as(index_type)) * inner + index % inner, narrow(counts.size()));
+    }
+    votes.push_back({slot, (weighted() ? run[k][1] : Value(1)).as(partial_type()), k});
+  }
+  return votes;
+}
+
+void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
+                          const std::function<void(const Vote&)>& body) const {
+  const u32 round_size = tiling.group_size * tiling.run;
+  const auto cast_votes = [&](const Run& run, Value first) {
+    for (const Vote& vote : votes_of(locate, run, first)) body(vote);
+  };
+  const auto next_batch = [&](Value start) {
+    const Value first = start + lane_index() * tiling.run;
+    std::vector<Run> runs;
+    for (u32 i = 0; i < tiling.batch; ++i) runs.push_back(items.read(first + i * round_size, tiling.run));
+    for (u32 i = 0; i < tiling.batch; ++i) cast_votes(runs[i], first + i * round_size);
+  };
+  const u32 step = round_size * tiling.batch;
+  const Value whole_end = end - (end - begin) % step;
+  const auto cast_batches = [&](Value from, Value to) { for_(from, to, next_batch, {.step = step, .unroll = 1}); };
+
+  // A core casts one vote a cycle at best, but compares a vector of them. So a block in one bin votes once.
+  const u32 block = 128 * step;
+  const auto next_block = [&](Value start) {
+    const auto slot_at = [&](Value index) { return votes_of(locate, {items.at(index)}, index)[0].slot; };
+    const Value stop = minimum(start + block, whole_end), slot = slot_at(start);
+    Variable differences(slot ^ slot_at(stop - 1));
+    if_(differences == 0, [&] { for_(start, stop, [&](Value index) { differences |= slot ^ slot_at(index); }); });
+    if_(differences == 0, [&] { body({slot, cast<u32>(stop - start), 0}); }, [&] { cast_batches(start, stop); });
+  };
+  if (tiling.serial && !weighted()) {
+    for_(begin, whole_end, next_block, {.step = block});
+  } else {
+    cast_batches(begin, whole_end);
+  }
+  for_(whole_end + lane_index(), end, [&](Value index) { cast_votes({items.at(index)}, index); },
+       {.step = tiling.group_size, .unroll = 1});
+}
+
+void add_in_group(const Buffer& counters, Value index, Value amount) {
+  if (group_size() == 1) return counters.store(index, counters.load(index) + amount);
+  counters.atomic_update(Op::add, index, amount, {.scope = Scope::group});
+}
+
+}  // namespace upsweep

@@ -1,0 +1,40 @@
+// What the histogram strategies share: reading samples, and adding to counters.
+#pragma once
+
+#include "collective/tiling.hpp"
+#include "ops/binning.hpp"
+
+namespace upsweep {
+
+/// What one element adds, and where.
+struct Vote {
+  Value slot;  ///< Among all the counters. One that is not below their number is dropped.
+  Value weight;
+  u32 position;  ///< Within the lane's run.
+};
+
+/// A histogram, whichever way its bins are found.
+struct Tally {
+  /// The calling group's share of the input, if it is number `share` of `shares`: whole tiles, but for the last.
+  std::pair<Value, Value> share_of(Value share, Value shares) const;
+  /// The votes of consecutive elements, of which the first is at `first`.
+  std::vector<Vote> votes_of(const Locate& locate, const Run& run, Value first) const;
+  /// The group's lanes cast the votes of the elements from `begin`, which starts a tile, to `end`.
+  void for_each_vote(const Locate& locate, Value begin, Value end, const std::function<void(const Vote&)>& body) const;
+
+  bool weighted() const { return items.types().size() > 1; }
+  /// The type in which one group sums. Its share is short enough to count in 32 bits.
+  Type partial_type() const { return weighted() ? counts.types()[0] : Type::u32; }
+
+  Source items;  ///< A sample, and perhaps a weight.
+  Binning binning;
+  Buffer counts;  ///< Of a type that has atomics. Votes are added to what it holds.
+  std::optional<HistogramAxis> axis;
+  Tiling tiling;
+  Type index_type;  ///< Can number the elements and the counters.
+};
+
+/// Adds to a counter that only the calling group uses.
+void add_in_group(const Buffer& counters, Value index, Value amount);
+
+}  // namespace upsweep
