@@ -21,10 +21,10 @@ check_language(CUDA)
 if(TARGET upsweep-cuda AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "The GPUs that the benchmark's CUB peers are built for")
   enable_language(CUDA)
-  add_library(cub-peers STATIC cub_peers.cu cub_histograms.cu)
+  add_library(cub-peers STATIC cub_peers.cu cub_histograms.cu plain_kernels.cu)
   set_target_properties(cub-peers PROPERTIES CUDA_STANDARD 20)
-  target_compile_options(cub-peers PRIVATE -std=c++20 --expt-relaxed-constexpr) # CMake before 3.25.2 lacks the flag.
-  target_sources(upsweep-bench PRIVATE cuda_suite.cpp cuda_histograms.cpp)
+  target_compile_options(cub-peers PRIVATE -std=c++20 --expt-relaxed-constexpr --extended-lambda) # CMake before 3.25.2 lacks the flag.
+  target_sources(upsweep-bench PRIVATE cuda_suite.cpp cuda_histograms.cpp cuda_scatter.cpp)
   target_compile_definitions(upsweep-bench PRIVATE UPSWEEP_BENCH_CUDA)
   target_link_libraries(upsweep-bench PRIVATE cub-peers)
 endif()

@@ -40,6 +40,11 @@ Work histogram(const float* in, int size, const float* edges, std::uint32_t* cou
 /// CUB has no weights, so this is a kernel of one atomic for each item.
 Work add_atomically(const std::uint32_t* in, const float* weights, int size, float* sums, int bins);
 
+// CUB has neither scatter nor gather, so these are kernels of one thread for each value.
+Work scatter(const std::uint32_t* values, const std::uint32_t* indices, int size, std::uint32_t* out);
+Work scatter_add_rows_of_16(const float* values, const std::uint32_t* indices, int size, float* out);
+Work gather(const std::uint32_t* values, const std::uint32_t* indices, int size, std::uint32_t* out);
+
 struct TokenizerArrays {
   const std::uint8_t* text;
   int size;

@@ -143,6 +143,7 @@ Suite cuda_suite(const Device& device) {
                {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
               copy_rate};
   std::ranges::copy(cuda_histogram_cases(device), std::back_inserter(suite.cases));
+  std::ranges::copy(cuda_scatter_cases(device), std::back_inserter(suite.cases));
   return suite;
 }
 

@@ -23,4 +23,6 @@ inline bool close(double a, double b) { return std::fabs(a - b) <= 1e-4 * std::f
 
 std::vector<Case> cuda_histogram_cases(const upsweep::Device& device);
 
+std::vector<Case> cuda_scatter_cases(const upsweep::Device& device);
+
 }  // namespace bench

@@ -44,6 +44,10 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   expect_compiles(popcount_program(target, in, one, ReduceStrategy::atomic));
   expect_compiles(argmin_program(target, in, one));
 
+  expect_compiles(
+      scatter_program(target, in, in, out, {.bounds = Bounds::raise, .strategy = ScatterStrategy::by_window}));
+  expect_compiles(gather_program(target, in, in, out, {.row = n}));
+
   const Buffer reals = Buffer::input("reals", layout_of<float>(), Size::parameter("edges", {.most = 4096}), 16);
   const Buffer sums = Buffer::output("sums", layout_of<double>(), Size::parameter("bins"));
   expect_compiles(bincount_program(target, in, out, {.axis = HistogramAxis{n, n, n}}));

@@ -5,4 +5,5 @@
 #include "upsweep/array/histogram.hpp"
 #include "upsweep/array/reduce.hpp"
 #include "upsweep/array/scan.hpp"
+#include "upsweep/array/scatter.hpp"
 #include "upsweep/array/select.hpp"

@@ -99,7 +99,7 @@ class CallBuilder final : public Call {
   }
 
   void size(std::size_t /*value*/) override { parts.sizes.push_back(parameter("size")); }
-  void write_bins(const Memory& memory) override { parts.bins = use(memory); }
+  void update(const Memory& memory) override { parts.updated = use(memory); }
 
  private:
   Source& top() { return parts.sources.back(); }

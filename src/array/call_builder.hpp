@@ -15,7 +15,7 @@ struct CallParts {
   Supplier init;
   std::function<Value(const Record&)> predicate;
   std::vector<Size> sizes;
-  std::optional<Buffer> bins;
+  std::optional<Buffer> updated;  ///< An output that is written out of order.
 
   std::vector<ir::BufferId> buffers;
   std::vector<Size> parameters;

@@ -10,7 +10,7 @@ namespace upsweep::detail {
 // clang-format off
 enum class CallSummary::Step : u8 {
   start, read, broadcast, constant, positions, zip, map, take, gather, strided, reversed, shifted,
-  write, discard, unzip, into, built_in, monoid, init, predicate, size, write_bins,
+  write, discard, unzip, into, built_in, monoid, init, predicate, size, update,
 };
 // clang-format on
 
@@ -235,8 +235,8 @@ void CallSummary::size(std::size_t value) {
   pass(value, {.most = most});
 }
 
-void CallSummary::write_bins(const Memory& memory) {
-  note(Step::write_bins);
+void CallSummary::update(const Memory& memory) {
+  note(Step::update);
   ++use(memory, tuning::bins_class).writes;
 }
 

@@ -43,7 +43,7 @@ class CallSummary final : public Call {
   void init(Element value) override;
   void predicate(const Lambda& lambda) override;
   void size(std::size_t value) override;
-  void write_bins(const Memory& memory) override;
+  void update(const Memory& memory) override;
 
   /// Throws unless output number `output` has `wanted` elements.
   void require_size(std::size_t output, u64 wanted, std::string_view operation) const;

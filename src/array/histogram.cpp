@@ -11,18 +11,15 @@ namespace {
   throw Error(ErrorKind::argument, what, fix);
 }
 
-/// Saturates, so that an absurd shape matches no array.
-std::size_t times(std::size_t a, std::size_t b) { return b != 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b; }
-
 std::size_t rows_of(const HistogramOptions& options) {
-  return options.axis ? times(options.axis->outer(), options.axis->inner()) : 1;
+  return options.axis ? saturating_product(options.axis->outer(), options.axis->inner()) : 1;
 }
 
 void check_shapes(std::size_t size, std::size_t counts, const detail::Bins& bins, const HistogramOptions& options) {
   const std::size_t rows = rows_of(options);
-  if (options.axis && times(rows, options.axis->length()) != size) {
+  if (options.axis && saturating_product(rows, options.axis->length()) != size) {
     refuse(fmt::format("the axis belongs to a shape of {} elements, but the input has {}",
-                       times(rows, options.axis->length()), size),
+                       saturating_product(rows, options.axis->length()), size),
            "give Axis the input's whole shape.");
   }
   if (rows == 0 ? counts != 0 : counts == 0 || counts % rows != 0) {
@@ -49,13 +46,13 @@ Axis::Axis(std::span<const std::size_t> shape, int axis) {
   }
   for (std::ptrdiff_t i = 0; i < std::ssize(shape); ++i) {
     std::size_t& product = i < position ? outer_ : i == position ? length_ : inner_;
-    product = times(product, shape[i]);
+    product = saturating_product(product, shape[i]);
   }
 }
 
 std::size_t detail::histogram_size(std::size_t bins, const HistogramOptions& options) {
   if (bins == 0) refuse("a histogram was asked for 0 bins", "ask for one bin or more, or pass two edges or more.");
-  return times(bins, rows_of(options));
+  return saturating_product(bins, rows_of(options));
 }
 
 void detail::run_histogram(const Device& device, std::size_t size, bool weighted, const Bins& bins,
@@ -69,7 +66,7 @@ void detail::run_histogram(const Device& device, std::size_t size, bool weighted
       for (const std::size_t each : {options.axis->length(), options.axis->inner(), counts.size / rows_of(options)})
         call.size(each);
     }
-    call.write_bins(counts);
+    call.update(counts);
   };
   const Dispatch call(device, Operation::histogram,
                       {weighted, options.accumulate, static_cast<u64>(options.strategy), bins.range.has_value()},
@@ -80,7 +77,7 @@ void detail::run_histogram(const Device& device, std::size_t size, bool weighted
     if (weighted) chosen.weights = parts.sources[1];
     if (options.axis) chosen.axis = {parts.sizes[0], parts.sizes[1], parts.sizes[2]};
     const Source &samples = parts.sources[0], &by = parts.sources.back();
-    const Buffer& out = parts.bins.value();
+    const Buffer& out = parts.updated.value();
     if (bins.edges) return histogram_program(device.target(), samples, by, out, chosen);
     if (bins.range) return even_histogram_program(device.target(), samples, [&] { return by.at(0); }, out, chosen);
     return bincount_program(device.target(), samples, out, chosen);

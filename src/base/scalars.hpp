@@ -44,6 +44,8 @@ constexpr T round_up(T a, T multiple) {
   return divide_up(a, multiple) * multiple;
 }
 
+constexpr u64 saturating_product(u64 a, u64 b) { return b != 0 && a > ~u64{0} / b ? ~u64{0} : a * b; }
+
 /// The bits of the scalar `bits` of type `from`, cast to `to`.
 u64 cast_bits(Type to, Type from, u64 bits);
 

@@ -76,6 +76,12 @@ Source Source::limited_to(const Source& other) const {
   return result;
 }
 
+Source Source::limited_to(const std::function<Value()>& most) const {
+  Source result = *this;
+  result.device_length_ = [*this, most] { return minimum(length(), most()); };
+  return result;
+}
+
 Source Source::map(const Transform& transform) const {
   return with(result_types(types_, transform), cost_, [*this, transform](Value first, u32 count, RunOptions options) {
     Run run = read(first, count, options);
@@ -130,9 +136,7 @@ Source Source::shifted(const std::function<Value()>& distance, const Supplier& f
 
 Source Source::take(const Buffer& count) const {
   require_integers(count.types(), "a count");
-  Source result = *this;
-  result.device_length_ = [*this, count] { return minimum(length(), cast<u64>(maximum(count.load(0), 0))); };
-  return result;
+  return limited_to([count] { return cast<u64>(maximum(count.load(0), 0)); });
 }
 
 Value Source::length() const { return device_length_ ? device_length_() : Value(capacity_); }

@@ -17,7 +17,7 @@ u64 apply(Kind kind, u64 a, u64 b) {
   constexpr u64 largest = std::numeric_limits<u64>::max();
   switch (kind) {
     case Kind::add: return a > largest - b ? largest : a + b;
-    case Kind::mul: return b != 0 && a > largest / b ? largest : a * b;
+    case Kind::mul: return saturating_product(a, b);
     case Kind::ceil_div: return b == 0 ? 0 : divide_up(a, b);
     case Kind::minimum: return std::min(a, b);
     default: return std::max(a, b);

@@ -48,7 +48,8 @@ Binning integer_bins(const Target& target, Type sample, const Size& bins) {
   }
   // Either way, a negative sample lands past the last bin.
   const Type wide = size_of(sample) <= 4 ? tuning::count_type(target, bins) : Type::u64;
-  return {.prepare = [wide] { return one_by_one([wide](Value x) { return x.as(wide); }); }};
+  return {.prepare = [wide] { return one_by_one([wide](Value x) { return x.as(wide); }); },
+          .most = is_signed(sample) ? ~u64{0} : detail::identity_bits(Op::min, sample)};
 }
 
 Binning even_bins(const Supplier& range, const Size& bins) {

@@ -13,6 +13,7 @@ struct Binning {
   /// Called by every lane at the start of a kernel.
   std::function<Locate()> prepare;
   u32 shared_bytes = 0;  ///< What prepare() takes.
+  u64 most = ~u64{0};    ///< The most that Locate can give.
 };
 
 /// A sample is its own bin.

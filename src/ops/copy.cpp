@@ -1,6 +1,6 @@
 #include "collective/group_tile.hpp"
-#include "collective/serial_tile.hpp"
 #include "dsl/trace.hpp"
+#include "ops/each.hpp"
 #include "ops/requirement.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -8,19 +8,18 @@
 namespace upsweep {
 
 Program copy_program(const Target& target, const Source& source, const Sink& sink) {
+  const std::string what = "the output of copy";
+  if (target.serial) {
+    const auto write = [&](Value index, const Record& element) { sink.write(index, element); };
+    return requiring_room(for_each_element("copy", target, source, write), what, sink, source.capacity());
+  }
   const Tiling tiling = tuning::copy_tiling(target, source);
   const Program program = kernel("copy", target, tiling.grid(tiling.tiles(source.capacity())), [&] {
-    if (tiling.serial) {
-      // Runs of one leave the compiler a plain loop, which it vectorises best.
-      return SerialTile::of(tiling, group_index(), source.length()).for_each_run(1, [&](Value index, u32) {
-        sink.write(index, source.at(index));
-      });
-    }
     const GroupTile tile(tiling, group_index(), source.length());
     const TileWriter writer(tile, sink);
     tile.stream(source, zeros(source.types()), [&](const Round& round, const Run& run) { writer.write(round, run); });
   });
-  return requiring_room(program, "the output of copy", sink, source.capacity());
+  return requiring_room(program, what, sink, source.capacity());
 }
 
 }  // namespace upsweep

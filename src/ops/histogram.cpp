@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dsl/trace.hpp"
+#include "ops/atomics.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/requirement.hpp"
 #include "ops/tally.hpp"
@@ -31,14 +32,16 @@ Program private_copies(const Target& target, const Tally& tally) {
     const Value first = windowed ? group_index() % Value(windows) * window : Value(u64{0});
     const Value width = cast<u32>(minimum(Value(tally.counts.size()) - first, window));
     const Buffer local = Buffer::shared("bins", Layout::of({tally.partial_type()}), window * copies);
-    across_group(width * copies, [&](Value i) { local.store(i, 0); });
+    // If there is a counter for whatever a sample can be, none needs a test: the flush leaves out those past the bins.
+    const bool all_fit = !tally.axis && !windowed && tally.binning.most < window;
+    across_group(all_fit ? Value(window * copies) : width * copies, [&](Value i) { local.store(i, 0); });
     barrier();
 
     const auto [begin, end] = tally.share_of(cast<u64>(group_index()) / Value(windows), shares);
     tally.for_each_vote(locate, begin, end, [&](const Vote& vote) {
       const Value bin = vote.slot - first.as(vote.slot.type());
       const Value copy = (tally.tiling.serial ? Value(vote.position) : lane_index()) % copies;
-      if_(bin < width, [&] {
+      if_(all_fit ? Value(true) : bin < width, [&] {
         add_in_group(local, (tally.tiling.serial ? cast<u64>(bin) : Value(cast<u32>(bin))) * copies + copy,
                      vote.weight);
       });
@@ -145,9 +148,8 @@ Program count_into(const Target& target, const Source& samples, const Binning& b
                    const HistogramProgramOptions& options) {
   const Type type = scalar_type(counts, "the output of a histogram");
   if (options.weights) scalar_type(*options.weights, "a histogram's weights");
-  // Narrow counts have no atomics, so they are summed in scratch.
-  const Type wide = size_of(type) >= 4 ? type : is_float(type) ? Type::f32 : Type::u32;
-  const Buffer sums = wide == type ? counts : Buffer::scratch("wide_counts", Layout::of({wide}), counts.size());
+  const Buffer sums = with_atomics(counts);
+  const Type wide = sums.types()[0];
   const Source items = options.weights ? Source::zip({samples, *options.weights}) : samples;
   const Tally tally{
       items,

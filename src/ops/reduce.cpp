@@ -2,12 +2,11 @@
 // the last group to finish, in the order of their indices, or in one atomic accumulator. No group waits for another.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "collective/group_tile.hpp"
 #include "collective/lanes.hpp"
 #include "collective/serial_tile.hpp"
 #include "collective/state.hpp"
+#include "ops/atomics.hpp"
 #include "ops/requirement.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/tuning.hpp"
@@ -53,16 +52,6 @@ Program reduce_by_tree(const Target& target, const Source& source, const Sink& s
   });
 }
 
-void multiply_atomically(const Buffer& accumulator, Value factor) {
-  Variable expected(accumulator.atomic_load(0));
-  const auto lost_the_race = [&] {
-    const Value tried = expected;
-    expected = accumulator.atomic_cas(0, tried, tried * factor);
-    return expected != tried;
-  };
-  while_(lost_the_race, [] {});
-}
-
 Program reduce_atomically(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                           const Supplier& init) {
   const Type type = op.types()[0];
@@ -73,20 +62,14 @@ Program reduce_atomically(const Target& target, const Source& source, const Sink
                             built_in ? "one" : "a monoid", name_of(op.types())),
                 "use ReduceStrategy::tree, whose order is fixed.");
   }
-  // Atomics start at 32 bits. On bool, an "or" cannot overflow as a sum of ones could.
-  const Type wide = integer_type(std::max(size_of(type), 4U), is_signed(type));
-  const Op update = type == Type::boolean && built_in == Op::add ? Op::bit_or : *built_in;
-  const Buffer accumulator = Buffer::scratch("accumulator", Layout::of({wide}), 1);
+  const Buffer accumulator = Buffer::scratch("accumulator", Layout::of({atomic_type(type)}), 1);
   const Tiling tiling = tuning::reduce_tiling(target, source, op);
 
   const Program start = kernel("reduce_start", target, {}, [&] { accumulator.store(0, initial_value(init, op)); });
   const Size groups = tuning::reduce_groups(target, tiling, source.capacity());
   const Program accumulate = kernel("reduce_atomic", target, tiling.grid(groups), [&] {
-    const Value own = reduce_share(source, op, tiling, group_index(), group_count())[0].as(wide);
-    if_(lane_index() == 0, [&] {
-      if (update == Op::mul) return multiply_atomically(accumulator, own);
-      accumulator.atomic_update(update, 0, own);
-    });
+    const Value own = reduce_share(source, op, tiling, group_index(), group_count())[0];
+    if_(lane_index() == 0, [&] { combine_atomically(*built_in, type, accumulator, 0, own); });
     if_(state::arrives_last() && lane_index() == 0, [&] { sink.write(0, accumulator.atomic_load(0).as(type)); });
   });
   return fuse({start, accumulate});

@@ -31,6 +31,9 @@ constexpr u32 reduce_groups_per_processor = 16;
 /// A CPU's count is fixed, so that float sums do not depend on its number of cores.
 constexpr u32 serial_reduce_groups = 512;
 
+/// More than a GPU's last cache holds.
+constexpr u64 most_cached_bytes = u64{64} << 20;
+
 constexpr u32 handful_of_bins = 8;
 /// What the copies of a histogram's bins may take together.
 constexpr u32 copies_bytes = 32 * 1024;
@@ -221,6 +224,28 @@ Size reduce_groups(const Target& target, const Tiling& tiling, const Size& lengt
   return minimum(tiling.tiles(length),
                  target.serial ? serial_reduce_groups : target.processors * reduce_groups_per_processor);
 }
+
+Tiling each_tiling(const Target& target, const Source& source) {
+  if (target.serial) return serial_tiling(target, bytes_of(source.types()), 0);
+  const u32 batch = batch_of(1, register_bytes_of(source.types()));
+  return {.group_size = group_size_near(target, usual_group_size), .rounds = batch, .batch = batch};
+}
+
+bool windows_pay(const Target& target, u64 writes, u64 slots, u32 slot_bytes) {
+  // Sparse writes never share a line, and wide ones fill their own.
+  return !target.serial && slot_bytes <= vector_bytes && slots > most_cached_bytes / slot_bytes && writes >= slots / 8;
+}
+
+Tiling window_tiling(const Target& target, const Types& record) {
+  Tiling tiling{.group_size = target.serial ? 1 : group_size_near(target, large_group_size)};
+  const u32 room = target.shared_bytes / 2 / bytes_of(record);
+  while (tiling.group_size > std::max(room, target.subgroup_size)) tiling.group_size /= 2;
+  tiling.rounds = tiling.register_rounds = std::clamp(room / tiling.group_size, 1U, 8U);
+  return tiling;
+}
+
+/// A tile then has about a cache line for each.
+u32 window_count(const Tiling& tiling) { return std::max(tiling.group_size / 2, 1U); }
 
 u64 bins_class(const Target& target, u64 bins) {
   if (bins > target.max_narrow_length) return ~u64{0};

@@ -31,6 +31,14 @@ constexpr Type survivor_bits_type(u32 run) { return run <= 8 ? Type::u8 : Type::
 
 Size reduce_groups(const Target& target, const Tiling& tiling, const Size& length);
 
+/// For a kernel that takes elements one at a time.
+Tiling each_tiling(const Target& target, const Source& source);
+
+/// Whether grouping this many writes by window is worth its two extra passes.
+bool windows_pay(const Target& target, u64 writes, u64 slots, u32 slot_bytes);
+Tiling window_tiling(const Target& target, const Types& record);
+u32 window_count(const Tiling& tiling);
+
 // Histograms. `counter` is the type that a group sums in, and `taken_bytes` the shared memory that finding bins takes.
 
 /// As length_class, for a number of bins.

@@ -65,7 +65,7 @@ class Call {
   virtual void init(Element value) = 0;
   virtual void predicate(const Lambda& lambda) = 0;
   virtual void size(std::size_t value) = 0;
-  virtual void write_bins(const Memory& memory) = 0;
+  virtual void update(const Memory& memory) = 0;
 
  protected:
   ~Call() = default;

@@ -34,6 +34,8 @@ class Source {
   Source take(const Buffer& count) const;
   /// Ends where `other` does, if that comes first.
   Source limited_to(const Source& other) const;
+  /// The same for a length that kernels compute, as a u64.
+  Source limited_to(const std::function<Value()>& most) const;
 
   const Types& types() const { return types_; }
   /// The length, as far as the host knows it.

@@ -25,4 +25,16 @@ enum class HistogramStrategy : std::uint8_t {
   lane_per_bin,    ///< No atomics, so float sums are reproducible. Fast for a handful of bins only.
 };
 
+enum class ScatterStrategy : std::uint8_t {
+  automatic,
+  direct,     ///< Each value goes straight to its slot.
+  by_window,  ///< Groups the writes first, in scratch of their size. For large random ones on a GPU.
+};
+
+/// What a negative index, or one past the end, does.
+enum class Bounds : std::uint8_t {
+  drop,   ///< Scatter skips it, and gather gives its fill.
+  raise,  ///< A trap that names one.
+};
+
 }  // namespace upsweep

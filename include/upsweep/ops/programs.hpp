@@ -92,4 +92,24 @@ Program even_histogram_program(const Target& target, const Source& source, const
 Program histogram_program(const Target& target, const Source& source, const Source& edges, const Buffer& counts,
                           const HistogramProgramOptions& options = {});
 
+// With a `row`, that many consecutive elements move as one item, and an index counts such rows.
+struct ScatterProgramOptions {
+  std::optional<Op> op{};
+  bool unique = false;
+  Bounds bounds = Bounds::drop;
+  std::optional<Size> row{};
+  ScatterStrategy strategy = ScatterStrategy::automatic;  ///< Goes by window only if the sizes are constants.
+};
+
+struct GatherProgramOptions {
+  Supplier fill{};
+  Bounds bounds = Bounds::drop;
+  std::optional<Size> row{};
+};
+
+Program scatter_program(const Target& target, const Source& values, const Source& indices, const Buffer& out,
+                        const ScatterProgramOptions& options = {});
+Program gather_program(const Target& target, const Source& values, const Source& indices, const Sink& sink,
+                       const GatherProgramOptions& options = {});
+
 }  // namespace upsweep

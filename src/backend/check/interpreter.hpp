@@ -80,7 +80,7 @@ class Interpreter {
   std::span<const u64> arguments_;
   std::optional<Fault>& fault_;
   std::vector<Decoded> decoded_;
-  u32 value_count_ = 0;
+  u32 value_count_ = 1;  ///< The first value stays zero, and stands for the operands that an instruction lacks.
   CheckedMemory memory_;
   u64 progress_ = 0;
   u64 visible_progress_ = 0;

@@ -1,0 +1,91 @@
+#include "upsweep/array/scatter.hpp"
+
+#include <fmt/core.h>
+
+#include "array/dispatch.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+void require_whole_rows(std::size_t size, std::size_t row, std::string_view whose) {
+  if (row > 0 && size % row == 0) return;
+  throw Error(ErrorKind::argument, fmt::format("the {} elements of {} are not whole rows of {}", size, whose, row),
+              "set `row` to the number of elements that move together.");
+}
+
+std::optional<Size> row_of(const CallParts& parts) {
+  return parts.sizes.empty() ? std::nullopt : std::optional(parts.sizes[0]);
+}
+
+void scatter_by(ScatterStrategy strategy, const Memory& out, const ScatterOptions& options, Walk walk) {
+  const auto walk_all = [&](Call& call) {
+    walk(call);
+    if (options.row != 1) call.size(options.row);
+    call.update(out);
+  };
+  const u64 op = options.op ? static_cast<u64>(*options.op) + 1 : 0;
+  const Dispatch call(out.device, Operation::scatter,
+                      {op, options.unique, static_cast<u64>(options.bounds), static_cast<u64>(strategy)}, walk_all);
+  call->require_no_overlap(false, "scatter");
+  call.run([&](const CallParts& parts) {
+    return scatter_program(out.device.target(), parts.sources[0], parts.sources[1], parts.updated.value(),
+                           {options.op, options.unique, options.bounds, row_of(parts), strategy});
+  });
+}
+
+/// Returns false, with nothing written, if the device has no room for a copy of the writes.
+bool try_by_window(const Memory& out, const ScatterOptions& options, Walk walk) {
+  try {
+    scatter_by(ScatterStrategy::by_window, out, options, walk);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
+void run_scatter(std::size_t values, std::size_t indices, const Memory& out, const ScatterOptions& options, Walk walk) {
+  require_whole_rows(values, options.row, "the values");
+  require_whole_rows(out.size, options.row, "the output");
+  if (values / options.row != indices) {
+    throw Error(ErrorKind::argument,
+                fmt::format("scatter was given {} item(s) and {} indices", values / options.row, indices),
+                "pass one index for each value, or for each row of them.");
+  }
+  const bool automatic = options.strategy == ScatterStrategy::automatic;
+  const bool windows_pay =
+      options.row == 1 && tuning::windows_pay(out.device.target(), indices, out.size, out.layout->size);
+  if (!(automatic && windows_pay && try_by_window(out, options, walk))) {
+    scatter_by(automatic ? ScatterStrategy::direct : options.strategy, out, options, walk);
+  }
+  if (options.bounds == Bounds::raise) out.device.synchronize();
+}
+
+std::size_t gathered_size(const Extent& indices, std::size_t row, bool keeps_count) {
+  if (keeps_count && row != 1) {
+    throw Error(ErrorKind::argument, "the count of these indices would not be that of the rows' elements",
+                "pass an output of your own.");
+  }
+  return saturating_product(indices.size, row);
+}
+
+void run_gather(const Device& device, std::size_t values, std::size_t indices, Bounds bounds, std::size_t row,
+                Walk walk) {
+  require_whole_rows(values, row, "the values");
+  const auto walk_all = [&](Call& call) {
+    walk(call);
+    if (row != 1) call.size(row);
+  };
+  const Dispatch call(device, Operation::gather, {static_cast<u64>(bounds)}, walk_all);
+  call->require_size(0, saturating_product(indices, row), "gather");
+  call->require_no_overlap(false, "gather");
+  call.run([&](const CallParts& parts) {
+    return gather_program(device.target(), parts.sources[0], parts.sources[1], parts.sinks[0],
+                          {[&] { return parts.sources[2].at(0); }, bounds, row_of(parts)});
+  });
+  if (bounds == Bounds::raise) device.synchronize();
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,36 @@
+#include "ops/atomics.hpp"
+
+#include "upsweep/collective/monoid.hpp"
+#include "upsweep/dsl/kernel.hpp"
+
+namespace upsweep {
+
+Type atomic_type(Type type) {
+  if (size_of(type) >= 4) return type;
+  return is_float(type) ? Type::f32 : integer_type(4, is_signed(type));
+}
+
+Buffer with_atomics(const Buffer& buffer) {
+  const Type type = buffer.types()[0], wide = atomic_type(type);
+  return wide == type ? buffer : Buffer::scratch("widened", Layout::of({wide}), buffer.size());
+}
+
+void combine_atomically(Op op, Type type, const Buffer& buffer, Value index, Value value) {
+  if (type == Type::boolean && op == Op::add) op = Op::bit_or;  // A sum of ones could wrap to zero.
+  if (op == Op::add || (!is_float(type) && op != Op::mul)) {
+    buffer.atomic_update(op, index, value);
+    return;
+  }
+  // Bits are compared, because a NaN equals nothing and would keep the loop going for ever.
+  const Monoid combine(op, buffer.types());
+  const Type bits = integer_type(size_of(buffer.types()[0]));
+  Variable seen(buffer.atomic_load(index));
+  const auto lost_the_race = [&] {
+    const Value expected = seen;
+    seen = buffer.atomic_cas(index, expected, combine(expected, value)[0]);
+    return seen.get().bits_as(bits) != expected.bits_as(bits);
+  };
+  while_(lost_the_race, [] {});
+}
+
+}  // namespace upsweep

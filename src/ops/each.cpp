@@ -1,0 +1,27 @@
+#include "ops/each.hpp"
+
+#include "collective/group_tile.hpp"
+#include "collective/serial_tile.hpp"
+#include "dsl/trace.hpp"
+#include "ops/tuning.hpp"
+
+namespace upsweep {
+
+Program for_each_element(std::string name, const Target& target, const Source& source,
+                         const std::function<void(Value, const Record&)>& body) {
+  const Tiling tiling = tuning::each_tiling(target, source);
+  return kernel(std::move(name), target, tiling.grid(tiling.tiles(source.capacity())), [&] {
+    if (tiling.serial) {
+      // Runs of one leave the compiler a plain loop, which it vectorises best.
+      const SerialTile tile = SerialTile::of(tiling, group_index(), source.length());
+      return tile.for_each_run(1, [&](Value index, u32) { body(index, source.at(index)); });
+    }
+    const GroupTile tile(tiling, group_index(), source.length());
+    tile.stream(source, zeros(source.types()), [&](const Round& round, const Run& run) {
+      const Value index = tile.first_of(round.index);
+      if_(index < tile.length, [&] { body(index, run[0]); });
+    });
+  });
+}
+
+}  // namespace upsweep

@@ -1,0 +1,36 @@
+// What scatter and gather share: checking indices, and finding an element's place in a row.
+#pragma once
+
+#include "ops/derived_sources.hpp"
+#include "ops/tuning.hpp"
+#include "upsweep/ops/programs.hpp"
+
+namespace upsweep {
+
+/// Each index as a u64, which is not below `rows()` if the index is bad. With Bounds::raise, that traps.
+inline Source checked_indices(const Source& indices, const std::function<Value()>& rows, Bounds bounds) {
+  if (const Type type = scalar_type(indices, "a list of indices"); !is_integer(type)) {
+    throw Error(ErrorKind::type, fmt::format("indices must be of an integer type, not {}", name_of(type)),
+                "cast with map().");
+  }
+  return indices.map([=](const Record& index) {
+    if (bounds == Bounds::raise) trap_if(cast<u64>(index[0]) >= rows(), "the index {} is out of bounds", index[0]);
+    return index.as({Type::u64});
+  });
+}
+
+/// Gives each element of each row that row's record from `per_row`, and then its column.
+inline Source spread_over_rows(const Target& target, const Source& per_row, const Size& row, const Size& elements) {
+  const Type narrow = tuning::count_type(target, maximum(elements, row));
+  const auto element = [=](Value index) {
+    const Value width = Value(row).as(narrow);
+    Record record = per_row.at(index.as(narrow) / width);
+    record.push_back(index.as(narrow) % width);
+    return record;
+  };
+  return Source::generate(minimum(elements, per_row.capacity() * row), element).limited_to([=] {
+    return per_row.length() * Value(row);
+  });
+}
+
+}  // namespace upsweep
