@@ -79,7 +79,7 @@ TEST_P(Histogram, WeightsAccumulateUpToALengthOnTheDevice) {
     reference::bincount(std::span(values).first(length), std::span(weights).first(length), expected);
     for (const HistogramStrategy strategy : strategies_for(37)) {
       const Array sums(device, std::vector(37, start));
-      bincount(take(Array(device, values), Scalar<i64>(device, length)), Array(device, weights), sums,
+      bincount(take(Array(device, values), Scalar<i64>(device, cast<i64>(length))), Array(device, weights), sums,
                {.accumulate = true, .strategy = strategy});
       EXPECT_TRUE(same(sums.to_vector(), expected)) << "strategy " << static_cast<int>(strategy);
     }
@@ -113,7 +113,7 @@ TEST_P(Histogram, SamplesOnAndBesideEveryEdge) {
   for (const auto& [bins, low, high] :
        {std::tuple{1, 2.0, 2.0}, {10, 0.0, 1.0}, {49, -0.3, 7.7}, {4500, 1e6, 1e6 + 0.1}}) {
     const std::vector<double> edges = reference::even_edges(bins, low, high);
-    std::vector<double> samples{NAN, INFINITY, -INFINITY};
+    std::vector<double> samples{std::nan(""), HUGE_VAL, -HUGE_VAL};
     for (const double edge : edges)
       samples.insert(samples.end(), {edge, std::nextafter(edge, -1e9), std::nextafter(edge, 1e9), edge});
     Counts expected(bins);

@@ -30,7 +30,7 @@ void check_shapes(std::size_t size, std::size_t counts, const detail::Bins& bins
     refuse(fmt::format("{} bins need {} edges, not {}", counts / rows, counts / rows + 1, *bins.edges),
            "pass one edge more than the output has bins.");
   }
-  if (bins.range && !(bins.range->low <= bins.range->high && std::isfinite(bins.range->high - bins.range->low))) {
+  if (bins.range && (bins.range->low > bins.range->high || !std::isfinite(bins.range->high - bins.range->low))) {
     refuse(fmt::format("a histogram's range is {} to {}", bins.range->low, bins.range->high),
            "pass two finite numbers, the lower first.");
   }

@@ -63,9 +63,8 @@ template <Input Values, Input Indices>
 [[nodiscard]] auto gather(const Values& values, const Indices& indices,
                           const GatherOptions<ElementOf<Values>>& options = {}) {
   const detail::Extent& by = detail::extent_of(indices);
-  const Array<ElementOf<Values>> output(
-      detail::choose_device(options.device, detail::extent_of(values).device, by.device),
-      detail::gathered_size(by, options.row, detail::is_counted<Indices>));
+  Array<ElementOf<Values>> output(detail::choose_device(options.device, detail::extent_of(values).device, by.device),
+                                  detail::gathered_size(by, options.row, detail::is_counted<Indices>));
   gather(values, indices, output, options);
   if constexpr (detail::is_counted<Indices>) {
     return Counted<ElementOf<Values>>{output, by.count.value()};
