@@ -11,6 +11,7 @@
 
 #include "harness.hpp"
 #include "upsweep/reference/histogram.hpp"
+#include "upsweep/reference/segments.hpp"
 
 namespace bench {
 namespace {
@@ -119,6 +120,26 @@ Measurement count_words(const Device& device, u32 mask) {
                  {{"a private histogram per thread", peer, correct}}, data.spoiler(), 4.0 * size);
 }
 
+Measurement sum_segments(const Device& device) {
+  const Arrays data(device);
+  const std::vector<int> offsets = power_law_offsets(size);
+  std::vector<u32> expected(offsets.size() - 1);
+  reference::reduce(data.words, expected, reference::Segments::by_offsets(offsets));
+  const Array given(device, offsets);
+  const Array sums = data.out.slice(0, expected.size());
+  const auto peer = [&, in = data.in.data(), at = given.data(), out = sums.data()] {
+    tbb::parallel_for(Range(0, expected.size()), [=](const Range& range) {
+      for (std::size_t i = range.begin(), end = range.end(); i < end; ++i) {
+        out[i] = std::accumulate(in + at[i], in + at[i + 1], u32{0});
+      }
+    });
+  };
+  const auto correct = [&] { return sums.to_vector() == expected; };
+  return compare(host_ms, {"", [&] { reduce(data.in, sums, {.offsets = given}); }, correct},
+                 {{"tbb::parallel_for over segments", peer, correct}}, data.spoiler(),
+                 4.0 * static_cast<double>(size + 2 * expected.size()));
+}
+
 }  // namespace
 
 Suite cpu_suite(const Device& device) {
@@ -134,7 +155,8 @@ Suite cpu_suite(const Device& device) {
            {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
            {"cpu/select/half", 4, [=] { return select_half(device); }},
            {"cpu/bincount/256", 1.00, [=] { return count_words(device, 255); }},
-           {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }}},
+           {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }},
+           {"cpu/segments/powerlaw", 1.00, [=] { return sum_segments(device); }}},
           copy_rate};
 }
 

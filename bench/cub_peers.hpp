@@ -40,6 +40,9 @@ Work histogram(const float* in, int size, const float* edges, std::uint32_t* cou
 /// CUB has no weights, so this is a kernel of one atomic for each item.
 Work add_atomically(const std::uint32_t* in, const float* weights, int size, float* sums, int bins);
 
+Work reduce_segments(const std::uint32_t* in, const int* offsets, int segments, std::uint32_t* out);
+Work reduce_segments(const float* in, const int* offsets, int segments, float* out);
+
 // CUB has neither scatter nor gather, so these are kernels of one thread for each value.
 Work scatter(const std::uint32_t* values, const std::uint32_t* indices, int size, std::uint32_t* out);
 Work scatter_add_rows_of_16(const float* values, const std::uint32_t* indices, int size, float* out);

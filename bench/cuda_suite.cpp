@@ -142,8 +142,9 @@ Suite cuda_suite(const Device& device) {
                {"cuda/select/half", 1.10, [=] { return select_half(device); }},
                {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
               copy_rate};
-  std::ranges::copy(cuda_histogram_cases(device), std::back_inserter(suite.cases));
-  std::ranges::copy(cuda_scatter_cases(device), std::back_inserter(suite.cases));
+  for (const auto cases : {cuda_histogram_cases, cuda_segment_cases, cuda_scatter_cases}) {
+    std::ranges::copy(cases(device), std::back_inserter(suite.cases));
+  }
   return suite;
 }
 

@@ -22,7 +22,7 @@ inline float unit_float(std::uint32_t word) { return static_cast<float>(word) * 
 inline bool close(double a, double b) { return std::fabs(a - b) <= 1e-4 * std::fabs(b) + 1e-6; }
 
 std::vector<Case> cuda_histogram_cases(const upsweep::Device& device);
-
 std::vector<Case> cuda_scatter_cases(const upsweep::Device& device);
+std::vector<Case> cuda_segment_cases(const upsweep::Device& device);
 
 }  // namespace bench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <random>
 
 namespace bench {
@@ -12,6 +13,14 @@ constexpr int repeats = 21;
 double median(std::vector<double> times) {
   std::ranges::sort(times);
   return times[times.size() / 2];
+}
+
+std::vector<int> offsets_of(std::size_t size, const std::function<std::size_t(std::uint64_t)>& length) {
+  std::mt19937_64 random(1);
+  std::vector<int> offsets{0};
+  for (std::size_t end = 0; end < size;)
+    offsets.push_back(static_cast<int>(end = std::min(size, end + length(random()))));
+  return offsets;
 }
 
 }  // namespace
@@ -52,10 +61,21 @@ Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer
 }
 
 std::vector<std::uint32_t> random_words(std::size_t count) {
-  std::mt19937 random(1);
-  std::vector<std::uint32_t> words(count);
-  for (std::uint32_t& word : words) word = static_cast<std::uint32_t>(random());
-  return words;
+  static std::mt19937 random(1);
+  static std::vector<std::uint32_t> drawn;
+  drawn.reserve(count);
+  while (drawn.size() < count) drawn.push_back(static_cast<std::uint32_t>(random()));
+  return {drawn.data(), drawn.data() + count};
+}
+
+std::vector<int> uniform_offsets(std::size_t size, std::size_t mean) {
+  return offsets_of(size, [=](std::uint64_t word) { return word % (2 * mean + 1); });
+}
+
+std::vector<int> power_law_offsets(std::size_t size) {
+  return offsets_of(size, [](std::uint64_t word) {
+    return static_cast<std::size_t>(std::min(1e8, 2 / std::pow(std::ldexp((word >> 11) + 1, -53), 1 / 1.1)));
+  });
 }
 
 }  // namespace bench

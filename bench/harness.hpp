@@ -51,6 +51,12 @@ double median_ms(const Timer& timer, const Work& work);
 Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil,
                     double bytes);
 
+/// The same ones on every call.
 std::vector<std::uint32_t> random_words(std::size_t count);
+
+/// Offsets that cover `size` elements, in segments whose lengths are uniform from 0 to twice `mean`.
+std::vector<int> uniform_offsets(std::size_t size, std::size_t mean);
+/// The same with Pareto lengths: at least 2, with exponent 1.1, and at most 10^8.
+std::vector<int> power_law_offsets(std::size_t size);
 
 }  // namespace bench

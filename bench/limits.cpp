@@ -56,10 +56,12 @@ void probe(const std::string& device_name, const std::string& operation) {
   const Array<std::uint32_t> in(device, probe_size(device)), out(device, probe_size(device));
   for (const auto& array : {in, out}) array.slice(0, timed_size).write(random_words(timed_size));
   const Scalar<std::int64_t> count(device);
+  const Array<int> offsets(device, {0, 5, timed_size});
   const auto call = [&](std::size_t size) {
     if (operation == "scan") scan(in.slice(0, size), out.slice(0, size));
     if (operation == "reduce") reduce(in.slice(0, size), out.slice(0, 1));
     if (operation == "select") select(in.slice(0, size), [](auto x) { return x > 1; }, out, count);
+    if (operation == "segments") reduce(in.slice(0, size), out.slice(0, 2), {.offsets = offsets});
     device.synchronize();
   };
   const double first_ms = host_ms([&] { call(timed_size); });
@@ -70,7 +72,7 @@ void probe(const std::string& device_name, const std::string& operation) {
 std::vector<Limit> measure_limits(const Device& device, const std::string& filter) {
   const auto wanted = [&](const std::string& name) { return name.find(filter) != std::string::npos; };
   std::vector<Limit> limits;
-  for (const char* operation : {"scan", "reduce", "select"}) {
+  for (const char* operation : {"scan", "reduce", "select", "segments"}) {
     const std::string name = fmt::format("{}/limits/{}", device.name(), operation);
     if (!wanted(name)) continue;
     const fs::path cache = fs::temp_directory_path() / fmt::format("upsweep-bench-{}", getpid());

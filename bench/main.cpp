@@ -34,7 +34,7 @@ int run(const upsweep::Device& device, const std::string& filter, const std::str
   const Suite suite = suite_for(device);
   const double copy_rate = suite.copy_bytes_per_ms();
   fmt::print("{}: {}. A copy moves {:.1f} GB/s.\n\n", device.name(), device.description(), copy_rate / 1e6);
-  fmt::print("{:<24}{:>10}{:>10}{:>9}{:>6}{:>9}  {:<7}{}\n", "case", "ms", "peer ms", "ratio", "must", "of copy", "",
+  fmt::print("{:<28}{:>10}{:>10}{:>9}{:>6}{:>9}  {:<7}{}\n", "case", "ms", "peer ms", "ratio", "must", "of copy", "",
              "peer");
 
   bool correct = true, on_target = true;
@@ -44,7 +44,7 @@ int run(const upsweep::Device& device, const std::string& filter, const std::str
     const Measurement result = each.run();
     const double ratio = result.peer_ms / result.ms;
     correct &= result.correct, on_target &= ratio >= each.must;
-    fmt::print("{:<24}{:>10.4f}{:>10.4f}{:>9.3f}{:>6.2f}{:>8.0f}%  {:<7}{}\n", each.name, result.ms, result.peer_ms,
+    fmt::print("{:<28}{:>10.4f}{:>10.4f}{:>9.3f}{:>6.2f}{:>8.0f}%  {:<7}{}\n", each.name, result.ms, result.peer_ms,
                ratio, each.must, 100 * result.bytes / result.ms / copy_rate,
                !result.correct      ? "WRONG"
                : ratio >= each.must ? "ok"

@@ -9,3 +9,6 @@ target_link_libraries(tokenize PRIVATE upsweep::upsweep)
 
 add_executable(label-cdf label_cdf.cpp)
 target_link_libraries(label-cdf PRIVATE upsweep::upsweep)
+
+add_executable(node-sums node_sums.cpp)
+target_link_libraries(node-sums PRIVATE upsweep::upsweep)

@@ -20,8 +20,10 @@ gtest_discover_tests(upsweep-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 
 add_test(NAME cuda COMMAND upsweep-tests --gtest_filter=*/cuda)
 set_tests_properties(cuda PROPERTIES ENVIRONMENT ${own_cache} SKIP_REGULAR_EXPRESSION "Running 0 tests" TIMEOUT 1800)
 
-add_test(NAME examples.label-cdf COMMAND label-cdf)
-set_tests_properties(examples.label-cdf PROPERTIES ENVIRONMENT ${own_cache})
+foreach(name label-cdf node-sums)
+  add_test(NAME examples.${name} COMMAND ${name})
+  set_tests_properties(examples.${name} PROPERTIES ENVIRONMENT ${own_cache})
+endforeach()
 
 add_executable(on-files outside/on_files.cpp)
 target_compile_options(on-files PRIVATE -Og)

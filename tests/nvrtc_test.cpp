@@ -41,8 +41,15 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   expect_compiles(
       nonzero_program(target, Buffer::input("flags", layout_of<bool>(), n, 16), out, one, ScanStrategy::one_group));
   expect_compiles(reduce_program(target, pairs, pairs, compose));
-  expect_compiles(popcount_program(target, in, one, ReduceStrategy::atomic));
+  expect_compiles(popcount_program(target, in, one, {.strategy = ReduceStrategy::atomic}));
   expect_compiles(argmin_program(target, in, one));
+
+  const Segments by_offsets{.offsets = in}, columns{.axis = AxisSizes{n, n}, .row = n * 4};
+  expect_compiles(reduce_program(target, pairs, pairs, compose, {.segments = by_offsets}));
+  expect_compiles(argmax_program(target, in, one, {.segments = columns}));
+  for (const Segments& segments : {by_offsets, columns, Segments{.keys = pairs}}) {
+    expect_compiles(scan_program(target, in, out, add, {.segments = segments}));
+  }
 
   expect_compiles(
       scatter_program(target, in, in, out, {.bounds = Bounds::raise, .strategy = ScatterStrategy::by_window}));

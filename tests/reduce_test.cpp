@@ -97,14 +97,14 @@ TEST_P(Reduce, NamedFormsMatchTheirReferences) {
   EXPECT_EQ(argmax(array).get(), expected);
   for (const ReduceStrategy strategy : {ReduceStrategy::tree, ReduceStrategy::atomic}) {
     reference::count_nonzero(values, expected);
-    EXPECT_EQ(count_nonzero(array, {strategy}).get(), expected);
+    EXPECT_EQ(count_nonzero(array, {.strategy = strategy}).get(), expected);
     reference::popcount(values, expected);
-    EXPECT_EQ(popcount(array, {strategy}).get(), expected);
+    EXPECT_EQ(popcount(array, {.strategy = strategy}).get(), expected);
     bool truth = false;
     reference::any(values, truth);
-    EXPECT_EQ(any(array, {strategy}).get(), truth);
+    EXPECT_EQ(any(array, {.strategy = strategy}).get(), truth);
     reference::all(values, truth);
-    EXPECT_EQ(all(array, {strategy}).get(), truth);
+    EXPECT_EQ(all(array, {.strategy = strategy}).get(), truth);
   }
 }
 

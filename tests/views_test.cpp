@@ -138,7 +138,7 @@ TEST_P(Views, AStructWithAFixedMemberArrivesAsATuple) {
 }
 
 TEST_P(Views, AScalarSaysWhereToRun) {
-  const Scalar total = reduce(map([](auto i, auto k) { return i * k; }, counting<int>(4), Scalar<int>(device, 2)));
+  const auto total = reduce(map([](auto i, auto k) { return i * k; }, counting<int>(4), Scalar<int>(device, 2)));
   EXPECT_EQ(total.get(), 12);
   EXPECT_EQ(copy(map([](auto x) { return x + 1; }, total)).to_vector(), Ints{13});
 }

@@ -46,6 +46,8 @@ class CallBuilder final : public Call {
   void map(const Lambda& lambda) override { top() = top().map(transform_of(lambda)); }
   void take(const Memory& count) override { top() = top().take(use(count)); }
 
+  void aside(Callback<> source) override { source(); }
+
   void gather(Callback<> source, Element fill) override {
     source();
     const Source values = pop(parts.sources, 1)[0];
@@ -99,6 +101,7 @@ class CallBuilder final : public Call {
   }
 
   void size(std::size_t /*value*/) override { parts.sizes.push_back(parameter("size")); }
+  void width(std::size_t /*value*/) override { parts.sizes.push_back(parameter("row")); }
   void update(const Memory& memory) override { parts.updated = use(memory); }
 
  private:

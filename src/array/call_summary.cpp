@@ -108,7 +108,7 @@ CallSummary::Slot& CallSummary::use(const Memory& memory, Classify classify) {
   return slots[slot];
 }
 
-void CallSummary::walk_out_of_order(Callback<> source) {
+void CallSummary::aside(Callback<> source) {
   const bool outer = std::exchange(out_of_order_, true);
   source();
   out_of_order_ = outer;
@@ -151,13 +151,13 @@ void CallSummary::take(const Memory& count) {
 }
 
 void CallSummary::gather(Callback<> source, Element fill) {
-  walk_out_of_order(source);
+  aside(source);
   note(Step::gather);
   pass(fill);
 }
 
 void CallSummary::strided(Callback<> source, std::size_t step, std::size_t size) {
-  walk_out_of_order(source);
+  aside(source);
   note(Step::strided);
   pass(step);
   pass_length(size);
@@ -165,13 +165,13 @@ void CallSummary::strided(Callback<> source, std::size_t step, std::size_t size)
 
 void CallSummary::reversed(Callback<> source) {
   const bool outer = std::exchange(reversing_, true);
-  walk_out_of_order(source);
+  aside(source);
   reversing_ = outer;
   note(Step::reversed);
 }
 
 void CallSummary::shifted(Callback<> source, std::int64_t distance, Element fill) {
-  walk_out_of_order(source);
+  aside(source);
   note(Step::shifted);
   pass(static_cast<u64>(distance));
   pass(fill);
@@ -233,6 +233,11 @@ void CallSummary::size(std::size_t value) {
   const u64 narrow = device_->target().max_narrow_length, most = value <= narrow ? narrow : ~u64{0};
   note(Step::size, {most});
   pass(value, {.most = most});
+}
+
+void CallSummary::width(std::size_t value) {
+  size(value);
+  shape_.push_back(facts.back().multiple_of = value % 4 == 0 ? 4 : 1);
 }
 
 void CallSummary::update(const Memory& memory) {

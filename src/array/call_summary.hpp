@@ -30,6 +30,7 @@ class CallSummary final : public Call {
   void zip(std::size_t count) override;
   void map(const Lambda& lambda) override;
   void take(const Memory& count) override;
+  void aside(Callback<> source) override;
   void gather(Callback<> source, Element fill) override;
   void strided(Callback<> source, std::size_t step, std::size_t size) override;
   void reversed(Callback<> source) override;
@@ -43,6 +44,7 @@ class CallSummary final : public Call {
   void init(Element value) override;
   void predicate(const Lambda& lambda) override;
   void size(std::size_t value) override;
+  void width(std::size_t value) override;
   void update(const Memory& memory) override;
 
   /// Throws unless output number `output` has `wanted` elements.
@@ -71,7 +73,6 @@ class CallSummary final : public Call {
   void pass(Element element);
   void pass_length(u64 length, Classify classify = tuning::length_class);
   Slot& use(const Memory& memory, Classify classify = tuning::length_class);
-  void walk_out_of_order(Callback<> source);
 
   const Device* device_ = nullptr;
   bool out_of_order_ = false;

@@ -17,11 +17,7 @@ std::size_t rows_of(const HistogramOptions& options) {
 
 void check_shapes(std::size_t size, std::size_t counts, const detail::Bins& bins, const HistogramOptions& options) {
   const std::size_t rows = rows_of(options);
-  if (options.axis && saturating_product(rows, options.axis->length()) != size) {
-    refuse(fmt::format("the axis belongs to a shape of {} elements, but the input has {}",
-                       saturating_product(rows, options.axis->length()), size),
-           "give Axis the input's whole shape.");
-  }
+  if (options.axis) options.axis->require_elements(size);
   if (rows == 0 ? counts != 0 : counts == 0 || counts % rows != 0) {
     refuse(fmt::format("an output of {} elements is not one or more bins for each of {} row(s)", counts, rows),
            "give it the number of bins, times the number of rows.");
@@ -37,18 +33,6 @@ void check_shapes(std::size_t size, std::size_t counts, const detail::Bins& bins
 }
 
 }  // namespace
-
-Axis::Axis(std::span<const std::size_t> shape, int axis) {
-  const std::ptrdiff_t position = axis < 0 ? axis + std::ssize(shape) : axis;
-  if (position < 0 || position >= std::ssize(shape)) {
-    refuse(fmt::format("the shape ({}) has no axis {}", fmt::join(shape, ", "), axis),
-           "count axes from 0, or back from -1.");
-  }
-  for (std::ptrdiff_t i = 0; i < std::ssize(shape); ++i) {
-    std::size_t& product = i < position ? outer_ : i == position ? length_ : inner_;
-    product = saturating_product(product, shape[i]);
-  }
-}
 
 std::size_t detail::histogram_size(std::size_t bins, const HistogramOptions& options) {
   if (bins == 0) refuse("a histogram was asked for 0 bins", "ask for one bin or more, or pass two edges or more.");

@@ -49,6 +49,12 @@ void Memory::download(void* to, std::size_t count) const {
   runtime_of(device).download(to, address, size * layout->size);
 }
 
+void Memory::require_one() const {
+  if (size == 1) return;
+  throw Error(ErrorKind::argument, fmt::format("an array of {} elements is used as a single value", size),
+              "read it with to_vector(), or slice() one element out.");
+}
+
 void require_device(const Memory& memory, const Device& device) {
   if (memory.device == device) return;
   throw Error(ErrorKind::argument,

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "array/dispatch.hpp"
+#include "array/segments.hpp"
 
 namespace upsweep::detail {
 
@@ -12,33 +13,43 @@ void run_copy(const Device& device, std::size_t size, Walk walk) {
   call.run([&](const CallParts& parts) { return copy_program(device.target(), parts.sources[0], parts.sinks[0]); });
 }
 
-void run_scan(const Device& device, std::size_t size, bool exclusive, bool reverse, ScanStrategy strategy, Walk walk) {
-  const Dispatch call(device, Operation::scan, {exclusive, reverse, static_cast<u64>(strategy)}, walk, reverse);
-  call->require_size(0, size, "scan");
+void run_scan(const Device& device, const Extent& input, bool exclusive, bool reverse, const Cuts& cuts,
+              ScanStrategy strategy, Walk walk) {
+  cuts.check(input);
+  const auto walk_all = [&](Call& call) { walk(call), describe(call, cuts); };
+  const Dispatch call(device, Operation::scan, {exclusive, reverse, static_cast<u64>(strategy), cuts.keys != nullptr},
+                      walk_all, reverse);
+  call->require_size(0, input.size, "scan");
   call->require_no_overlap(true, "scan");
   call.run([&](const CallParts& parts) {
     return scan_program(device.target(), parts.sources[0], parts.sinks[0], parts.op.value(),
-                        {exclusive, reverse, parts.init, strategy});
+                        {exclusive, reverse, parts.init, segments_of(parts, cuts), strategy});
   });
 }
 
-void run_reduction(const Device& device, std::size_t size, Reduction which, ReduceStrategy strategy, Walk walk) {
+void run_reduction(const Device& device, const Extent& input, Reduction which, const Cuts& cuts,
+                   ReduceStrategy strategy, Walk walk) {
   constexpr std::array names{"reduce", "count_nonzero", "popcount", "any", "all", "argmin", "argmax"};
   constexpr std::array named_builders{count_nonzero_program, popcount_program, any_program,
                                       all_program,           argmin_program,   argmax_program};
   const auto index = static_cast<std::size_t>(which);
-  if (size == 0 && (which == Reduction::argmin || which == Reduction::argmax)) {
+  const std::size_t results = cuts.reduced_size(input);
+  const bool empty = cuts.axis != nullptr ? cuts.axis->length() == 0 : !cuts.any() && input.size == 0;
+  if (empty && (which == Reduction::argmin || which == Reduction::argmax)) {
     throw Error(ErrorKind::argument, fmt::format("{} was given no elements", names[index]),
                 "test for an empty input first.");
   }
-  const Dispatch call(device, Operation::reduction, {index, static_cast<u64>(strategy)}, walk);
-  call->require_size(0, 1, names[index]);
+  const auto walk_all = [&](Call& call) { walk(call), describe(call, cuts); };
+  const Dispatch call(device, Operation::reduction, {index, static_cast<u64>(strategy)}, walk_all);
+  call->require_size(0, results, names[index]);
   call->require_no_overlap(false, names[index]);
   call.run([&](const CallParts& parts) {
+    const Segments segments = segments_of(parts, cuts);
     if (which != Reduction::reduce) {
-      return named_builders[index - 1](device.target(), parts.sources[0], parts.sinks[0], strategy);
+      return named_builders[index - 1](device.target(), parts.sources[0], parts.sinks[0], {segments, strategy});
     }
-    return reduce_program(device.target(), parts.sources[0], parts.sinks[0], parts.op.value(), {parts.init, strategy});
+    return reduce_program(device.target(), parts.sources[0], parts.sinks[0], parts.op.value(),
+                          {parts.init, segments, strategy});
   });
 }
 

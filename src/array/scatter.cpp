@@ -3,15 +3,10 @@
 #include <fmt/core.h>
 
 #include "array/dispatch.hpp"
+#include "array/segments.hpp"
 
 namespace upsweep::detail {
 namespace {
-
-void require_whole_rows(std::size_t size, std::size_t row, std::string_view whose) {
-  if (row > 0 && size % row == 0) return;
-  throw Error(ErrorKind::argument, fmt::format("the {} elements of {} are not whole rows of {}", size, whose, row),
-              "set `row` to the number of elements that move together.");
-}
 
 std::optional<Size> row_of(const CallParts& parts) {
   return parts.sizes.empty() ? std::nullopt : std::optional(parts.sizes[0]);
@@ -33,17 +28,6 @@ void scatter_by(ScatterStrategy strategy, const Memory& out, const ScatterOption
   });
 }
 
-/// Returns false, with nothing written, if the device has no room for a copy of the writes.
-bool try_by_window(const Memory& out, const ScatterOptions& options, Walk walk) {
-  try {
-    scatter_by(ScatterStrategy::by_window, out, options, walk);
-    return true;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::memory) throw;
-    return false;
-  }
-}
-
 }  // namespace
 
 void run_scatter(std::size_t values, std::size_t indices, const Memory& out, const ScatterOptions& options, Walk walk) {
@@ -54,11 +38,15 @@ void run_scatter(std::size_t values, std::size_t indices, const Memory& out, con
                 fmt::format("scatter was given {} item(s) and {} indices", values / options.row, indices),
                 "pass one index for each value, or for each row of them.");
   }
-  const bool automatic = options.strategy == ScatterStrategy::automatic;
-  const bool windows_pay =
-      options.row == 1 && tuning::windows_pay(out.device.target(), indices, out.size, out.layout->size);
-  if (!(automatic && windows_pay && try_by_window(out, options, walk))) {
-    scatter_by(automatic ? ScatterStrategy::direct : options.strategy, out, options, walk);
+  const ScatterStrategy chosen = tuning::scatter_strategy(
+      out.device.target(), {indices, out.size, options.row, out.layout->size, options.op.has_value()},
+      options.strategy);
+  try {
+    scatter_by(chosen, out, options, walk);
+  } catch (const Error& error) {
+    // Scratch is found before anything is written, so an automatic choice can give way.
+    if (error.kind() != ErrorKind::memory || chosen == options.strategy || chosen == ScatterStrategy::direct) throw;
+    scatter_by(ScatterStrategy::direct, out, options, walk);
   }
   if (options.bounds == Bounds::raise) out.device.synchronize();
 }

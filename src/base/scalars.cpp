@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "upsweep/base/error.hpp"
 #include "upsweep/base/math.hpp"
 
 namespace upsweep {
@@ -33,8 +34,18 @@ void detail::throw_trap(std::string_view message, Type type, u64 value) {
   std::string text(message);
   if (const auto slot = text.find("{}"); slot != std::string::npos)
     text.replace(slot, 2, scalar_to_string(type, value));
-  throw Error(ErrorKind::trap, "trap: " + text,
-              "correct the input that caused it, and repeat the call; its output is unspecified.");
+  constexpr std::string_view marker = "\nFix: ";
+  const std::size_t fix = text.find(marker);
+  throw Error(ErrorKind::trap, "trap: " + text.substr(0, fix),
+              fix != std::string::npos
+                  ? text.substr(fix + marker.size())
+                  : "correct the input that caused it, and repeat the call; its output is unspecified.");
+}
+
+void require_integers(const Types& types, std::string_view role) {
+  if (types.size() == 1 && is_integer(types[0])) return;
+  throw Error(ErrorKind::type, fmt::format("{} must be of an integer type, not {}", role, name_of(types)),
+              "cast with map().");
 }
 
 }  // namespace upsweep

@@ -51,6 +51,9 @@ u64 cast_bits(Type to, Type from, u64 bits);
 
 std::string scalar_to_string(Type type, u64 bits);
 
+/// Throws unless `types` is one integer type. `role` says what it is the type of.
+void require_integers(const Types& types, std::string_view role);
+
 /// "f32", or "(f32, i64)".
 std::string name_of(const Types& types);
 

@@ -26,10 +26,37 @@ Record SerialTile::reduce(const Source& source, const Monoid& op) const {
   std::vector<RecordVariable> accumulators;
   for (u32 k = 0; k < count; ++k) accumulators.emplace_back(op.identity());
   for_each_run(count, [&](Value first, u32 length) {
-    const Run run = source.read(first, length);
+    const Run run = source.read(first, length, {.aligned = aligned});
     for (u32 k = 0; k < length; ++k) accumulators[k] = op(accumulators[k], run[k]);
   });
   return reduce_run(Run(accumulators.begin(), accumulators.end()), op);
+}
+
+Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end) {
+  constexpr u32 masked = 16, long_enough = 64;
+  RecordVariable total(op.identity());
+  const auto add_each = [&] {
+    for_(begin, end, [&](Value index) { total = op(total, source.at(index)); }, {.unroll = 1});
+  };
+  // A loop of a few turns costs a mispredicted branch. A cheap operator is better off with a fixed number of turns.
+  const auto add_masked = [&] {
+    const auto add_run = [&](Value first) {
+      Run run = source.read(first, masked, {.aligned = false});
+      const Value left = cast<std::int32_t>(end - first);
+      for (u32 k = 0; k < masked; ++k) run[k] = where(static_cast<int>(k) < left, run[k], op.identity());
+      for (u32 half = masked / 2; half > 0; half /= 2) {
+        for (u32 k = 0; k < half; ++k) run[k] = op(run[k], run[k + half]);
+      }
+      total = op(total, run[0]);
+    };
+    for_(begin, end, add_run, {.step = masked, .unroll = 1});
+  };
+  const bool cheap = op.built_in() && op.built_in() != Op::logaddexp;
+  if_(
+      end - begin < long_enough,
+      [&] { cheap ? if_(end + masked <= source.length(), add_masked, add_each) : add_each(); },
+      [&] { total = SerialTile{begin, end, false}.reduce(source, op); });
+  return total;
 }
 
 }  // namespace upsweep

@@ -16,6 +16,10 @@ struct SerialTile {
 
   Value begin;
   Value end;
+  bool aligned = true;  ///< Whether `begin` is a multiple of any run.
 };
+
+/// The total of any stretch of `source`, which may well be short.
+Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end);
 
 }  // namespace upsweep

@@ -81,6 +81,18 @@ Sink Sink::reversed(const Source& source) const {
   return sink;
 }
 
+Sink Sink::limited_to(const Source& source, const Types& types) const {
+  Sink sink = *this;
+  // All work waits for the store, so that none is done for an element that is dropped.
+  sink.stored_types_ = types;
+  sink.natural_run_ = 1;
+  sink.prepare_ = [](const Record& record) { return record; };
+  sink.store_ = [*this, source](Value first, std::span<const Record> run, RunOptions) {
+    for (u32 k = 0; k < run.size(); ++k) if_(first + k < source.length(), [&] { write(first + k, run[k]); });
+  };
+  return sink;
+}
+
 void Sink::write(Value index, const Record& record) const { write_run(index, {record}); }
 
 void Sink::write_run(Value first, Run run, RunOptions options) const {

@@ -20,12 +20,6 @@ auto one_by_one(const std::function<Record(Value)>& element) {
   };
 }
 
-void require_integers(const Types& types, std::string_view role) {
-  if (types.size() == 1 && is_integer(types[0])) return;
-  throw Error(ErrorKind::type, fmt::format("{} must be of an integer type, not {}", role, name_of(types)),
-              "cast with map().");
-}
-
 }  // namespace
 
 Source::Source(Types types, Size capacity, u32 cost, Read read)

@@ -11,13 +11,15 @@
 namespace upsweep {
 namespace {
 
-enum class Kind : u8 { constant, parameter, add, mul, ceil_div, minimum, maximum };
+enum class Kind : u8 { constant, parameter, add, sub, mul, div, ceil_div, minimum, maximum };
 
 u64 apply(Kind kind, u64 a, u64 b) {
   constexpr u64 largest = std::numeric_limits<u64>::max();
   switch (kind) {
     case Kind::add: return a > largest - b ? largest : a + b;
+    case Kind::sub: return a - std::min(a, b);
     case Kind::mul: return saturating_product(a, b);
+    case Kind::div: return b == 0 ? 0 : a / b;
     case Kind::ceil_div: return b == 0 ? 0 : divide_up(a, b);
     case Kind::minimum: return std::min(a, b);
     default: return std::max(a, b);
@@ -36,9 +38,10 @@ struct Size::Node {
     const SizeFacts left = a.facts(), right = b.facts();
     SizeFacts facts{.most = apply(kind, left.most, right.most)};
     if (a.is_constant() && b.is_constant()) return facts.most;
-    if (kind == Kind::ceil_div && !b.is_constant()) facts.most = left.most;
+    const bool divides = kind == Kind::div || kind == Kind::ceil_div;
+    if ((divides || kind == Kind::sub) && !b.is_constant()) facts.most = left.most;
     if (kind == Kind::mul) facts.multiple_of = std::max(left.multiple_of, right.multiple_of);
-    if (kind != Kind::mul && kind != Kind::ceil_div) facts.multiple_of = std::gcd(left.multiple_of, right.multiple_of);
+    if (kind != Kind::mul && !divides) facts.multiple_of = std::gcd(left.multiple_of, right.multiple_of);
     return Size(Node{.kind = kind, .facts = facts, .name = {}, .operands = {a, b}});
   }
 };
@@ -59,7 +62,9 @@ Size Size::parameter(std::string name, SizeFacts facts) {
 }
 
 Size operator+(const Size& a, const Size& b) { return Size::Node::join(Kind::add, a, b); }
+Size operator-(const Size& a, const Size& b) { return Size::Node::join(Kind::sub, a, b); }
 Size operator*(const Size& a, const Size& b) { return Size::Node::join(Kind::mul, a, b); }
+Size operator/(const Size& a, const Size& b) { return Size::Node::join(Kind::div, a, b); }
 Size ceil_div(const Size& a, const Size& b) { return Size::Node::join(Kind::ceil_div, a, b); }
 Size minimum(const Size& a, const Size& b) { return Size::Node::join(Kind::minimum, a, b); }
 Size maximum(const Size& a, const Size& b) { return Size::Node::join(Kind::maximum, a, b); }
@@ -71,7 +76,8 @@ bool Size::is_constant() const { return node_->kind == Kind::constant; }
 std::string Size::to_string() const {
   if (is_constant()) return std::to_string(node_->facts.most);
   if (node_->kind == Kind::parameter) return node_->name;
-  constexpr std::array spellings{"({} + {})", "{} * {}", "ceil_div({}, {})", "min({}, {})", "max({}, {})"};
+  constexpr std::array spellings{"({} + {})",        "({} - {})",   "{} * {}",    "div({}, {})",
+                                 "ceil_div({}, {})", "min({}, {})", "max({}, {})"};
   const auto* spelling = spellings[static_cast<std::size_t>(node_->kind) - static_cast<std::size_t>(Kind::add)];
   return fmt::format(fmt::runtime(spelling), node_->operands[0].to_string(), node_->operands[1].to_string());
 }

@@ -1,7 +1,6 @@
 #include "ops/atomics.hpp"
 
-#include "upsweep/collective/monoid.hpp"
-#include "upsweep/dsl/kernel.hpp"
+#include "upsweep/ops/programs.hpp"
 
 namespace upsweep {
 
@@ -10,9 +9,12 @@ Type atomic_type(Type type) {
   return is_float(type) ? Type::f32 : integer_type(4, is_signed(type));
 }
 
-Buffer with_atomics(const Buffer& buffer) {
-  const Type type = buffer.types()[0], wide = atomic_type(type);
-  return wide == type ? buffer : Buffer::scratch("widened", Layout::of({wide}), buffer.size());
+WithAtomics::WithAtomics(const Target& target, const Buffer& original) : buffer(original) {
+  const Type type = original.types()[0];
+  if (atomic_type(type) == type) return;
+  buffer = Buffer::scratch("widened", Layout::of({atomic_type(type)}), original.size());
+  fill = copy_program(target, original, buffer);
+  drain = copy_program(target, buffer, original);
 }
 
 void combine_atomically(Op op, Type type, const Buffer& buffer, Value index, Value value) {

@@ -24,4 +24,18 @@ Program for_each_element(std::string name, const Target& target, const Source& s
   });
 }
 
+Program for_each_index(std::string name, const Target& target, const Size& count,
+                       const std::function<void(Value)>& body) {
+  const Tiling tiling = tuning::task_tiling(target);
+  return kernel(std::move(name), target, tiling.grid(ceil_div(count, tiling.group_size)), [&] {
+    const Value index = global_index();
+    if_(index < count, [&] { body(index); });
+  });
+}
+
+Program only_if(const Size& condition, Program program) {
+  for (ir::Launch& launch : program.launches) launch.groups = launch.groups * condition;
+  return program;
+}
+
 }  // namespace upsweep

@@ -9,4 +9,11 @@ namespace upsweep {
 Program for_each_element(std::string name, const Target& target, const Source& source,
                          const std::function<void(Value, const Record&)>& body);
 
+/// Runs `body(index)` for each u64 below `count`, each on a lane or in a task of its own. For long bodies.
+Program for_each_index(std::string name, const Target& target, const Size& count,
+                       const std::function<void(Value)>& body);
+
+/// `program`, which does nothing in a run where `condition` is 0. It must not be above 1.
+Program only_if(const Size& condition, Program program);
+
 }  // namespace upsweep

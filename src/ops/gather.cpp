@@ -8,7 +8,7 @@ namespace upsweep {
 Program gather_program(const Target& target, const Source& values, const Source& indices, const Sink& sink,
                        const GatherProgramOptions& options) {
   const Size row = options.row.value_or(1), elements = indices.capacity() * row;
-  const auto rows = [&] { return values.length() / Value(row); };
+  const auto rows = [&] { return rows_of(values, row).length(); };
   const auto fetch = [&](const Record& place) {
     const Value first = place[0] * Value(row);
     return values.at_or(place[0] < rows(), options.row ? first + place[1] : first,

@@ -146,10 +146,10 @@ Size bins_of(const Buffer& counts, const HistogramProgramOptions& options) {
 
 Program count_into(const Target& target, const Source& samples, const Binning& binning, const Buffer& counts,
                    const HistogramProgramOptions& options) {
-  const Type type = scalar_type(counts, "the output of a histogram");
+  scalar_type(counts, "the output of a histogram");
   if (options.weights) scalar_type(*options.weights, "a histogram's weights");
-  const Buffer sums = with_atomics(counts);
-  const Type wide = sums.types()[0];
+  const WithAtomics wide(target, counts);
+  const Buffer& sums = wide.buffer;
   const Source items = options.weights ? Source::zip({samples, *options.weights}) : samples;
   const Tally tally{
       items,
@@ -159,19 +159,12 @@ Program count_into(const Target& target, const Source& samples, const Binning& b
       tuning::histogram_tiling(target, items),
       tuning::count_type(target, options.axis ? maximum(counts.size(), items.capacity()) : counts.size())};
 
-  std::vector<Program> steps;
-  if (!options.accumulate) {
-    steps.push_back(copy_program(target, Source::generate(counts.size(), [&](Value) { return zeros({wide}); }), sums));
-  } else if (wide != type) {
-    steps.push_back(copy_program(target, counts, sums));
-  }
+  const Source nothing = Source::generate(counts.size(), [&](Value) { return zeros(sums.types()); });
   constexpr std::array builders{private_copies, global_atomics, lane_per_bin};
   const HistogramStrategy strategy =
       tuning::histogram_strategy(target, counts.size(), tally.partial_type(), binning.shared_bytes, options.strategy);
-  steps.push_back(builders[static_cast<std::size_t>(strategy) - 1](target, tally));
-  if (wide != type) steps.push_back(copy_program(target, sums, counts));
-
-  Program program = fuse(steps);
+  Program program = fuse({options.accumulate ? wide.fill : copy_program(target, nothing, sums),
+                          builders[static_cast<std::size_t>(strategy) - 1](target, tally), wide.drain});
   program.requirements.push_back({"the output of a histogram", 1, bins_of(counts, options)});
   if (!options.axis) return program;
   const auto& [length, inner, bins] = *options.axis;

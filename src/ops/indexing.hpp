@@ -9,14 +9,17 @@ namespace upsweep {
 
 /// Each index as a u64, which is not below `rows()` if the index is bad. With Bounds::raise, that traps.
 inline Source checked_indices(const Source& indices, const std::function<Value()>& rows, Bounds bounds) {
-  if (const Type type = scalar_type(indices, "a list of indices"); !is_integer(type)) {
-    throw Error(ErrorKind::type, fmt::format("indices must be of an integer type, not {}", name_of(type)),
-                "cast with map().");
-  }
+  require_integers(indices.types(), "indices");
   return indices.map([=](const Record& index) {
     if (bounds == Bounds::raise) trap_if(cast<u64>(index[0]) >= rows(), "the index {} is out of bounds", index[0]);
     return index.as({Type::u64});
   });
+}
+
+/// As long as `source` has whole rows, with empty records.
+inline Source rows_of(const Source& source, const Size& row) {
+  const Source rows = Source::generate(source.capacity() / row, [](Value) { return Record(); });
+  return source.has_device_length() ? rows.limited_to([=] { return source.length() / Value(row); }) : rows;
 }
 
 /// Gives each element of each row that row's record from `per_row`, and then its column.
@@ -28,9 +31,8 @@ inline Source spread_over_rows(const Target& target, const Source& per_row, cons
     record.push_back(index.as(narrow) % width);
     return record;
   };
-  return Source::generate(minimum(elements, per_row.capacity() * row), element).limited_to([=] {
-    return per_row.length() * Value(row);
-  });
+  const Source spread = Source::generate(minimum(elements, per_row.capacity() * row), element);
+  return per_row.has_device_length() ? spread.limited_to([=] { return per_row.length() * Value(row); }) : spread;
 }
 
 }  // namespace upsweep

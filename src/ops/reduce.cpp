@@ -8,6 +8,7 @@
 #include "collective/state.hpp"
 #include "ops/atomics.hpp"
 #include "ops/requirement.hpp"
+#include "ops/segmented.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -79,6 +80,7 @@ Program reduce_atomically(const Target& target, const Source& source, const Sink
 
 Program reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                        const ReduceProgramOptions& options) {
+  if (is_segmented(options.segments)) return segmented_reduce_program(target, source, sink, op, options);
   const auto build = options.strategy == ReduceStrategy::atomic ? reduce_atomically : reduce_by_tree;
   return requiring_room(build(target, source.as(op.types()), sink, op, options.init), "the output of reduce", sink, 1);
 }

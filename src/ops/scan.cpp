@@ -6,6 +6,7 @@
 #include "collective/lanes.hpp"
 #include "collective/serial_tile.hpp"
 #include "ops/requirement.hpp"
+#include "ops/segmented.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
 
@@ -63,6 +64,15 @@ void scan_group(const TileTask& task, const Source& source, const Sink& sink, co
   });
 }
 
+Program flat_scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                          const ScanProgramOptions& options) {
+  const Source items = (options.reverse ? source.reversed() : source).as(op.types());
+  const Sink out = options.reverse ? sink.reversed(source) : sink;
+  const auto work = [&](const TileTask& task) { scan_tile(task, items, out, op, options.exclusive); };
+  return schedule_tiles(target, {"scan", items, tuning::scan_tiling(target, items, op), op, options.init, work},
+                        options.strategy);
+}
+
 }  // namespace
 
 void scan_tile(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
@@ -71,12 +81,8 @@ void scan_tile(const TileTask& task, const Source& source, const Sink& sink, con
 
 Program scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                      const ScanProgramOptions& options) {
-  const Source items = (options.reverse ? source.reversed() : source).as(op.types());
-  const Sink out = options.reverse ? sink.reversed(source) : sink;
-  const auto work = [&](const TileTask& task) { scan_tile(task, items, out, op, options.exclusive); };
-  const Program program = schedule_tiles(
-      target, {"scan", items, tuning::scan_tiling(target, items, op), op, options.init, work}, options.strategy);
-  return requiring_room(program, "the output of scan", sink, source.capacity());
+  const auto build = is_segmented(options.segments) ? segmented_scan_program : flat_scan_program;
+  return requiring_room(build(target, source, sink, op, options), "the output of scan", sink, source.capacity());
 }
 
 }  // namespace upsweep

@@ -13,35 +13,38 @@ namespace {
 
 Record fields_from(const Record& record, std::ptrdiff_t first) { return {record.begin() + first, record.end()}; }
 
-/// One element on its way. `bid` is the position of its index.
+/// One element on its way.
 struct Write {
   Value row;
-  Value bid;
-  Value element;  ///< Of the output.
+  Value position;  ///< Of its index.
+  Value element;   ///< Of the output.
   Record value;
 };
 
 class Scatter {
  public:
   Scatter(const Target& target, const Source& values, const Source& indices, const Buffer& out,
-          const ScatterProgramOptions& options)
+          const ScatterProgramOptions& options, bool grouped)
       : target_(target),
         options_(options),
         bids_(!options.unique && !options.op),
-        rows_(ceil_div(out.size(), options.row.value_or(1))),
-        heads_(heads_of(indices, out)),
-        writes_(writes_of(values)) {
-    const bool automatic = options.strategy == ScatterStrategy::automatic;
-    const bool known = indices.capacity().is_constant() && out.size().is_constant();
-    if (options.strategy == ScatterStrategy::by_window ||
-        (automatic && known && !options.row &&
-         tuning::windows_pay(target, indices.capacity().facts().most, out.size().facts().most,
-                             out.id()->layout.size))) {
-      const ByWindow grouped = group_by_window(target, writes_, rows_);
-      steps_.push_back(grouped.program);
-      heads_ = writes_ = grouped.records;
-      grouped_ = true;
+        grouped_(grouped),
+        has_positions_(bids_ || (grouped && options.row)),
+        rows_(out.size() / options.row.value_or(1)),
+        heads_(heads_of(indices)),
+        writes_(heads_) {
+    if (!options.row) {
+      writes_ = Source::zip({heads_, values});
+      if (grouped) heads_ = writes_ = group(writes_);
+      return;
     }
+    // Rows are long enough to be fetched from wherever they lie, so just their heads are grouped.
+    if (grouped) heads_ = group(heads_);
+    const Source places = spread_over_rows(target, heads_, *options.row, values.capacity());
+    const auto fetch = [&values, row = *options.row](const Record& place) {
+      return values.at(place[1] * Value(row) + place[2]);
+    };
+    writes_ = Source::zip({places, grouped ? places.map(fetch) : values});
   }
 
   Program build(const Buffer& out) && {
@@ -59,26 +62,26 @@ class Scatter {
   }
 
  private:
-  /// For each index its row, which is all ones if the index is bad, and its bid if bids are needed.
-  Source heads_of(const Source& indices, const Buffer& out) const {
-    const auto whole_rows = [size = out.size(), row = options_.row.value_or(1)] { return Value(size) / Value(row); };
-    const Type type = tuning::count_type(target_, out.size());
-    const Source rows = checked_indices(indices, whole_rows, options_.bounds).map([=](const Record& index) {
-      return Record(where(index[0] < whole_rows(), index[0], ~u64{0}).as(type));
+  /// For each index its row, which is all ones if the index is bad, and its position if that is needed.
+  Source heads_of(const Source& indices) const {
+    const Type type = tuning::count_type(target_, rows_);
+    const auto rows = [count = rows_] { return Value(count); };
+    const Source heads = checked_indices(indices, rows, options_.bounds).map([=](const Record& index) {
+      return Record(where(index[0] < rows(), index[0], ~u64{0}).as(type));
     });
-    return bids_ ? Source::zip({rows, positions_of(indices).as({tuning::count_type(target_, indices.capacity())})})
-                 : rows;
+    const Source positions = positions_of(indices).as({tuning::count_type(target_, indices.capacity())});
+    return has_positions_ ? Source::zip({heads, positions}) : heads;
   }
 
-  /// For each value the head of its row, its column if there are rows, and the value.
-  Source writes_of(const Source& values) const {
-    return Source::zip(
-        {options_.row ? spread_over_rows(target_, heads_, *options_.row, values.capacity()) : heads_, values});
+  Source group(const Source& records) {
+    const ByWindow grouped = group_by_window(target_, records, rows_);
+    steps_.push_back(grouped.program);
+    return grouped.records;
   }
 
   void apply(const std::function<void(const Write&)>& body) {
     steps_.push_back(for_each_element("scatter", target_, writes_, [&](Value, const Record& record) {
-      const std::ptrdiff_t head = bids_ ? 2 : 1;
+      const std::ptrdiff_t head = has_positions_ ? 2 : 1;
       if_(record[0] < rows_, [&] {
         const Value element = options_.row ? record[0] * Value(*options_.row) + record[head] : record[0];
         body({record[0], record[head - 1], element, fields_from(record, options_.row ? head + 1 : head)});
@@ -101,25 +104,28 @@ class Scatter {
     }
     for_each_bid("scatter_bid", [&](Value row, Value bid) { best.atomic_update(Op::max, row, bid); });
     apply([&](const Write& write) {
-      if_(best.load(write.row) == write.bid, [&] { out.store(write.element, write.value); });
+      if_(best.load(write.row) == write.position, [&] { out.store(write.element, write.value); });
     });
   }
 
   void combine_atomically_into(const Buffer& out) {
     const Type type = scalar_type(out, "scatter with an operator, unless it is unique,");
-    const Buffer wide = with_atomics(out);
-    if (wide.id() != out.id()) steps_.push_back(copy_program(target_, out, wide));
-    apply([&](const Write& write) { combine_atomically(*options_.op, type, wide, write.element, write.value[0]); });
-    if (wide.id() != out.id()) steps_.push_back(copy_program(target_, wide, out));
+    const WithAtomics wide(target_, out);
+    steps_.push_back(wide.fill);
+    apply([&](const Write& write) {
+      combine_atomically(*options_.op, type, wide.buffer, write.element, write.value[0]);
+    });
+    steps_.push_back(wide.drain);
   }
 
   const Target& target_;
   const ScatterProgramOptions& options_;
   bool bids_;
+  bool grouped_;
+  bool has_positions_;
   Size rows_;
   Source heads_;
-  Source writes_;
-  bool grouped_ = false;
+  Source writes_;  ///< A head, a column if there are rows, and a value.
   std::vector<Program> steps_;
 };
 
@@ -130,8 +136,12 @@ Program scatter_program(const Target& target, const Source& values, const Source
   const Source typed = values.as(options.op ? Monoid(*options.op, out.types()).types() : out.types());
   // An index that has no value must not bid.
   const Size row = options.row.value_or(1);
-  const Source used = indices.limited_to([=] { return values.length() / Value(row); });
-  return Scatter(target, typed, used, out, options).build(out);
+  const Source used = indices.limited_to(rows_of(values, row));
+  const bool known = indices.capacity().is_constant() && out.size().is_constant() && row.is_constant();
+  const tuning::ScatterShape shape{known ? indices.capacity().facts().most : 0, out.size().facts().most,
+                                   row.facts().most, out.id()->layout.size, options.op.has_value()};
+  const bool grouped = tuning::scatter_strategy(target, shape, options.strategy) == ScatterStrategy::by_window;
+  return Scatter(target, typed, used, out, options, grouped).build(out);
 }
 
 }  // namespace upsweep

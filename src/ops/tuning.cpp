@@ -31,6 +31,10 @@ constexpr u32 reduce_groups_per_processor = 16;
 /// A CPU's count is fixed, so that float sums do not depend on its number of cores.
 constexpr u32 serial_reduce_groups = 512;
 
+/// Lanes with long work of their own come in small groups, so that a few of them still reach every processor.
+constexpr u32 task_group_size = 64;
+constexpr u32 task_lanes = 512;
+
 /// More than a GPU's last cache holds.
 constexpr u64 most_cached_bytes = u64{64} << 20;
 
@@ -93,6 +97,7 @@ struct TileNeeds {
   u32 run;
   u32 staging_bytes;
   u32 group_size = usual_group_size;
+  bool heads = false;  ///< A bit for each item.
 };
 
 Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
@@ -104,12 +109,14 @@ Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
                 .staging_bytes = needs.staging_bytes,
                 .hold = needs.hold};
   const u32 held = needs.hold ? needs.run : 0;
-  const u32 shared_per_round = std::max(held * bytes_of(needs.item) + bytes_of(needs.note), 1U);
+  const u32 head_bytes = needs.heads ? divide_up(needs.run, 8U) : 0;
+  const u32 shared_per_round = std::max(held * bytes_of(needs.item) + bytes_of(needs.note) + head_bytes, 1U);
   const u32 registers_per_round = held * item_registers + register_bytes_of(needs.note);
 
   // Wide records get smaller groups, until a lane's share has room for one round.
   const u32 group_share = target.shared_bytes / tiling.groups_per_processor;
-  const u32 usable = group_share - std::min(reserved_shared_bytes + 18 * bytes_of(needs.item), group_share / 2);
+  const u32 totals_bytes = 18 * bytes_of(needs.item) * (needs.heads ? 2 : 1);
+  const u32 usable = group_share - std::min(reserved_shared_bytes + totals_bytes, group_share / 2);
   while (tiling.group_size > target.subgroup_size &&
          usable / tiling.group_size < shared_per_round + needs.staging_bytes) {
     tiling.group_size /= 2;
@@ -131,15 +138,16 @@ Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
 }
 
 /// `cost` is that of reading an element of the source.
-Tiling scan_shape(const Target& target, const Monoid& op, u32 cost, u64 most) {
+Tiling scan_shape(const Target& target, const Monoid& op, u32 cost, u64 most, bool heads = false) {
   const u32 bytes = bytes_of(op.types());
   if (target.serial) return serial_tiling(target, bytes, most);
   TileNeeds needs{.item = op.types(),
                   .hold = cost >= bytes,
                   .note = {},
                   .run = limit_run(vector_run(bytes), bytes),
-                  .staging_bytes = 0};
-  if (!op.commutative()) {
+                  .staging_bytes = 0,
+                  .heads = heads};
+  if (heads || !op.commutative()) {
     // Each round costs a subgroup scan before the total is known, so rounds are longer.
     needs.note = op.types();
     needs.run = needs.hold ? limit_run(2 * needs.run, bytes) : std::bit_floor(std::clamp(256 / bytes, 1U, longest_run));
@@ -231,9 +239,70 @@ Tiling each_tiling(const Target& target, const Source& source) {
   return {.group_size = group_size_near(target, usual_group_size), .rounds = batch, .batch = batch};
 }
 
-bool windows_pay(const Target& target, u64 writes, u64 slots, u32 slot_bytes) {
-  // Sparse writes never share a line, and wide ones fill their own.
-  return !target.serial && slot_bytes <= vector_bytes && slots > most_cached_bytes / slot_bytes && writes >= slots / 8;
+Tiling task_tiling(const Target& target) {
+  // Unless it is told how few groups will do, the compiler saves registers by keeping fewer loads in flight.
+  return {.group_size = target.serial ? 1 : group_size_near(target, task_group_size),
+          .groups_per_processor = task_lanes / task_group_size};
+}
+
+Tiling segmented_scan_tiling(const Target& target, const Source& source, const Monoid& op) {
+  return scan_shape(target, op, rounds_off(op) ? bytes_of(op.types()) : source.cost(), source.capacity().facts().most,
+                    true);
+}
+
+Tiling piece_tiling(const Target& target, const Monoid& op) {
+  const u32 bytes = bytes_of(op.types()), registers = register_bytes_of(op.types());
+  Tiling tiling{.group_size = group_size_near(target, usual_group_size),
+                .groups_per_processor = registers > vector_bytes ? 1 : resident_lanes / usual_group_size,
+                .run = limit_run(2 * vector_run(bytes), registers),
+                .batch = 4};
+  const u32 room = shared_left(target, reserved_shared_bytes) / 2;
+  while (tiling.group_size > target.subgroup_size && tiling.tile_size() * bytes > room) tiling.group_size /= 2;
+  tiling.rounds =
+      std::max(std::min(2 * streaming_bytes / (tiling.run * registers), room / (tiling.tile_size() * bytes)), 1U);
+  tiling.rounds = std::max(tiling.rounds, divide_up(2U, tiling.group_size));  // Alignment must leave room.
+  return tiling;
+}
+
+u32 piece_alignment(const Tiling& tiling) {
+  return std::clamp(std::bit_floor(tiling.tile_size() / 8), tiling.run, 32U);
+}
+
+Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& op) {
+  const u32 bytes = register_bytes_of(op.types());
+  if (!row) return {1, true, 1, 1};
+  if (target.serial) return {std::max(target.cache_bytes / 64 / bytes, 1U), false, 4, 1};
+  const auto columns = static_cast<u32>(std::gcd(row->facts().multiple_of, u64{limit_run(4, 4 * bytes)}));
+  const u32 batch = std::clamp(4 * streaming_bytes / (columns * bytes), 1U, 16U);
+  return {columns, true, batch, std::min(batch, 4U)};
+}
+
+Size walk_length(const Target& target, const Source& source, const Segments& segments, const Monoid& op, Walk walk) {
+  // A core's piece pays for its task. A GPU's are as short as keeps their carries below 1% of the input, plus 1 MiB.
+  const Size columns = segments.row.value_or(1);
+  const u32 long_enough = 16 * target.subgroup_size;
+  const u32 width = strip(target, segments.row, op).columns;
+  const Size least =
+      target.serial ? maximum(Size(target.cache_bytes / 8) / minimum(columns, width), target.cache_bytes / 512 + 1)
+                    : minimum(maximum(ceil_div(source.capacity(), 1 << 16), target.subgroup_size / 2 + 1), long_enough);
+  if (!segments.axis) return least;
+
+  // Along an axis, columns are cut only to occupy the device. A scan then reads them twice, so it settles for fewer.
+  const Size busy = target.serial ? segments.axis->outer * ceil_div(columns, width) : segments.axis->outer * columns;
+  const u32 wanted = target.serial ? (walk == Walk::scan ? 16 : serial_reduce_groups)
+                                   : target.processors * target.subgroup_size * (walk == Walk::scan ? 12 : 30);
+  return maximum(least, ceil_div(segments.axis->length, maximum(ceil_div(wanted, busy), 1)));
+}
+
+ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked) {
+  if (asked != ScatterStrategy::automatic) return asked;
+  const auto [indices, slots, row, slot_bytes, combines] = shape;
+  const u64 bytes = saturating_product(slots, slot_bytes);
+  // Sparse writes never share a line, and wide ones fill their own. Those gain only if they update it again and again.
+  const bool pays = row == 1 ? slot_bytes <= vector_bytes && bytes > most_cached_bytes && indices >= slots / 8
+                             : combines && row >= 64 / slot_bytes && bytes >= most_cached_bytes &&
+                                   saturating_product(indices, row) / 4 >= slots;
+  return pays && !target.serial ? ScatterStrategy::by_window : ScatterStrategy::direct;
 }
 
 Tiling window_tiling(const Target& target, const Types& record) {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "collective/tiling.hpp"
-#include "upsweep/collective/monoid.hpp"
-#include "upsweep/collective/source.hpp"
-#include "upsweep/ops/options.hpp"
+#include "upsweep/ops/programs.hpp"
 
 namespace upsweep::tuning {
 
@@ -34,8 +32,38 @@ Size reduce_groups(const Target& target, const Tiling& tiling, const Size& lengt
 /// For a kernel that takes elements one at a time.
 Tiling each_tiling(const Target& target, const Source& source);
 
-/// Whether grouping this many writes by window is worth its two extra passes.
-bool windows_pay(const Target& target, u64 writes, u64 slots, u32 slot_bytes);
+/// For a kernel whose lanes each have long work of their own.
+Tiling task_tiling(const Target& target);
+
+// Segments. As above, floats round alike whatever the source.
+
+Tiling segmented_scan_tiling(const Target& target, const Source& source, const Monoid& op);
+/// The tile in which a group reduces a piece, and what that tile's start is a multiple of.
+Tiling piece_tiling(const Target& target, const Monoid& op);
+u32 piece_alignment(const Tiling& tiling);
+
+/// The columns of one walker.
+struct Strip {
+  u32 columns;
+  bool in_registers;
+  u32 batch;       ///< Rows whose loads are in flight together.
+  u32 last_batch;  ///< The same for those that are left.
+};
+Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& op);
+
+enum class Walk : u8 { reduce, scan };
+/// The most rows in a walker's piece.
+Size walk_length(const Target& target, const Source& source, const Segments& segments, const Monoid& op, Walk walk);
+
+struct ScatterShape {
+  u64 indices;
+  u64 slots;  ///< The elements of the output.
+  u64 row;
+  u32 slot_bytes;
+  bool combines;
+};
+/// Resolves `automatic`: by window where that is worth its two extra passes.
+ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked);
 Tiling window_tiling(const Target& target, const Types& record);
 u32 window_count(const Tiling& tiling);
 

@@ -17,6 +17,7 @@ struct Memory {
   Memory slice(std::size_t first, std::size_t count) const;
   void upload(const void* from, std::size_t count) const;
   void download(void* to, std::size_t count) const;
+  void require_one() const;
 
   Device device;
   const Layout* layout;
@@ -82,12 +83,30 @@ class Scalar : public Array<T> {
   explicit Scalar(const Device& device) : Array<T>(device, std::size_t{1}) {}
   Scalar(const Device& device, const T& value) : Array<T>(device, std::span<const T>(&value, 1)) {}
 
+  /// Shares the element of an array that has just one.
+  explicit Scalar(const Array<T>& only) : Array<T>(only) { memory_of(only).require_one(); }
+
   /// Waits.
   T get() const {
     T value{};
     this->read({&value, 1});
     return value;
   }
+};
+
+/// What a reduction returns: an Array with an item for each segment. That of a whole input also serves as a Scalar.
+template <class T>
+class Reduced : public Array<T> {
+ public:
+  Reduced(const Array<T>& results, bool whole) : Array<T>(results), whole_(whole) {}
+
+  bool is_whole() const { return whole_; }
+  // These throw unless there is just one result.
+  operator Scalar<T>() const { return Scalar<T>(*static_cast<const Array<T>*>(this)); }
+  T get() const { return operator Scalar<T>().get(); }
+
+ private:
+  bool whole_;
 };
 
 /// The first `count` of `items`. Any operation takes one as its input, without waiting to learn the count.

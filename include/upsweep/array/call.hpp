@@ -49,6 +49,7 @@ class Call {
   virtual void map(const Lambda& lambda) = 0;
   virtual void take(const Memory& count) = 0;
   // These read their `source` out of order, so they walk it themselves.
+  virtual void aside(Callback<> source) = 0;  ///< Leaves it as it is.
   virtual void gather(Callback<> source, Element fill) = 0;
   virtual void strided(Callback<> source, std::size_t step, std::size_t size) = 0;
   virtual void reversed(Callback<> source) = 0;
@@ -65,6 +66,7 @@ class Call {
   virtual void init(Element value) = 0;
   virtual void predicate(const Lambda& lambda) = 0;
   virtual void size(std::size_t value) = 0;
+  virtual void width(std::size_t value) = 0;  ///< A size by which rows are aligned.
   virtual void update(const Memory& memory) = 0;
 
  protected:
@@ -75,12 +77,6 @@ using Walk = Callback<Call&>;
 
 enum class Reduction : std::uint8_t { reduce, count_nonzero, popcount, any, all, argmin, argmax };
 enum class Compaction : std::uint8_t { select, nonzero, partition };
-
-// `size` is the input's. The walk pushes the input, a mask if there is one, the output, and a count if there is one.
-void run_copy(const Device& device, std::size_t size, Walk walk);
-void run_scan(const Device& device, std::size_t size, bool exclusive, bool reverse, ScanStrategy strategy, Walk walk);
-void run_reduction(const Device& device, std::size_t size, Reduction which, ReduceStrategy strategy, Walk walk);
-void run_compaction(const Device& device, std::size_t size, Compaction which, ScanStrategy strategy, Walk walk);
 
 /// What the host knows of a view.
 struct Extent {
@@ -95,5 +91,15 @@ Extent common_extent(std::initializer_list<std::optional<Extent>> extents);
 /// The device that was asked for, or else that of the data, or else the best.
 Device choose_device(const std::optional<Device>& asked, const std::optional<Device>& input,
                      const std::optional<Device>& output = {});
+
+struct Cuts;
+
+// `size` is the input's. The walk pushes the input, a mask if there is one, the output, and a count if there is one.
+void run_copy(const Device& device, std::size_t size, Walk walk);
+void run_scan(const Device& device, const Extent& input, bool exclusive, bool reverse, const Cuts& cuts,
+              ScanStrategy strategy, Walk walk);
+void run_reduction(const Device& device, const Extent& input, Reduction which, const Cuts& cuts,
+                   ReduceStrategy strategy, Walk walk);
+void run_compaction(const Device& device, std::size_t size, Compaction which, ScanStrategy strategy, Walk walk);
 
 }  // namespace upsweep::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "upsweep/array/outputs.hpp"
-#include "upsweep/array/views.hpp"
+#include "upsweep/array/segments.hpp"
 
 namespace upsweep::detail {
 

@@ -39,6 +39,9 @@ struct OutputTraits<Array<Element>> {
 template <class Element>
 struct OutputTraits<Scalar<Element>> : OutputTraits<Array<Element>> {};
 
+template <class Element>
+struct OutputTraits<Reduced<Element>> : OutputTraits<Array<Element>> {};
+
 template <>
 struct OutputTraits<Discard> {
   template <class T>

@@ -6,22 +6,66 @@ namespace upsweep {
 
 template <class T>
 struct ReduceOptions {
-  std::optional<T> init{};  ///< Comes before the first element.
+  std::optional<T> init{};            ///< Comes before the first element, of each segment if there are any.
+  std::optional<Axis> axis{};         ///< Reduces along it. The result has the shape of the other axes.
+  std::optional<AnyInput> offsets{};  ///< Segment i is the items from offsets[i] up to offsets[i + 1].
+  std::size_t row = 1;                ///< With offsets, the elements of an item. Each column is reduced apart.
   ReduceStrategy strategy = ReduceStrategy::automatic;
   std::optional<Device> device{};  ///< Only needed where no array says which.
 };
 
-/// Writes input[0] op input[1] op ... to an output of one element.
+/// The same for reductions that have no `init`.
+struct NamedReduceOptions {
+  std::optional<Axis> axis{};
+  std::optional<AnyInput> offsets{};
+  std::size_t row = 1;
+  ReduceStrategy strategy = ReduceStrategy::automatic;
+  std::optional<Device> device{};
+};
+
+namespace detail {
+
+template <class T, class Options>
+Reduced<T> allocate_reduced(const Extent& input, const Options& options) {
+  const Cuts cuts = Cuts::of(options);
+  return {{choose_device(options.device, cuts.device(input)), cuts.reduced_size(input)}, !cuts.any()};
+}
+
+template <class Out, class Options>
+void reduce_with(Reduction which, const Extent& input, const Out& output, const Options& options, Walk walk) {
+  const Cuts cuts = Cuts::of(options);
+  run_reduction(choose_device(options.device, cuts.device(input), device_of(output)), input, which, cuts,
+                options.strategy, walk);
+}
+
+template <Reduction which, class T>
+struct NamedReduction {
+  template <Input In, Output Out>
+  void operator()(const In& input, const Out& output, const NamedReduceOptions& options = {}) const {
+    reduce_with(which, extent_of(input), output, options, [&](Call& call) {
+      describe_input(call, input);
+      describe_output<T>(call, output);
+    });
+  }
+
+  template <Input In>
+  [[nodiscard]] Reduced<T> operator()(const In& input, const NamedReduceOptions& options = {}) const {
+    Reduced<T> result = allocate_reduced<T>(extent_of(input), options);
+    (*this)(input, result, options);
+    return result;
+  }
+};
+
+}  // namespace detail
+
+/// Writes input[0] op input[1] op ... to an output of one element, or of one item for each segment.
 template <Input In, Output Out, Operator Combine>
 void reduce(const In& input, const Out& output, const Combine& op,
             const ReduceOptions<detail::AccumulatorFor<In, Out, Combine>>& options = {}) {
-  using T = detail::AccumulatorFor<In, Out, Combine>;
-  const detail::Extent& extent = detail::extent_of(input);
-  detail::run_reduction(detail::choose_device(options.device, extent.device, detail::device_of(output)), extent.size,
-                        detail::Reduction::reduce, options.strategy, [&](detail::Call& call) {
-                          detail::describe_accumulation(call, input, op, options.init);
-                          detail::describe_output<T>(call, output);
-                        });
+  detail::reduce_with(detail::Reduction::reduce, detail::extent_of(input), output, options, [&](detail::Call& call) {
+    detail::describe_accumulation(call, input, op, options.init);
+    detail::describe_output<detail::AccumulatorFor<In, Out, Combine>>(call, output);
+  });
 }
 
 template <Input In, Output Out>
@@ -41,102 +85,32 @@ void reduce(const Array<T>& input, const Array<T>& output) {
 }
 
 template <Input In, Operator Combine, class T = detail::Accumulator<Combine, ElementOf<In>>>
-[[nodiscard]] Scalar<T> reduce(const In& input, const Combine& op,
-                               const ReduceOptions<std::type_identity_t<T>>& options = {}) {
-  Scalar<T> result(detail::choose_device(options.device, detail::extent_of(input).device));
+[[nodiscard]] Reduced<T> reduce(const In& input, const Combine& op,
+                                const ReduceOptions<std::type_identity_t<T>>& options = {}) {
+  Reduced<T> result = detail::allocate_reduced<T>(detail::extent_of(input), options);
   upsweep::reduce(input, result, op, options);
   return result;
 }
 
 template <Input In>
-[[nodiscard]] Scalar<ElementOf<In>> reduce(const In& input, const ReduceOptions<ElementOf<In>>& options = {}) {
+[[nodiscard]] Reduced<ElementOf<In>> reduce(const In& input, const ReduceOptions<ElementOf<In>>& options = {}) {
   return upsweep::reduce(input, Op::add, options);
 }
 
-struct NamedReduceOptions {
-  ReduceStrategy strategy = ReduceStrategy::automatic;
-  std::optional<Device> device{};  ///< Only needed where no array says which.
-};
-
-namespace detail {
-
-template <class T, class In, class Out>
-void reduce_as(Reduction which, const In& input, const Out& output, const NamedReduceOptions& options) {
-  const Extent& extent = extent_of(input);
-  run_reduction(choose_device(options.device, extent.device, device_of(output)), extent.size, which, options.strategy,
-                [&](Call& call) {
-                  describe_input(call, input);
-                  describe_output<T>(call, output);
-                });
-}
-
-template <class T, class In>
-Scalar<T> reduce_as(Reduction which, const In& input, const NamedReduceOptions& options) {
-  Scalar<T> result(choose_device(options.device, extent_of(input).device));
-  reduce_as<T>(which, input, result, options);
-  return result;
-}
-
-}  // namespace detail
+// Each of these is called as f(input, options), which returns a Reduced, or as f(input, output, options).
 
 /// How many elements are not zero. NaN is not zero.
-template <Input In>
-[[nodiscard]] Scalar<std::int64_t> count_nonzero(const In& input, const NamedReduceOptions& options = {}) {
-  return detail::reduce_as<std::int64_t>(detail::Reduction::count_nonzero, input, options);
-}
-template <Input In, Output Out>
-void count_nonzero(const In& input, const Out& output, const NamedReduceOptions& options = {}) {
-  detail::reduce_as<std::int64_t>(detail::Reduction::count_nonzero, input, output, options);
-}
-
+inline constexpr detail::NamedReduction<detail::Reduction::count_nonzero, std::int64_t> count_nonzero;
 /// How many bits are set in all.
-template <Input In>
-[[nodiscard]] Scalar<std::int64_t> popcount(const In& input, const NamedReduceOptions& options = {}) {
-  return detail::reduce_as<std::int64_t>(detail::Reduction::popcount, input, options);
-}
-template <Input In, Output Out>
-void popcount(const In& input, const Out& output, const NamedReduceOptions& options = {}) {
-  detail::reduce_as<std::int64_t>(detail::Reduction::popcount, input, output, options);
-}
-
+inline constexpr detail::NamedReduction<detail::Reduction::popcount, std::int64_t> popcount;
 /// Whether some element is not zero.
-template <Input In>
-[[nodiscard]] Scalar<bool> any(const In& input, const NamedReduceOptions& options = {}) {
-  return detail::reduce_as<bool>(detail::Reduction::any, input, options);
-}
-template <Input In, Output Out>
-void any(const In& input, const Out& output, const NamedReduceOptions& options = {}) {
-  detail::reduce_as<bool>(detail::Reduction::any, input, output, options);
-}
-
+inline constexpr detail::NamedReduction<detail::Reduction::any, bool> any;
 /// Whether no element is zero.
-template <Input In>
-[[nodiscard]] Scalar<bool> all(const In& input, const NamedReduceOptions& options = {}) {
-  return detail::reduce_as<bool>(detail::Reduction::all, input, options);
-}
-template <Input In, Output Out>
-void all(const In& input, const Out& output, const NamedReduceOptions& options = {}) {
-  detail::reduce_as<bool>(detail::Reduction::all, input, output, options);
-}
-
-/// The lowest position of the least element, or of a NaN. An empty input is an error.
-template <Input In>
-[[nodiscard]] Scalar<std::int64_t> argmin(const In& input, const NamedReduceOptions& options = {}) {
-  return detail::reduce_as<std::int64_t>(detail::Reduction::argmin, input, options);
-}
-template <Input In, Output Out>
-void argmin(const In& input, const Out& output, const NamedReduceOptions& options = {}) {
-  detail::reduce_as<std::int64_t>(detail::Reduction::argmin, input, output, options);
-}
-
+inline constexpr detail::NamedReduction<detail::Reduction::all, bool> all;
+/// The lowest position of the least element, or of a NaN: along the axis if there is one, and otherwise in the whole
+/// input. An empty segment gives -1. An empty input or axis is an error.
+inline constexpr detail::NamedReduction<detail::Reduction::argmin, std::int64_t> argmin;
 /// The same for the greatest.
-template <Input In>
-[[nodiscard]] Scalar<std::int64_t> argmax(const In& input, const NamedReduceOptions& options = {}) {
-  return detail::reduce_as<std::int64_t>(detail::Reduction::argmax, input, options);
-}
-template <Input In, Output Out>
-void argmax(const In& input, const Out& output, const NamedReduceOptions& options = {}) {
-  detail::reduce_as<std::int64_t>(detail::Reduction::argmax, input, output, options);
-}
+inline constexpr detail::NamedReduction<detail::Reduction::argmax, std::int64_t> argmax;
 
 }  // namespace upsweep

@@ -8,7 +8,13 @@ template <class T>
 struct ScanOptions {
   bool exclusive = false;   ///< Leaves each element out of its own result.
   bool reverse = false;     ///< As if the input were reversed, scanned, and reversed again.
-  std::optional<T> init{};  ///< Comes before the first element.
+  std::optional<T> init{};  ///< Comes before the first element, of each segment if there are any.
+  // At most one of these three cuts the input into segments, which are scanned apart.
+  std::optional<Axis> axis{};
+  std::optional<AnyInput>
+      offsets{};                   ///< Segment i is the items from offsets[i] up to offsets[i + 1]. Others are copied.
+  std::optional<AnyInput> keys{};  ///< One for each element. A segment is a run of equal ones.
+  std::size_t row = 1;             ///< With offsets, the elements of an item. Each column is scanned apart.
   ScanStrategy strategy = ScanStrategy::automatic;
   std::optional<Device> device{};  ///< Only needed where no array says which.
 };
@@ -19,8 +25,9 @@ void scan(const In& input, const Out& output, const Combine& op,
           const ScanOptions<detail::AccumulatorFor<In, Out, Combine>>& options = {}) {
   using T = detail::AccumulatorFor<In, Out, Combine>;
   const detail::Extent& extent = detail::extent_of(input);
-  detail::run_scan(detail::choose_device(options.device, extent.device, detail::device_of(output)), extent.size,
-                   options.exclusive, options.reverse, options.strategy, [&](detail::Call& call) {
+  const detail::Cuts cuts = detail::Cuts::of(options);
+  detail::run_scan(detail::choose_device(options.device, cuts.device(extent), detail::device_of(output)), extent,
+                   options.exclusive, options.reverse, cuts, options.strategy, [&](detail::Call& call) {
                      detail::describe_accumulation(call, input, op, options.init);
                      detail::describe_output<T>(call, output);
                    });
@@ -35,8 +42,10 @@ void scan(const In& input, const Out& output, const ScanOptions<detail::Accumula
 template <Input In, Operator Combine>
 [[nodiscard]] auto scan(const In& input, const Combine& op,
                         const ScanOptions<detail::Accumulator<Combine, ElementOf<In>>>& options = {}) {
+  const Device device =
+      detail::choose_device(options.device, detail::Cuts::of(options).device(detail::extent_of(input)));
   return detail::with_new_output<detail::Accumulator<Combine, ElementOf<In>>>(
-      input, options.device, [&](const auto& output) { scan(input, output, op, options); });
+      input, device, [&](const auto& output) { scan(input, output, op, options); });
 }
 
 template <Input In>

@@ -54,10 +54,12 @@ constexpr bool is_counted<Counted<T>> = true;
 template <class T, class Describe>
 constexpr bool is_counted<View<T, true, Describe>> = true;
 
+/// Whether an argument of map() or zip() is one element on a device.
 template <class T>
-constexpr bool is_device_scalar = false;
-template <class T>
-constexpr bool is_device_scalar<Scalar<T>> = true;
+bool is_device_scalar(const T& argument) {
+  if constexpr (requires { argument.is_whole(); }) return argument.is_whole();
+  return requires { argument.get(), memory_of(argument); };
+}
 
 }  // namespace detail
 
@@ -82,15 +84,14 @@ template <Input In>
 struct Operand<In> {
   using Element = ElementOf<In>;
   static std::optional<Extent> extent(const In& input) {
-    if (is_device_scalar<In>) return {};
+    if (is_device_scalar(input)) return {};
     return extent_of(input);
   }
   static void describe(Call& call, const In& input, std::size_t size) {
-    if constexpr (is_device_scalar<In>) {
-      call.broadcast(memory_of(input), size);
-    } else {
-      describe_input(call, input);
+    if constexpr (requires { memory_of(input); }) {
+      if (is_device_scalar(input)) return call.broadcast(memory_of(input), size);
     }
+    describe_input(call, input);
   }
 };
 
@@ -102,7 +103,7 @@ auto zip(const Argument&... arguments) {
   static_assert((Input<Argument> || ...), "No argument has a length. Fix: pass at least one array or view.");
   detail::Extent extent = detail::common_extent({detail::Operand<Argument>::extent(arguments)...});
   const auto adopt_device = [&]<class T>(const T& argument) {
-    if constexpr (detail::is_device_scalar<T>) extent.device = extent.device.value_or(argument.device());
+    if constexpr (requires { memory_of(argument); }) extent.device = extent.device.value_or(argument.device());
   };
   (adopt_device(arguments), ...);
   const std::size_t size = extent.size;

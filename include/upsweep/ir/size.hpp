@@ -17,7 +17,8 @@ struct SizeFacts {
 };
 
 /// A number that the host works out for each run from the program's parameters: a length, or a count of groups.
-/// Arithmetic saturates. Copies of a parameter are the same parameter; two with one name are not.
+/// Arithmetic saturates, and a division by 0 gives 0.
+/// Copies of a parameter are the same parameter; two with one name are not.
 class Size {
  public:
   template <std::integral Integer>
@@ -26,7 +27,9 @@ class Size {
   static Size parameter(std::string name, SizeFacts facts = {});
 
   friend Size operator+(const Size& a, const Size& b);
+  friend Size operator-(const Size& a, const Size& b);
   friend Size operator*(const Size& a, const Size& b);
+  friend Size operator/(const Size& a, const Size& b);
   friend Size ceil_div(const Size& a, const Size& b);
   friend Size minimum(const Size& a, const Size& b);
   friend Size maximum(const Size& a, const Size& b);

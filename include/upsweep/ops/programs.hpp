@@ -15,10 +15,24 @@ namespace upsweep {
 
 Program copy_program(const Target& target, const Source& source, const Sink& sink);
 
+struct AxisSizes {
+  Size outer;  ///< How many segments there are.
+  Size length;
+};
+
+/// Cuts the source into segments that are scanned or reduced apart, by at most one of the first three.
+struct Segments {
+  std::optional<AxisSizes> axis{};  ///< Equal ones.
+  std::optional<Source> offsets{};  ///< Segment i is the items from offsets[i] up to offsets[i + 1]. Bad ones trap.
+  std::optional<Source> keys{};     ///< Runs of equal keys, for a scan.
+  std::optional<Size> row{};        ///< The elements of an item, each in a column of its own. Not with keys.
+};
+
 struct ScanProgramOptions {
   bool exclusive = false;
   bool reverse = false;
   Supplier init{};
+  Segments segments{};
   ScanStrategy strategy = ScanStrategy::automatic;
 };
 
@@ -40,20 +54,31 @@ Program add_offsets_program(const Target& target, const Source& source, const Bu
 
 struct ReduceProgramOptions {
   Supplier init{};
+  Segments segments{};
   ReduceStrategy strategy = ReduceStrategy::automatic;
 };
 
-// These write one element. Counts and positions are i64.
+struct NamedReduceProgramOptions {
+  Segments segments{};
+  ReduceStrategy strategy = ReduceStrategy::automatic;
+};
+
+// These write one element, or one item for each segment. Counts and positions are i64.
 Program reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                        const ReduceProgramOptions& options = {});
 Program count_nonzero_program(const Target& target, const Source& source, const Sink& sink,
-                              ReduceStrategy strategy = {});
-Program popcount_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
-Program any_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
-Program all_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
-/// An empty source traps.
-Program argmin_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
-Program argmax_program(const Target& target, const Source& source, const Sink& sink, ReduceStrategy strategy = {});
+                              const NamedReduceProgramOptions& options = {});
+Program popcount_program(const Target& target, const Source& source, const Sink& sink,
+                         const NamedReduceProgramOptions& options = {});
+Program any_program(const Target& target, const Source& source, const Sink& sink,
+                    const NamedReduceProgramOptions& options = {});
+Program all_program(const Target& target, const Source& source, const Sink& sink,
+                    const NamedReduceProgramOptions& options = {});
+/// An empty source traps, and an empty segment gives -1.
+Program argmin_program(const Target& target, const Source& source, const Sink& sink,
+                       const NamedReduceProgramOptions& options = {});
+Program argmax_program(const Target& target, const Source& source, const Sink& sink,
+                       const NamedReduceProgramOptions& options = {});
 
 /// Which elements to keep: those where a mask is not zero, or those for which a predicate holds.
 struct Keep {

@@ -1,0 +1,30 @@
+#include "upsweep/base/axis.hpp"
+
+#include <fmt/format.h>
+
+#include "base/scalars.hpp"
+#include "upsweep/base/error.hpp"
+
+namespace upsweep {
+
+Axis::Axis(std::span<const std::size_t> shape, int axis) {
+  const std::ptrdiff_t position = axis < 0 ? axis + std::ssize(shape) : axis;
+  if (position < 0 || position >= std::ssize(shape)) {
+    throw Error(ErrorKind::argument, fmt::format("the shape ({}) has no axis {}", fmt::join(shape, ", "), axis),
+                "count axes from 0, or back from -1.");
+  }
+  for (std::ptrdiff_t i = 0; i < std::ssize(shape); ++i) {
+    std::size_t& product = i < position ? outer_ : i == position ? length_ : inner_;
+    product = saturating_product(product, shape[i]);
+  }
+}
+
+void Axis::require_elements(std::size_t size) const {
+  const u64 elements = saturating_product(saturating_product(outer_, inner_), length_);
+  if (elements == size) return;
+  throw Error(ErrorKind::argument,
+              fmt::format("the axis belongs to a shape of {} elements, but the input has {}", elements, size),
+              "give Axis the input's whole shape.");
+}
+
+}  // namespace upsweep

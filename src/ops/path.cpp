@@ -1,0 +1,81 @@
+#include "ops/path.hpp"
+
+#include "collective/heads.hpp"
+#include "ops/each.hpp"
+#include "ops/scan.hpp"
+#include "ops/tuning.hpp"
+
+namespace upsweep {
+
+Path::Path(const Target& target, const Segmentation& segmentation, const Size& most)
+    : prelude(segmentation.prelude), segmentation_(segmentation) {
+  if (segmentation.length) {
+    cut_axis(*segmentation.length, most);
+  } else {
+    cut_merge_path(target, most);
+  }
+}
+
+void Path::cut_axis(const Size& length, const Size& most) {
+  const Size parts = maximum(ceil_div(length, most), 1), together = maximum(most / maximum(length, 1), 1);
+  pieces = ceil_div(segmentation_.count, together) * parts;
+  splits = minimum(parts - 1, 1);
+  start_ = [this, parts, together, part_length = ceil_div(length, parts)](Value index) {
+    const auto narrow = [&](const Size& size) { return Value(size).as(index.type()); };
+    const Value segment = minimum(index / narrow(parts) * narrow(together), narrow(segmentation_.count));
+    return Record{segment, segmentation_.offset(segment) + index % narrow(parts) * narrow(part_length)};
+  };
+}
+
+void Path::cut_merge_path(const Target& target, const Size& most) {
+  const Segmentation& segments = segmentation_;
+  pieces = maximum(ceil_div(segments.items.capacity() / segments.columns() + segments.count, most), 1);
+  const Buffer starts = Buffer::scratch("piece_starts", Layout::of(Types(2, segments.index_type)), pieces + 1);
+  start_ = [starts](Value index) { return starts.load_record(index); };
+
+  // Every search halves the same range, so even bad offsets give each segment to exactly one piece.
+  const auto locate = [&](Value index) {
+    const Value count = segments.count, lowest = segments.offset(0U), steps = index * Value(most) + lowest;
+    if_(index == 0, [&] { segments.check(0, 0); });
+    const Value segment = first_where(
+        u64{0}, count, [&](Value each) { return each + maximum(segments.offset(each + 1), lowest) >= steps; });
+    starts.store(index, Record{segment, minimum(steps - segment, segments.offset(count))});
+  };
+  prelude = fuse({prelude, for_each_index("locate_pieces", target, pieces + 1, locate)});
+}
+
+Piece Path::piece(Value index) const {
+  index = index.as(segmentation_.index_type);
+  const Record from = start_(index), to = start_(index + 1);
+  return {.index = index,
+          .begin = from[1],
+          .end = maximum(from[1], to[1]),
+          .first = from[0],
+          .last = to[0],
+          .continues = index > 0 && segmentation_.offset(from[0]) < from[1]};
+}
+
+Carries::Carries(const Path& path, const Size& columns, const Monoid& op)
+    : path_(path),
+      flagged_(flagged(op)),
+      tails_(Buffer::scratch("tails", Layout::of(flagged_.types()), path.pieces * columns * path.splits)) {}
+
+void Carries::leave(const Piece& piece, Value column, const Run& totals) const {
+  const Value afresh = piece.last != piece.first || !piece.continues;
+  if_(path_.splits, [&] {
+    for (u32 k = 0; k < totals.size(); ++k) tails_.store(slot(piece, column + k), with_flag(totals[k], afresh));
+  });
+}
+
+Program Carries::scan(const Target& target, ScanStrategy strategy) const {
+  const auto work = [&](const TileTask& task) { scan_tile(task, tails_, tails_, flagged_, false); };
+  return only_if(path_.splits,
+                 schedule_tiles(target, {"carries", tails_, tuning::block_tiling(target, flagged_), flagged_, {}, work},
+                                strategy));
+}
+
+Record Carries::before(const Piece& piece, Value column) const {
+  return without_flag(tails_.load_record(slot(piece, column) - 1));
+}
+
+}  // namespace upsweep

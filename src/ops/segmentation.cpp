@@ -1,0 +1,106 @@
+#include "ops/segmentation.hpp"
+
+#include "dsl/trace.hpp"
+#include "ops/segmented.hpp"
+#include "ops/tuning.hpp"
+
+namespace upsweep {
+namespace {
+
+/// `source` up to its capacity, with `filler` past a length that only the device knows.
+Source padded(const Source& source, const Supplier& filler) {
+  if (!source.has_device_length()) return source;
+  const auto element = [=](Value index) { return source.at_or(index < source.length(), index, filler()); };
+  return Source::generate(source.capacity(), element);
+}
+
+/// The segments past the last offset are empty.
+Source padded_offsets(const Source& offsets) {
+  return padded(offsets, [=] { return offsets.at_or(offsets.length() > 0, offsets.length() - 1, Value(0)); });
+}
+
+}  // namespace
+
+bool is_segmented(const Segments& segments) {
+  const int ways = (segments.axis ? 1 : 0) + (segments.offsets ? 1 : 0) + (segments.keys ? 1 : 0);
+  if (ways > 1) throw Error(ErrorKind::argument, "axis, offsets and keys exclude each other", "pass just one.");
+  if (segments.row && !segments.axis && !segments.offsets) {
+    throw Error(ErrorKind::argument, "rows of several elements need offsets", "pass offsets, or an axis alone.");
+  }
+  return ways == 1;
+}
+
+Value first_where(Value low, Value high, const std::function<Value(Value)>& holds) {
+  Variable first(low), end(high);
+  const auto halve = [&] {
+    const Value middle = first + (end - first) / 2, found = holds(middle);
+    first = where(found, first.get(), middle + 1);
+    end = where(found, middle, end.get());
+  };
+  while_([&] { return first < end; }, halve);
+  return first;
+}
+
+Segmentation::Segmentation(const Target& target, const Source& source, const Segments& segments, const Monoid& op)
+    : items(source.as(op.types())),
+      row(segments.row),
+      count(segments.offsets ? segments.offsets->capacity() - 1 : segments.axis.value().outer),
+      index_type(tuning::count_type(target, maximum(source.capacity(), count))) {
+  if (segments.axis) {
+    length = segments.axis->length;
+    items = padded(items, [op] { return op.identity(); });
+    offset_ = [each = *length](Value segment) { return segment * Value(each).as(segment.type()); };
+    const Size elements = count * *length * columns();
+    prelude.requirements = {{"the input of an operation along an axis", elements, source.capacity()},
+                            {"the shape of an axis", source.capacity(), elements}};
+    return;
+  }
+  require_integers(segments.offsets->types(), "offsets");
+  given_ = padded_offsets(*segments.offsets);
+  prelude.requirements = {{"the list of offsets", 1, given_->capacity()}};
+  if (row && source.has_device_length()) {
+    items = items.limited_to([source, width = *row] { return source.length() - source.length() % Value(width); });
+  } else if (row) {
+    prelude.requirements.push_back({"a whole number of rows", source.capacity(), source.capacity() / *row * *row});
+  }
+  // Either way, a negative offset lands past the end.
+  const Type wide = size_of(given_->types()[0]) == 8 ? Type::u64 : index_type;
+  offset_ = [*this, wide](Value segment) { return minimum(given_->at(segment)[0].as(wide), rows()).as(index_type); };
+}
+
+Value Segmentation::check(Value earlier, Value later) const {
+  if (!given_) return false;
+  const Value begin = given_->at(earlier)[0], end = given_->at(later)[0];
+  const Value bad = begin < 0 || end < begin || cast<u64>(end) > rows();
+  if_(bad, [&] {
+    const std::string fix = "\nFix: pass offsets that never fall, from 0 or more up to the number of items.";
+    trap_if(minimum(begin, end) < 0, "the offset {} is negative" + fix, minimum(begin, end));
+    trap_if(end < begin, "the offset at position {} is below the one before it" + fix, later);
+    trap("the offset {} is past the end of the input" + fix, end);
+  });
+  return bad;
+}
+
+void Segmentation::check_ahead(const Target& target) {
+  if (!given_) return;
+  const Buffer any_bad = Buffer::scratch("any_bad_offset", layout_of<bool>(), 1);
+  const auto is_bad = [&](Value i) { return Record(check(maximum(i, u64{1}) - 1, i)); };
+  prelude = fuse({prelude, any_program(target, Source::generate(given_->capacity(), is_bad), any_bad)});
+  offset_ = [*this, any_bad](Value segment) { return where(any_bad.load(0), 0U, offset(segment)); };
+  given_.reset();
+}
+
+void Segmentation::reverse() {
+  if (!length) offset_ = [*this](Value segment) { return rows() - offset(Value(count) - segment); };
+  items = items.reversed();
+}
+
+void Segmentation::cover_all() {
+  offset_ = [*this](Value segment) {
+    const Value inner = offset(minimum(maximum(segment, 1U) - 1, Value(count)));
+    return where(segment == 0, 0U, where(segment > Value(count) + 1, rows(), inner));
+  };
+  count = count + 2;
+}
+
+}  // namespace upsweep

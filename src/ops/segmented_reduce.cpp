@@ -1,0 +1,170 @@
+// Each piece of the path reduces the segments that end in it. A segment that began earlier is finished afterwards,
+// from a scan of the pieces' tails. No group waits for another, and the order of operations is fixed.
+//
+// A group takes a piece of single elements: it scans them in shared memory, starting afresh at each segment, and picks
+// the results from the segments' ends. So the cost does not depend on the lengths. Rows of columns go to walkers, as
+// does everything on a serial target.
+#include "collective/group_tile.hpp"
+#include "collective/heads.hpp"
+#include "collective/lanes.hpp"
+#include "ops/each.hpp"
+#include "ops/requirement.hpp"
+#include "ops/segmented.hpp"
+#include "ops/walker.hpp"
+
+namespace upsweep {
+namespace {
+
+/// Where the pieces' totals go.
+class Results {
+ public:
+  Results(const Path& path, const Size& columns, const Sink& sink, const Monoid& op, const Supplier& init)
+      : carries(path, columns, op),
+        path_(path),
+        columns_(columns),
+        sink_(sink),
+        op_(op),
+        init_(init),
+        leads_(Buffer::scratch("leads", Layout::of(op.types()), carries.slots())) {}
+
+  /// Takes the piece's part of a segment that ends in it.
+  void end_segment(const Piece& piece, Value segment, Value column, const Run& totals) const {
+    const auto keep = [&] {
+      for (u32 k = 0; k < totals.size(); ++k) leads_.store(carries.slot(piece, column + k), totals[k]);
+    };
+    if_(segment == piece.first && piece.continues, keep, [&] { write(segment, column, totals); });
+  }
+
+  /// Writes the segments that lie in several pieces.
+  Program finish(const Target& target) const {
+    const auto join = [&](Value slot) {
+      const Piece piece = path_.piece(slot % Value(path_.pieces));
+      const Value column = slot / Value(path_.pieces);
+      if_(piece.continues && piece.last != piece.first,
+          [&] { write(piece.first, column, {op_(carries.before(piece, column), leads_.load_record(slot))}); });
+    };
+    return fuse({carries.scan(target, {}), for_each_index("join_pieces", target, carries.slots(), join)});
+  }
+
+  const Carries carries;
+
+ private:
+  void write(Value segment, Value column, Run totals) const {
+    for (Record& total : totals) total = init_ ? op_(init_(), total) : total;
+    sink_.write_run(segment * Value(columns_) + column, totals);
+  }
+
+  const Path& path_;
+  Size columns_;
+  const Sink& sink_;
+  const Monoid& op_;
+  const Supplier& init_;
+  Buffer leads_;
+};
+
+void reduce_by_group(const Segmentation& segments, const Piece& piece, const Results& results, const Monoid& op,
+                     const Tiling& tiling) {
+  // The tile starts a little before the piece, where its loads are aligned.
+  const u32 stretch = subgroup_size() * tiling.run * tiling.rounds;
+  const Value origin = piece.begin - piece.begin % tuning::piece_alignment(tiling);
+  const auto in_tile = [&](Value row) { return cast<u32>(minimum(maximum(row, piece.begin), piece.end) - origin); };
+  const auto for_each_end = [&](const std::function<void(Value, Value, Value)>& body) {
+    const auto next_batch = [&](Value first) {
+      std::vector<std::array<Value, 3>> batch;  // All its offsets are asked for before any is used.
+      for (u32 i = 0; i < tiling.batch; ++i) {
+        const Value each = minimum(first + i * group_size(), piece.last - 1);
+        batch.push_back({each, segments.offset(each), segments.offset(each + 1)});
+      }
+      for (u32 i = 0; i < tiling.batch; ++i) {
+        if_(first + i * group_size() < piece.last,
+            [&] { body(batch[i][0], in_tile(batch[i][1]), in_tile(batch[i][2])); });
+      }
+    };
+    for_(piece.first + lane_index(), piece.last, next_batch, {.step = tiling.batch * group_size(), .unroll = 1});
+  };
+
+  // Load, and mark where segments begin.
+  const Heads heads(tiling.tile_size());
+  const Value start = cast<u64>(origin) + subgroup_index() * stretch, needed = start < piece.end;
+  const std::vector<Run> runs = read_rounds(segments.items, tiling.run, tiling.rounds, start, cast<u64>(piece.end),
+                                            needed && start + stretch <= segments.items.length(), op.identity());
+  if_(lane_index() == 0, [&] { heads.mark(in_tile(piece.begin)); });
+  for_each_end([&](Value, Value begin, Value end) { if_(begin < end, [&] { heads.mark(end); }); });
+  barrier();
+
+  // Scan each subgroup's stretch, and find what runs into it from the earlier ones.
+  const Layout layout = Layout::of(op.types());
+  const Buffer scanned = Buffer::shared("scanned", layout, tiling.tile_size());
+  const Buffer inflows = Buffer::shared("inflows", layout, tiling.tile_size() / stretch);
+  SegmentedRounds rounds(op);
+  if_(needed, [&] {
+    for (u32 round = 0; round < tiling.rounds; ++round) {
+      const Value position = subgroup_index() * stretch + (round * subgroup_size() + subgroup_lane()) * tiling.run;
+      const Value own = heads.of_run(position, tiling.run);
+      Run run = runs[round];
+      Record running = without_flag(rounds.advance(run, own));
+      for (u32 k = 0; k < tiling.run; ++k) run[k] = running = op(restarted(is_head(own, k), running, op), run[k]);
+      scanned.store_run(position, run);
+    }
+  });
+  const Record inflow = without_flag(scan_subgroups(rounds.total(), flagged(op)).exclusive);
+  if_(subgroup_lane() == 0, [&] { inflows.store(subgroup_index(), inflow); });
+  barrier();
+
+  // Pick.
+  const auto total_of = [&](Value begin, Value end) {
+    RecordVariable total(op.identity());
+    if_(begin < end, [&] {
+      const Value subgroup = (end - 1) / stretch;
+      total = scanned.load_record(end - 1);
+      if_(begin < subgroup * stretch, [&] { total = op(inflows.load_record(subgroup), total); });
+    });
+    return Run{total};
+  };
+  for_each_end([&](Value segment, Value begin, Value end) {
+    segments.check(segment, segment + 1);
+    results.end_segment(piece, segment, u64{0}, total_of(begin, end));
+  });
+  if_(lane_index() == 0, [&] {
+    results.carries.leave(piece, u64{0}, total_of(in_tile(segments.offset(piece.last)), in_tile(piece.end)));
+  });
+}
+
+void reduce_by_walker(const Segmentation& segments, Walker& walker, const Results& results) {
+  const Piece& piece = walker.piece;
+  walker.for_each_segment([&](Value segment, Value begin, Value end) {
+    walker.reduce(begin, end);
+    const auto end_segment = [&] {
+      segments.check(segment, segment + 1);
+      walker.update([&](Value column, Run& totals) { results.end_segment(piece, segment, column, totals); });
+    };
+    if_(segment < piece.last, end_segment);
+  });
+  walker.update([&](Value column, Run& totals) { results.carries.leave(piece, column, totals); });
+}
+
+}  // namespace
+
+Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                                 const ReduceProgramOptions& options) {
+  if (options.segments.keys || options.strategy == ReduceStrategy::atomic) {
+    throw Error(ErrorKind::argument, "segments are reduced by offsets or along an axis, and in a fixed order",
+                "leave out the keys, and the atomic strategy.");
+  }
+  const Segmentation segments(target, source, options.segments, op);
+  const bool walks = target.serial || segments.row;
+  const Tiling tiling = tuning::piece_tiling(target, op);
+  const Path path(target, segments,
+                  walks ? tuning::walk_length(target, segments.items, options.segments, op, tuning::Walk::reduce)
+                        : Size(tiling.tile_size() - tuning::piece_alignment(tiling)));
+  const Results results(path, segments.columns(), sink, op, options.init);
+  const Program pieces = walks ? Walker::launch("reduce_columns", target, segments, path, op,
+                                                [&](Walker& walker) { reduce_by_walker(segments, walker, results); })
+                               : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {
+                                   reduce_by_group(segments, path.piece(group_index()), results, op, tiling);
+                                 });
+  return requiring_room(fuse({path.prelude, pieces, results.finish(target)}), "the output of reduce", sink,
+                        segments.count * segments.columns());
+}
+
+}  // namespace upsweep

@@ -1,0 +1,221 @@
+// Single elements are scanned in tiles like any others, with a bit for each head beside them. Only totals carry a flag,
+// so a tile holds nearly as many elements as without segments.
+//
+// Rows of columns go to walkers, as do offsets and axes on a serial target. Those first reduce just the tail of each
+// piece, so that short segments, and columns that are not cut, are read once.
+#include "collective/group_tile.hpp"
+#include "collective/heads.hpp"
+#include "collective/lanes.hpp"
+#include "collective/serial_tile.hpp"
+#include "dsl/trace.hpp"
+#include "ops/each.hpp"
+#include "ops/segmented.hpp"
+#include "ops/tile_schedule.hpp"
+#include "ops/walker.hpp"
+
+namespace upsweep {
+namespace {
+
+/// What every form of the scan is given.
+struct Scan {
+  /// Combines `item` into `running`, and returns the item's result.
+  Record step(Record& running, const Record& item) const {
+    const Record before = std::exchange(running, op(running, item));
+    const Record& result = options.exclusive ? before : running;
+    return options.init ? op(options.init(), result) : result;
+  }
+
+  Source items;
+  Sink sink;
+  const Monoid& op;
+  const ScanProgramOptions& options;
+};
+
+/// The elements that a tile has.
+struct Window {
+  /// The position within the tile, or its nearer end.
+  Value position_of(Value index) const { return cast<u32>(minimum(maximum(index, begin), end) - begin); }
+
+  Value begin;
+  Value end;
+};
+
+/// What a group needs to know of the segments.
+struct TileSegments {
+  std::function<void(const GroupTile&, const Window&, const Heads&)> mark;
+  Supplier covered;  ///< Where the first segment begins and the last ends, if that leaves any element out.
+};
+
+void scan_by_group(const TileTask& task, const Scan& scan, const TileSegments& segments) {
+  const Monoid& op = scan.op;
+  const GroupTile tile(task.tiling, task.index, task.length);
+  const Value begin = cast<u64>(task.index) * task.tiling.tile_size();
+  const Window window{begin, minimum(begin + task.tiling.tile_size(), task.length)};
+  const auto position_of = [&](const Round& round) { return cast<u32>(tile.first_of(round.index) - begin); };
+  const Heads heads(task.tiling.tile_size());
+  segments.mark(tile, window, heads);
+  const TileItems items(tile, scan.items, op.identity());
+  barrier();
+
+  // Reduce, and note what comes before each run. Until a lane has seen a head, earlier subgroups add to that.
+  SegmentedRounds rounds(op);
+  Stash notes("lane_prefixes", task.tiling, op.types(), 1);
+  Variable open_rounds(0U);
+  items.for_each_round([&](const Round& round, const Run& run) {
+    const Record before = rounds.advance(run, heads.of_run(position_of(round), task.tiling.run));
+    notes.put(round, {without_flag(before)});
+    open_rounds += !before.back();
+  });
+  const Monoid stretches = flagged(op);
+  const LaneScan subgroups = scan_subgroups(rounds.total(), stretches);
+
+  const std::optional<Record> before_tile = task.exchange(subgroups.total);
+  if (!before_tile) return;
+
+  // Scan and store.
+  const Record inflow = without_flag(stretches(*before_tile, subgroups.exclusive));
+  Record covered = segments.covered ? segments.covered() : Record();
+  for (Value& edge : covered) edge = window.position_of(edge);
+  const TileWriter writer(tile, scan.sink);
+  items.for_each_round([&](const Round& round, Run run) {
+    const Value position = position_of(round), own = heads.of_run(position, task.tiling.run);
+    Record running = op(restarted(round.index >= open_rounds, inflow, op), notes.get(round)[0]);
+    for (u32 k = 0; k < run.size(); ++k) {
+      running = restarted(is_head(own, k), running, op);
+      const Record result = scan.step(running, run[k]);
+      run[k] = covered.empty() ? result : where(position + k - covered[0] < covered[1] - covered[0], result, run[k]);
+    }
+    writer.write(round, run);
+  });
+}
+
+Program schedule(const Target& target, const Scan& scan, const Tiling& tiling,
+                 const std::function<void(const TileTask&)>& work) {
+  return schedule_tiles(target, {"scan_segments", scan.items, tiling, flagged(scan.op), {}, work},
+                        scan.options.strategy);
+}
+
+Program scan_tiles(const Target& target, const Scan& scan, const Segmentation& segments) {
+  const Tiling tiling = tuning::segmented_scan_tiling(target, scan.items, scan.op);
+  const auto run = [&](const TileSegments& known) {
+    return schedule(target, scan, tiling, [&](const TileTask& task) { scan_by_group(task, scan, known); });
+  };
+  if (segments.length) {
+    const auto mark = [&](const GroupTile&, const Window& window, const Heads& heads) {
+      const Value length = maximum(Value(*segments.length), u64{1});
+      const Value first = window.begin + (length - window.begin % length) % length;
+      for_(first + lane_index() * length, window.end, [&](Value head) { heads.mark(window.position_of(head)); },
+           {.step = length * group_size(), .unroll = 1});
+    };
+    return fuse({segments.prelude, run({mark, {}})});
+  }
+
+  const auto first_from = [&](Value index, Value low, Value high) {
+    return first_where(low, high, [&](Value each) { return segments.offset(each) >= index; });
+  };
+  const Buffer firsts =
+      Buffer::scratch("first_offsets", Layout::of({segments.index_type}), tiling.tiles(scan.items.capacity()) + 1);
+  const Program locate = for_each_index("locate_tiles", target, firsts.size(), [&](Value tile) {
+    firsts.store(tile, first_from(tile * tiling.tile_size(), u64{0}, segments.count));
+  });
+  const auto mark = [&](const GroupTile&, const Window& window, const Heads& heads) {
+    const Value tile = window.begin / tiling.tile_size(), low = firsts.load(tile), high = firsts.load(tile + 1);
+    const auto mark_offset = [&](Value each) {
+      const Value head = segments.offset(each);
+      if_(head < window.end, [&] { heads.mark(window.position_of(head)); });
+    };
+    // With many empty segments, it is less work for each element to look for its own.
+    const auto search = [&](Value index) { mark_offset(first_from(index, low, high - 1)); };
+    if_((high - low) / 8 <= tiling.tile_size(),
+        [&] { for_(low + lane_index(), high, mark_offset, {.step = group_size(), .unroll = 4}); },
+        [&] { for_(window.begin + lane_index(), window.end, search, {.step = group_size(), .unroll = 1}); });
+  };
+  const auto covered = [&] { return Record{segments.offset(0U), segments.offset(segments.count)}; };
+  return fuse({segments.prelude, locate, run({mark, covered})});
+}
+
+Program scan_columns(const Target& target, const Scan& scan, Segmentation segments) {
+  if (!segments.length) segments.cover_all();
+  const Path path(target, segments,
+                  tuning::walk_length(target, scan.items, scan.options.segments, scan.op, tuning::Walk::scan));
+  const Carries carries(path, segments.columns(), scan.op);
+
+  const Program tails = Walker::launch("reduce_tails", target, segments, path, scan.op, [&](Walker& walker) {
+    const Piece& piece = walker.piece;
+    walker.reduce(maximum(segments.offset(piece.last), piece.begin), piece.end);
+    walker.update([&](Value column, Run& totals) { carries.leave(piece, column, totals); });
+  });
+  const Program columns = Walker::launch("scan_columns", target, segments, path, scan.op, [&](Walker& walker) {
+    if_(walker.piece.continues, [&] {
+      walker.update([&](Value column, Run& totals) {
+        for (u32 k = 0; k < totals.size(); ++k) totals[k] = carries.before(walker.piece, column + k);
+      });
+    });
+    walker.for_each_segment([&](Value segment, Value begin, Value end) {
+      const Value covered = segments.length ? Value(true) : segment > 0 && segment + 1 < segments.count;
+      walker.walk(begin, end, [&](Value element, Run run, Run& totals) {
+        for (u32 k = 0; k < run.size(); ++k) run[k] = where(covered, scan.step(totals[k], run[k]), run[k]);
+        scan.sink.write_run(element, run);
+      });
+      walker.update([&](Value, Run& totals) { totals.assign(totals.size(), scan.op.identity()); });
+    });
+  });
+  return fuse({path.prelude, only_if(path.splits, tails), carries.scan(target, scan.options.strategy), columns});
+}
+
+/// -0 equals +0, and all NaNs are equal.
+Value differ(const Record& a, const Record& b) {
+  Value any = false;
+  for (std::size_t i = 0; i < a.size(); ++i) any = any || (a[i] != b[i] && !(isnan(a[i]) && isnan(b[i])));
+  return any;
+}
+
+void scan_keys_serially(const TileTask& task, const Scan& scan, const Source& keys) {
+  const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
+  const auto is_head_at = [&](Value index) { return differ(keys.at(maximum(index, u64{1}) - 1), keys.at(index)); };
+  Variable tail(tile.end), has_head(false);
+  while_([&] { return !has_head && tail > tile.begin; }, [&] { has_head = is_head_at(tail -= 1); });
+  const std::optional<Record> before =
+      task.exchange(with_flag(reduce_stretch(scan.items, scan.op, tail, tile.end), has_head));
+  if (!before) return;
+
+  RecordVariable total(without_flag(*before));
+  tile.for_each_run(1, [&](Value index, u32) {
+    Record running = restarted(is_head_at(index), total, scan.op);
+    scan.sink.write(index, scan.step(running, scan.items.at(index)));
+    total = running;
+  });
+}
+
+Program scan_keys(const Target& target, const Scan& scan, const Source& keys) {
+  const auto mark = [&](const GroupTile& tile, const Window& window, const Heads& heads) {
+    tile.stream(keys, zeros(keys.types()), [&](const Round& round, const Run& run) {
+      const Value first = tile.first_of(round.index);
+      Value bits = cast<u32>(differ(keys.at_or(first > 0 && first < window.end, first - 1, run[0]), run[0]));
+      for (u32 k = 1; k < run.size(); ++k) bits |= cast<u32>(differ(run[k - 1], run[k])) << k;
+      if_(bits != 0, [&] { heads.mark(cast<u32>(first - window.begin), bits); });
+    });
+  };
+  return schedule(target, scan, tuning::segmented_scan_tiling(target, scan.items, scan.op), [&](const TileTask& task) {
+    target.serial ? scan_keys_serially(task, scan, keys) : scan_by_group(task, scan, {mark, {}});
+  });
+}
+
+}  // namespace
+
+Program segmented_scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                               const ScanProgramOptions& options) {
+  if (const std::optional<Source>& keys = options.segments.keys) {
+    const Source items = source.as(op.types()).limited_to(*keys), used = keys->limited_to(items);
+    if (!options.reverse) return scan_keys(target, {items, sink, op, options}, used);
+    return scan_keys(target, {items.reversed(), sink.reversed(items), op, options}, used.reversed());
+  }
+  Segmentation segments(target, source, options.segments, op);
+  segments.check_ahead(target);
+  if (options.reverse) segments.reverse();
+  const Sink limited = segments.length && source.has_device_length() ? sink.limited_to(source, op.types()) : sink;
+  const Scan scan{segments.items, options.reverse ? limited.reversed(segments.items) : limited, op, options};
+  return target.serial || segments.row ? scan_columns(target, scan, segments) : scan_tiles(target, scan, segments);
+}
+
+}  // namespace upsweep

@@ -1,0 +1,43 @@
+// One lane walks down the rows of a piece, with a running total for each of a few columns. On a GPU, neighbouring
+// lanes take neighbouring columns, so their accesses coalesce. A core takes as many columns as its cache holds.
+#pragma once
+
+#include "ops/path.hpp"
+#include "ops/tuning.hpp"
+
+namespace upsweep {
+
+class Walker {
+ public:
+  /// Gets the totals of consecutive columns, and may change them.
+  using Columns = std::function<void(Value column, Run& totals)>;
+  /// Gets those totals, and the items of one row in the same columns, of which the first is at `element`.
+  using Step = std::function<void(Value element, const Run& items, Run& totals)>;
+
+  /// A launch with a walker for each piece and each strip of columns.
+  static Program launch(std::string name, const Target& target, const Segmentation& segmentation, const Path& path,
+                        const Monoid& op, const std::function<void(Walker&)>& body);
+
+  void update(const Columns& body);
+  void walk(Value begin, Value end, const Step& step);
+  /// Sets the totals to those of the rows from `begin` to `end`.
+  void reduce(Value begin, Value end);
+  /// Calls `body` on the part that the piece has of each segment, its tail included.
+  void for_each_segment(const std::function<void(Value segment, Value begin, Value end)>& body) const;
+
+  const Piece piece;
+
+ private:
+  Walker(const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
+         Value column);
+  void walk_rows(Value first, u32 count, std::optional<Value> end, const Step& step);
+
+  const Segmentation& segmentation_;
+  const Monoid& op_;
+  tuning::Strip strip_;
+  Value column_;
+  std::vector<RecordVariable> in_registers_;
+  std::optional<Buffer> in_memory_;
+};
+
+}  // namespace upsweep
