@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(upsweep VERSION 0.1.0 DESCRIPTION "Data-parallel primitives, compiled at run time" LANGUAGES C CXX)
 
+option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_TESTS "Build the tests" OFF)
 option(UPSWEEP_BENCH "Build upsweep-bench" OFF)
@@ -22,6 +23,9 @@ include(cmake/dependencies.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)
 
+if(UPSWEEP_CLI OR UPSWEEP_TESTS)
+  add_subdirectory(cli)
+endif()
 if(UPSWEEP_EXAMPLES OR UPSWEEP_TESTS)
   add_subdirectory(examples)
 endif()

@@ -7,6 +7,11 @@ if(NOT fmt_FOUND OR NOT XXHASH_INCLUDE_DIR)
 endif()
 find_package(Threads REQUIRED)
 
+find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp)
+if((UPSWEEP_CLI OR UPSWEEP_TESTS) AND NOT CLI11_INCLUDE_DIR)
+  message(FATAL_ERROR "The upsweep command needs CLI11.\nFix: apt-get install libcli11-dev")
+endif()
+
 # llvm-config is asked, because LLVM's CMake package accepts one exact version and pulls in LLVM's own dependencies.
 find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-21 llvm-config-20 llvm-config-18 llvm-config-17
                                llvm-config-16 llvm-config-15 llvm-config NO_CACHE)

@@ -19,6 +19,8 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "backend/cuda": ["runtime", "emit"],
     "array": ["ops", "runtime"],
     "reference": ["base"],
+    "dynamic": ["array"],
+    "catalog": ["dynamic", "reference", "emit"],
     ".": ["array"],
 }
 

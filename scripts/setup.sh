@@ -49,7 +49,7 @@ need_llvm() {
 }
 
 need_build_tools() {
-  need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev libtbb-dev
+  need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev libtbb-dev libcli11-dev
   if [ -z "${CXX:-}" ] && [ "$(g++ -dumpversion | cut -d. -f1)" -lt 12 ]; then
     need_packages g++-12
     export CXX=g++-12

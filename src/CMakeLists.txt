@@ -1,5 +1,6 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
-     base/*.cpp ir/*.cpp dsl/*.cpp collective/*.cpp ops/*.cpp emit/*.cpp runtime/*.cpp backend/check/*.cpp array/*.cpp)
+     base/*.cpp ir/*.cpp dsl/*.cpp collective/*.cpp ops/*.cpp emit/*.cpp runtime/*.cpp backend/check/*.cpp array/*.cpp
+     dynamic/*.cpp)
 add_library(upsweep SHARED ${core_sources})
 add_library(upsweep::upsweep ALIAS upsweep)
 target_compile_features(upsweep PUBLIC cxx_std_20)
@@ -15,6 +16,12 @@ set_target_properties(upsweep PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 add_library(upsweep-internal INTERFACE)
 target_include_directories(upsweep-internal INTERFACE .)
 target_link_libraries(upsweep-internal INTERFACE upsweep fmt::fmt)
+
+# What the command and the tests hold every operation to.
+file(GLOB catalog_sources CONFIGURE_DEPENDS catalog/*.cpp)
+add_library(upsweep-catalog STATIC EXCLUDE_FROM_ALL ${catalog_sources})
+target_compile_options(upsweep-catalog PRIVATE -O1)
+target_link_libraries(upsweep-catalog PUBLIC upsweep-internal Threads::Threads)
 
 # A module is installed with a path to the library folders given after its name.
 function(add_device_module name)

@@ -9,7 +9,7 @@ endif()
 add_executable(upsweep-tests ${test_sources})
 # The tests wait on the checker and the compilers, not on their own code.
 target_compile_options(upsweep-tests PRIVATE -Og -Wno-sign-compare)
-target_link_libraries(upsweep-tests PRIVATE upsweep-internal $<TARGET_NAME_IF_EXISTS:upsweep-nvrtc> GTest::gtest_main
+target_link_libraries(upsweep-tests PRIVATE upsweep-formats $<TARGET_NAME_IF_EXISTS:upsweep-nvrtc> GTest::gtest_main
                                             rapidcheck TBB::tbb)
 
 set(own_cache UPSWEEP_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
@@ -30,7 +30,7 @@ target_compile_options(on-files PRIVATE -Og)
 target_link_libraries(on-files PRIVATE upsweep-internal)
 
 find_program(PYTHON_WITH_NUMPY python3 HINTS /usr/bin REQUIRED)
-set(outside_tests cache numpy tokenize)
+set(outside_tests cache cli files numpy tokenize)
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize) # A user's plain program cannot load a sanitized library.
   list(APPEND outside_tests package)
 endif()

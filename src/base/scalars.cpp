@@ -45,7 +45,7 @@ void detail::throw_trap(std::string_view message, Type type, u64 value) {
 void require_integers(const Types& types, std::string_view role) {
   if (types.size() == 1 && is_integer(types[0])) return;
   throw Error(ErrorKind::type, fmt::format("{} must be of an integer type, not {}", role, name_of(types)),
-              "cast with map().");
+              "convert them to integers first.");
 }
 
 }  // namespace upsweep

@@ -5,6 +5,7 @@
 
 #include "base/scalars.hpp"
 #include "upsweep/ir/program.hpp"
+#include "upsweep/ir/target.hpp"
 
 namespace upsweep {
 
@@ -13,6 +14,17 @@ constexpr const char* llvm_entry_name = "entry";
 /// The type of the module's one public function, which runs one group. `arguments` are those of
 /// CompiledKernel::launch, and `fault` is a Fault.
 using LlvmEntry = void(const u64* arguments, u32 group, u32 groups, void* fault);
+
+/// The cache is the least that a core has to itself today. It is not read from the machine, so that floats round alike
+/// on all of them.
+constexpr Target cpu_target(u32 processors) {
+  return {.subgroup_size = 1,
+          .processors = processors,
+          .shared_bytes = 256 * 1024,
+          .register_bytes = 0,
+          .cache_bytes = 256 * 1024,
+          .serial = true};
+}
 
 std::string emit_llvm(const ir::Kernel& kernel);
 

@@ -44,7 +44,7 @@ Locate search(const Source& edges, Value bins) {
 Binning integer_bins(const Target& target, Type sample, const Size& bins) {
   if (is_float(sample)) {
     throw Error(ErrorKind::type, fmt::format("bincount takes integers or bool, not {}", name_of(sample)),
-                "use histogram(), or cast with map().");
+                "use histogram, or convert them to integers first.");
   }
   // Either way, a negative sample lands past the last bin.
   const Type wide = size_of(sample) <= 4 ? tuning::count_type(target, bins) : Type::u64;

@@ -68,24 +68,36 @@ Segmentation::Segmentation(const Target& target, const Source& source, const Seg
   offset_ = [*this, wide](Value segment) { return minimum(given_->at(segment)[0].as(wide), rows()).as(index_type); };
 }
 
-Value Segmentation::check(Value earlier, Value later) const {
-  if (!given_) return false;
+Value Segmentation::is_bad(Value earlier, Value later) const {
   const Value begin = given_->at(earlier)[0], end = given_->at(later)[0];
-  const Value bad = begin < 0 || end < begin || cast<u64>(end) > rows();
-  if_(bad, [&] {
+  return begin < 0 || end < begin || cast<u64>(end) > rows();
+}
+
+void Segmentation::check(Value earlier, Value later) const {
+  if (!given_) return;
+  if_(is_bad(earlier, later), [&] {
+    const Value begin = given_->at(earlier)[0], end = given_->at(later)[0];
     const std::string fix = "\nFix: pass offsets that never fall, from 0 or more up to the number of items.";
     trap_if(minimum(begin, end) < 0, "the offset {} is negative" + fix, minimum(begin, end));
     trap_if(end < begin, "the offset at position {} is below the one before it" + fix, later);
     trap("the offset {} is past the end of the input" + fix, end);
   });
-  return bad;
 }
 
 void Segmentation::check_ahead(const Target& target) {
   if (!given_) return;
   const Buffer any_bad = Buffer::scratch("any_bad_offset", layout_of<bool>(), 1);
-  const auto is_bad = [&](Value i) { return Record(check(maximum(i, u64{1}) - 1, i)); };
-  prelude = fuse({prelude, any_program(target, Source::generate(given_->capacity(), is_bad), any_bad)});
+  const Monoid first(Op::min, {index_type});
+  const auto before = [](Value position) { return maximum(position, 1U) - 1; };
+  const Source bad_positions = Source::generate(given_->capacity(), [&](Value position) {
+    return where(is_bad(before(position), position), Record(position).as(first.types()), first.identity());
+  });
+  const Sink report = Sink(any_bad).after(1, [&](const Record& position) {
+    const Value found = position[0] != first.identity()[0];
+    if_(found, [&] { check(before(position[0]), position[0]); });
+    return Record(found);
+  });
+  prelude = fuse({prelude, reduce_program(target, bad_positions, report, first)});
   offset_ = [*this, any_bad](Value segment) { return where(any_bad.load(0), 0U, offset(segment)); };
   given_.reset();
 }

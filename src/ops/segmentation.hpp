@@ -16,9 +16,8 @@ class Segmentation {
 
   /// Where a segment begins, or for `count` where the last ends. Never past the rows, even if the offsets are.
   Value offset(Value segment) const { return offset_(segment.as(index_type)); }
-  /// Traps unless two offsets lie within the rows and do not fall, and returns whether it did. Call it before any
-  /// change to the segmentation.
-  Value check(Value earlier, Value later) const;
+  /// Traps unless two offsets lie within the rows and do not fall. Not for use after any of the next three.
+  void check(Value earlier, Value later) const;
 
   /// Adds a launch that checks all offsets. If one is bad, all are taken for 0 from then on.
   void check_ahead(const Target& target);
@@ -38,6 +37,8 @@ class Segmentation {
   Program prelude;             ///< Must run first.
 
  private:
+  Value is_bad(Value earlier, Value later) const;
+
   std::optional<Source> given_;
   std::function<Value(Value)> offset_;
 };

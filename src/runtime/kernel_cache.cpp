@@ -7,8 +7,11 @@ namespace upsweep {
 std::shared_ptr<const CompiledKernel> KernelCache::get(const std::string& source, const Compile& compile,
                                                        const Load& load) {
   const Hash key = hash_of(UPSWEEP_VERSION "\n" + compiler_ + "\n" + source);
-  const std::scoped_lock lock(mutex_);
-  std::shared_ptr<const CompiledKernel>& kernel = loaded_[key];
+  auto& [mutex, kernel] = [&]() -> Entry& {
+    const std::scoped_lock lock(mutex_);
+    return entries_[key];
+  }();
+  const std::scoped_lock lock(mutex);
   if (kernel) return kernel;
 
   const DiskCache disk;

@@ -19,12 +19,18 @@ class KernelCache {
   /// `compiler` has all else that a binary depends on: the compiler's version, its options and the architecture.
   explicit KernelCache(std::string compiler) : compiler_(std::move(compiler)) {}
 
+  /// Different kernels may be compiled and loaded by several threads at once.
   std::shared_ptr<const CompiledKernel> get(const std::string& source, const Compile& compile, const Load& load);
 
  private:
+  struct Entry {
+    std::mutex mutex;
+    std::shared_ptr<const CompiledKernel> kernel;
+  };
+
   std::string compiler_;
   std::mutex mutex_;
-  std::map<Hash, std::shared_ptr<const CompiledKernel>> loaded_;
+  std::map<Hash, Entry> entries_;
 };
 
 }  // namespace upsweep

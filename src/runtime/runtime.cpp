@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "ir/facts.hpp"
 
@@ -88,9 +89,17 @@ Plan Runtime::compile(const Program& program, std::vector<ir::BufferId> argument
     if (buffer->storage == ir::Storage::scratch) plan.scratch.push_back(buffer);
     if (buffer->storage == ir::Storage::state) plan.state_words = maximum(plan.state_words, buffer->size);
   }
+  // A GPU's compiler is slow enough that a program's kernels are worth a thread each.
+  const auto policy = target_.serial ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  std::vector<std::future<std::shared_ptr<const CompiledKernel>>> compiled;
+  for (const ir::Launch& launch : program.launches) {
+    check_fits(launch.kernel, target_, name_);
+    compiled.push_back(std::async(compiled.empty() ? std::launch::deferred : policy,
+                                  [&] { return backend_->compile(launch.kernel); }));
+  }
   for (const auto& [kernel, groups] : program.launches) {
-    check_fits(kernel, target_, name_);
-    Plan::Step step{.kernel = backend_->compile(kernel), .groups = groups, .buffers = {}, .scalars = kernel.arguments};
+    Plan::Step step{
+        .kernel = compiled[plan.steps.size()].get(), .groups = groups, .buffers = {}, .scalars = kernel.arguments};
     for (const ir::BufferId& buffer : kernel.buffers) {
       if (buffer->storage == ir::Storage::shared) continue;
       const auto& list = buffer->storage == ir::Storage::scratch ? plan.scratch : plan.arguments;

@@ -18,6 +18,12 @@ class Runtime : public SharedObject {
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime() override;
 
+  /// A handle to a device of a new kind.
+  template <class Handle>
+  static Handle open(std::string name, std::unique_ptr<Backend> backend) {
+    return Handle(Shared(new Runtime(std::move(name), std::move(backend))));
+  }
+
   const std::string& name() const { return name_; }
   const Target& target() const { return target_; }
   std::string description() const { return backend_->description(); }

@@ -38,6 +38,7 @@ class Device {
 
   friend bool operator==(const Device&, const Device&) = default;
   friend detail::Runtime& runtime_of(const Device& device);
+  friend class detail::Runtime;
 
  private:
   explicit Device(const detail::Shared& runtime) : runtime_(runtime) {}

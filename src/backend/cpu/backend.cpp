@@ -42,16 +42,7 @@ class CpuKernel final : public CompiledKernel {
 
 class CpuBackend final : public Backend {
  public:
-  Target target() const override {
-    // The cache is the least that a core has to itself today. It is not read from the machine, so that floats round
-    // alike on all of them.
-    return {.subgroup_size = 1,
-            .processors = static_cast<u32>(tbb::info::default_concurrency()),
-            .shared_bytes = 256 * 1024,
-            .register_bytes = 0,
-            .cache_bytes = 256 * 1024,
-            .serial = true};
-  }
+  Target target() const override { return cpu_target(static_cast<u32>(tbb::info::default_concurrency())); }
 
   std::string description() const override {
     return fmt::format("{}, {} threads", jit_.processor(), target().processors);
@@ -71,6 +62,7 @@ class CpuBackend final : public Backend {
 
   std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) override {
     const auto name = [](const Hash& key) { return "upsweep_" + key.hex(); };
+    const std::scoped_lock lock(jit_mutex_);
     return cache_.get(
         emit_llvm(kernel), [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
         [&](const std::string& object, const Hash& key) {
@@ -85,6 +77,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  std::mutex jit_mutex_;
   Jit jit_;
   KernelCache cache_{jit_.identity()};
   Fault fault_{};

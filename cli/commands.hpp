@@ -1,0 +1,38 @@
+// What the subcommands do, once their flags are parsed.
+#pragma once
+
+#include "catalog/problem.hpp"
+
+namespace upsweep::cli {
+
+using Word = std::optional<std::string>;
+
+/// A call of an operation, as the command line spells it.
+struct CallFlags {
+  /// The keywords, all parsed.
+  dynamic::Keywords parse() const;
+  /// `files`, and the edges if `bins` names a file.
+  dynamic::ByRole<std::string> paths() const;
+
+  std::string operation;
+  dynamic::ByRole<std::string> files;
+  Word base;                   ///< What scatter writes into.
+  dynamic::Keywords keywords;  ///< Those that need no parsing.
+  Word op, init, dtype, bins, fill, bounds, capacity, size;
+  std::vector<std::string> range;
+  Word raw, device;
+  std::string output = "-";
+  bool plot = false;
+};
+
+/// A whole number, 0 or more.
+std::size_t parse_count(const std::string& word, std::string_view flag);
+
+void run_operation(const CallFlags& flags);
+/// In `flags`, an array may be given as its type and shape, or left out.
+void emit(const CallFlags& flags, const std::string& language);
+void list_devices();
+/// Returns whether all conform.
+bool check(const Word& device_name, const std::string& filter);
+
+}  // namespace upsweep::cli

@@ -1,0 +1,85 @@
+// Which devices there are, and whether one computes what it should.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "catalog/conformance.hpp"
+#include "commands.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+std::string indented(std::string text, std::size_t spaces) {
+  for (std::size_t at = 0; (at = text.find('\n', at)) != std::string::npos;) text.insert(++at, spaces, ' ');
+  return text;
+}
+
+void print_row(const catalog::Variant& variant, const catalog::Verdict& verdict) {
+  const std::string outcome = !verdict.skipped.empty()   ? "skipped: " + verdict.skipped
+                              : verdict.failures.empty() ? "ok"
+                                                         : fmt::format("{} FAILED", verdict.failures.size());
+  fmt::print("{:<30}{:>6}  {}\n", variant.id, verdict.cases, outcome);
+  for (const std::string& failure : verdict.failures) fmt::print("    {}\n", indented(failure, 6));
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+void list_devices() {
+  const std::vector<Device> found = devices();
+  for (const std::string kind : {"cuda", "cpu", "check"}) {
+    try {
+      const Device first(kind);
+      for (const Device& device : found) {
+        if (device == first || device.name().starts_with(kind + ':'))
+          fmt::print("{:<8}{}\n", device.name(), device.description());
+      }
+    } catch (const Error& error) {
+      fmt::print("{:<8}missing: {}\n", kind, indented(error.what(), 8));
+    }
+  }
+}
+
+bool check(const Word& device_name, const std::string& filter) {
+  std::vector<catalog::Variant> variants;
+  for (const catalog::Variant& variant : catalog::variants()) {
+    if (variant.id.find(filter) != std::string::npos) variants.push_back(variant);
+  }
+  if (variants.empty()) {
+    throw Error(ErrorKind::argument, fmt::format("no id has '{}' in it", filter),
+                "leave --filter out to see them all.");
+  }
+  const Device device = device_name ? Device(*device_name) : Device::best();
+  fmt::print("{}: {}\n{:<30}{:>6}\n", device.name(), device.description(), "id", "cases");
+
+  // Most of the time goes into compiling, so several variants run at once. Rows still come in order.
+  std::vector<std::packaged_task<catalog::Verdict()>> tasks;
+  std::vector<std::future<catalog::Verdict>> verdicts;
+  for (const catalog::Variant& variant : variants) {
+    verdicts.push_back(tasks.emplace_back([&] { return catalog::conform(variant, device); }).get_future());
+  }
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> workers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
+  for (std::jthread& worker : workers) {
+    worker = std::jthread([&] {
+      for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i]();
+    });
+  }
+
+  const bool watched = isatty(STDERR_FILENO) != 0;
+  std::size_t cases = 0, failures = 0;
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    if (watched) std::fflush(stdout), fmt::print(stderr, "[{}/{}] {}", i + 1, variants.size(), variants[i].id);
+    const catalog::Verdict verdict = verdicts[i].get();
+    if (watched) std::fputs("\r\033[K", stderr);
+    print_row(variants[i], verdict);
+    cases += verdict.cases, failures += verdict.failures.size();
+  }
+  fmt::print("{} of {} cases passed\n", cases - failures, cases);
+  return failures == 0;
+}
+
+}  // namespace upsweep::cli

@@ -1,0 +1,115 @@
+// Shows the program that a call would run.
+#include <fmt/core.h>
+
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include "catalog/recorder.hpp"
+#include "commands.hpp"
+#include "emit/cuda.hpp"
+#include "emit/llvm.hpp"
+#include "files.hpp"
+#include "ir/facts.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+using dynamic::Role;
+
+constexpr std::size_t sample_size = std::size_t{1} << 24;
+
+/// An array without its elements.
+struct Outline {
+  Type type;
+  dynamic::Shape shape;
+};
+
+/// From "f32[64,4096]", or from a file.
+Outline outline_of(const std::string& word, const ReadOptions& options) {
+  const std::size_t bracket = word.find('[');
+  if (bracket == std::string::npos || !word.ends_with(']')) {
+    const catalog::HostArray array = read_array(word, options);
+    return {array.type, array.shape};
+  }
+  Outline outline{dynamic::type_named(word.substr(0, bracket)), {}};
+  std::istringstream lengths(word.substr(bracket + 1, word.size() - bracket - 2));
+  for (std::string length; std::getline(lengths >> std::ws, length, ',');)
+    outline.shape.push_back(parse_count(length, "a shape"));
+  return outline;
+}
+
+void call_on_outlines(const CallFlags& flags, const Device& device) {
+  dynamic::Request request{.device = device, .keywords = flags.parse()};
+  const auto tensor = [&](const Outline& outline) {
+    return dynamic::Tensor{
+        detail::Memory::allocate(device, dynamic::layout_for({outline.type}), dynamic::size_of(outline.shape)),
+        outline.shape};
+  };
+  const dynamic::ByRole<std::string> paths = flags.paths();
+  ReadOptions options{.table = flags.keywords.axis.has_value()};
+  if (flags.raw) options.raw = dynamic::type_named(*flags.raw);
+  const Outline x = paths[Role::x] ? outline_of(*paths[Role::x], options) : Outline{Type::u32, {sample_size}};
+  const std::size_t rows = x.shape.empty() ? 1 : x.shape[0];
+
+  // What is left out goes with the input.
+  const std::string& name = flags.operation;
+  dynamic::ByRole<Outline> outlines;
+  if (name == "select" || name == "partition") outlines[Role::keep] = {Type::boolean, x.shape};
+  if (name == "scatter" || name == "gather") outlines[Role::indices] = {Type::i32, {rows}};
+  if (!flags.bins) request.keywords.bins = 256;
+  if (name == "histogram" && !paths[Role::edges] && flags.range.empty()) request.keywords.range = Range{0, 1};
+  outlines[Role::x] = x;
+  for (const Role role : dynamic::roles) {
+    if (role != Role::x && paths[role]) outlines[role] = outline_of(*paths[role], {});
+    if (outlines[role]) request.operands[role] = dynamic::Operand::of(tensor(*outlines[role]));
+  }
+  if (name == "scatter") {
+    Outline base = flags.base ? outline_of(*flags.base, {}) : x;
+    if (flags.size && !base.shape.empty()) base.shape[0] = parse_count(*flags.size, "--size");
+    request.out = {tensor({request.keywords.dtype.value_or(base.type), base.shape})};
+  }
+  const dynamic::Operation& operation = dynamic::operation_named(name);
+  operation(request);
+}
+
+std::string summary(const std::vector<catalog::RecordedLaunch>& launches, std::string_view comment) {
+  std::string text;
+  std::set<ir::BufferId> listed;
+  u64 scratch_bytes = 0;
+  for (const auto& [kernel, groups, lengths] : launches) {
+    text += fmt::format("{} launch {}: {} group(s) of {}, {} bytes of shared memory\n", comment, kernel.name, groups,
+                        kernel.group_size, ir::shared_bytes(kernel));
+    for (std::size_t i = 0; i < lengths.size(); ++i) {
+      const ir::BufferInfo& buffer = *kernel.buffers[i];
+      const bool lent = buffer.storage == ir::Storage::scratch || buffer.storage == ir::Storage::state;
+      if (!lent || !listed.insert(buffer.storage == ir::Storage::state ? nullptr : kernel.buffers[i]).second) continue;
+      text += fmt::format("{}   scratch {}: {}[{}]\n", comment, buffer.name, name_of(buffer.layout.types), lengths[i]);
+      scratch_bytes += lengths[i] * buffer.layout.size;
+    }
+  }
+  return text + fmt::format("{} {} launch(es), {} bytes of scratch\n", comment, launches.size(), scratch_bytes);
+}
+
+}  // namespace
+
+void emit(const CallFlags& flags, const std::string& language) {
+  const Target target = flags.device         ? Device(*flags.device).target()
+                        : language == "llvm" ? cpu_target(std::max(std::thread::hardware_concurrency(), 1U))
+                                             : Target();
+  if (language != "ir" && target.serial != (language == "llvm")) {
+    throw Error(ErrorKind::argument, fmt::format("{} does not run {} code", *flags.device, language),
+                "leave --device out.");
+  }
+  const auto launches = catalog::record(target, [&](const Device& device) { call_on_outlines(flags, device); });
+  fmt::print("{}", summary(launches, language == "cuda" ? "//" : language == "llvm" ? ";" : "#"));
+  Program program;
+  for (const auto& [kernel, groups, lengths] : launches) {
+    program.launches.push_back({kernel, groups});
+    if (language == "cuda") fmt::print("\n{}", emit_cuda(kernel).text);
+    if (language == "llvm") fmt::print("\n; kernel {}\n{}", kernel.name, emit_llvm(kernel));
+  }
+  if (language == "ir") fmt::print("\n{}", to_string(program));
+}
+
+}  // namespace upsweep::cli

@@ -1,0 +1,157 @@
+// upsweep: the operations on files, and a look at the devices and programs behind them.
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "commands.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+using dynamic::Role;
+
+constexpr int mismatch_status = 1, error_status = 2;
+
+struct Subcommand {
+  std::string name;
+  std::string description;
+  std::vector<std::string> flags;
+};
+
+std::vector<Subcommand> subcommands() {
+  const std::vector<std::string> segments{"axis", "offsets"};
+  return {{"scan", "Running totals", {"op", "exclusive", "reverse", "init", "dtype", "axis", "offsets", "keys"}},
+          {"reduce", "The total", {"op", "init", "dtype", "axis", "offsets"}},
+          {"count_nonzero", "How many are not zero", segments},
+          {"popcount", "How many bits are set", segments},
+          {"any", "Whether some are not zero", segments},
+          {"all", "Whether none is zero", segments},
+          {"argmin", "The position of the least", segments},
+          {"argmax", "The position of the greatest", segments},
+          {"select", "Those that a mask keeps", {"keep", "capacity"}},
+          {"nonzero", "The positions of those that are not zero", {"capacity"}},
+          {"partition", "Those that a mask keeps, and then the others", {"keep"}},
+          {"bincount", "How often each whole number occurs", {"bins", "weights", "dtype", "axis"}},
+          {"histogram", "How many fall into each bin", {"bins", "range", "weights", "dtype", "axis"}},
+          {"scatter", "Moves values to their indices", {"indices", "base", "op", "unique", "bounds", "dtype"}},
+          {"gather", "Fetches values by index", {"indices", "fill", "bounds"}},
+          {"copy", "Converts between formats and types", {"dtype"}}};
+}
+
+/// Where the call is only `shown`, it needs no arrays and has no output.
+void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, bool shown) {
+  CLI::App& app = *parent.add_subcommand(subcommand.name, subcommand.description)->group("Operations");
+  app.parse_complete_callback([&flags, name = subcommand.name] { flags.operation = name; })->fallthrough(shown);
+  const auto has = [&](std::string_view flag) { return std::ranges::count(subcommand.flags, flag) > 0; };
+  const auto option = [&](const std::string& name, Word& word, const char* type, const std::string& help) {
+    return app.add_option(name, word, help)->type_name(type);
+  };
+  dynamic::Keywords& keywords = flags.keywords;
+
+  option("input", flags.files[Role::x], "FILE", "A .npy or text file, or - for standard input")->required(!shown);
+  if (has("keep")) option("keep", flags.files[Role::keep], "FILE", "The mask: not zero means keep")->required(!shown);
+  if (has("indices")) option("indices", flags.files[Role::indices], "FILE", "Into the first axis")->required(!shown);
+  if (has("base")) {
+    option("base", flags.base, "FILE", "What the slots hold beforehand")
+        ->excludes(option("--size", flags.size, "N", "Start from this many zeros"));
+    app.add_flag("--deterministic", keywords.deterministic, "Refuse work whose float results could vary");
+  }
+  if (has("op")) option("--op", flags.op, "OP", "add, mul, min, max, and, or, xor or logaddexp");
+  if (has("exclusive")) app.add_flag("--exclusive", keywords.exclusive, "Leave each element out of its own result");
+  if (has("reverse")) app.add_flag("--reverse", keywords.reverse, "Go from the end");
+  if (has("init")) option("--init", flags.init, "NUMBER", "Comes before the first element of each segment");
+  if (has("bins")) {
+    option("--bins", flags.bins, has("range") ? "N|FILE" : "N",
+           has("range") ? "How many, or a file of edges" : "How many")
+        ->required(!shown);
+    app.add_flag("--deterministic", keywords.deterministic, "Sum float weights in a fixed order");
+  }
+  if (has("range"))
+    app.add_option("--range", flags.range, "The first edge and the last")
+        ->expected(2)
+        ->allow_extra_args(false)
+        ->type_name("NUMBER");
+  if (has("weights")) option("--weights", flags.files[Role::weights], "FILE", "Sum these in place of ones");
+  if (has("dtype")) option("--dtype", flags.dtype, "TYPE", "Of the result, such as u32 or float32");
+  if (has("axis")) app.add_option("--axis", keywords.axis, "Work along this axis; in text, each line is a row");
+  if (has("offsets"))
+    option("--offsets", flags.files[Role::offsets], "FILE", "Segment i is from offset i up to offset i + 1");
+  if (has("keys")) option("--keys", flags.files[Role::keys], "FILE", "A segment is a run of equal keys");
+  if (has("unique")) app.add_flag("--unique", keywords.unique, "Promise that no two indices are equal");
+  if (has("fill")) option("--fill", flags.fill, "NUMBER", "What a bad index gives");
+  if (has("bounds")) option("--bounds", flags.bounds, "MODE", "For a bad index: drop or raise");
+  if (has("capacity")) option("--capacity", flags.capacity, "N", "Keep at most this many");
+  option("--raw", flags.raw, "TYPE", "Read the input as little-endian binary of this type");
+  option("--device", flags.device, "D",
+         shown ? "Build for this device's limits" : "cuda, cuda:N, cpu or check; otherwise the best");
+  app.add_option("--strategy", keywords.strategy,
+                 fmt::format("{}", fmt::join(dynamic::operation_named(subcommand.name).strategies, ", ")))
+      ->type_name("NAME");
+  if (shown) return;
+
+  app.add_option("-o,--out", flags.output, "A .npy file, binary if .raw or .bin, and otherwise text")
+      ->type_name("FILE");
+  if (has("bins")) {
+    app.add_flag("--accumulate", keywords.accumulate, "Add to the counts in the output file");
+    app.add_flag("--plot", flags.plot, "Draw the counts")->excludes("--axis");
+  }
+}
+
+/// In reverse, as CLI11 takes them. `emit scan.chained` becomes `emit scan --strategy chained`.
+std::vector<std::string> words_of(std::span<char*> arguments) {
+  std::vector<std::string> words(arguments.begin() + 1, arguments.end());
+  const auto id = std::ranges::find_if(words, [](const std::string& word) {
+    return std::ranges::count(dynamic::operations(), word.substr(0, word.find('.')), &dynamic::Operation::name) > 0;
+  });
+  if (id != words.end() && words[0] == "emit" && id->find('.') != std::string::npos) {
+    const std::string strategy = "--strategy=" + id->substr(id->find('.') + 1);
+    id->resize(id->find('.'));
+    words.insert(id + 1, strategy);
+  }
+  return {words.rbegin(), words.rend()};
+}
+
+int run(std::span<char*> arguments) {
+  CLI::App app("Data-parallel primitives on files, on a GPU or the CPU.", "upsweep");
+  app.set_version_flag("--version", UPSWEEP_VERSION);
+  app.require_subcommand(0, 1)->failure_message([](const CLI::App*, const CLI::Error& error) {
+    return fmt::format("upsweep: {}\nFix: see --help, which each subcommand has too.\n", error.what());
+  });
+  CallFlags flags;
+  std::string filter, language = "ir";
+
+  const CLI::App* listing = app.add_subcommand("devices", "List each device, or why it is missing");
+  CLI::App* checking = app.add_subcommand("check", "Hold every operation and strategy to its reference");
+  checking->add_option("--device", flags.device, "cuda, cuda:N, cpu or check; otherwise the best")->type_name("D");
+  checking->add_option("--filter", filter, "Only the ids that have this in them");
+  CLI::App* emitting = app.add_subcommand("emit", "Show the program that a call would run");
+  emitting->add_option("--target", language, "The language")->check(CLI::IsMember({"ir", "cuda", "llvm"}));
+  emitting->require_subcommand(0, 1)->footer(
+      "An array may be a file, or a type and shape such as 'f32[64,4096]', or left out.");
+  for (const Subcommand& subcommand : subcommands())
+    add_call(app, subcommand, flags, false), add_call(*emitting, subcommand, flags, true);
+
+  try {
+    app.parse(words_of(arguments));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : error_status;
+  }
+  if (listing->parsed()) return list_devices(), 0;
+  if (checking->parsed()) return check(flags.device, filter) ? 0 : mismatch_status;
+  if (flags.operation.empty()) return std::fputs(app.help().c_str(), stderr), error_status;
+  emitting->parsed() ? emit(flags, language) : run_operation(flags);
+  return 0;
+}
+
+}  // namespace
+}  // namespace upsweep::cli
+
+int main(int count, char** arguments) try {
+  return upsweep::cli::run({arguments, arguments + count});
+} catch (const std::bad_alloc&) {
+  std::fputs("upsweep: the arrays do not fit in memory\nFix: work on smaller files, or ask for a smaller result.\n",
+             stderr);
+  return upsweep::cli::error_status;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "upsweep: %s\n", error.what());
+  return upsweep::cli::error_status;
+}

@@ -1,0 +1,115 @@
+// An operation on files.
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "commands.hpp"
+#include "files.hpp"
+#include "plot.hpp"
+#include "text.hpp"
+#include "upsweep/reference/histogram.hpp"
+
+namespace upsweep::cli {
+namespace {
+
+using catalog::HostArray;
+using dynamic::Role;
+
+[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
+  throw Error(ErrorKind::argument, what, fix);
+}
+
+bool names_edges(const CallFlags& flags) {
+  return flags.operation == "histogram" && flags.bins &&
+         flags.bins->find_first_not_of("+-0123456789") != std::string::npos;
+}
+
+/// What scatter's output holds beforehand.
+HostArray base_of(const CallFlags& flags, const catalog::Problem& problem) {
+  const HostArray &values = *problem.arrays[Role::x], &indices = *problem.arrays[Role::indices];
+  if (flags.base) {
+    const HostArray given = read_array(*flags.base);
+    HostArray base(problem.keywords.dtype.value_or(given.type), given.shape);
+    for (std::size_t i = 0; i < base.size(); ++i) base.set(i, cast_bits(base.type, given.type, given.bits(i)));
+    return base;
+  }
+  if (!flags.size)
+    refuse("scatter has nothing to write into", "name a third file, or pass --size for that many zeros.");
+  catalog::Shape shape{parse_count(*flags.size, "--size")};
+  for (std::size_t axis = indices.shape.size(); axis < values.shape.size(); ++axis) shape.push_back(values.shape[axis]);
+  return {problem.keywords.dtype.value_or(values.type), shape};
+}
+
+catalog::Problem read_problem(const CallFlags& flags) {
+  catalog::Problem problem{.keywords = flags.parse()};
+  const dynamic::ByRole<std::string> paths = flags.paths();
+  int from_standard_input = flags.base == "-" ? 1 : 0;
+  for (const Role role : dynamic::roles) from_standard_input += paths[role] == "-" ? 1 : 0;
+  if (from_standard_input > 1) refuse("standard input is named twice", "put all arrays but one in files.");
+
+  for (const Role role : dynamic::roles) {
+    ReadOptions options{.table = role == Role::x && flags.keywords.axis};
+    if (role == Role::x && flags.raw) options.raw = dynamic::type_named(*flags.raw);
+    if (paths[role]) problem.arrays[role] = read_array(*paths[role], options);
+  }
+  if (flags.operation == "scatter") problem.out = base_of(flags, problem);
+  if (flags.keywords.accumulate) {
+    if (!flags.output.ends_with(".npy"))
+      refuse("--accumulate adds to the counts in a .npy file", "name that file with -o.");
+    problem.out = read_array(flags.output);
+  }
+  return problem;
+}
+
+void draw(const catalog::Problem& problem, const HostArray& counts) {
+  std::vector<double> edges;
+  if (const auto& given = problem.arrays[Role::edges]) edges = given->values<double>();
+  if (const auto& range = problem.keywords.range) edges = reference::even_edges(counts.size(), range->low, range->high);
+  winsize terminal{};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+  fmt::print("{}", plot(counts.values<double>(), edges, terminal.ws_col > 0 ? terminal.ws_col : 80));
+}
+
+}  // namespace
+
+std::size_t parse_count(const std::string& word, std::string_view flag) {
+  const dynamic::Number number = parse_number(word, flag);
+  if (number.type != Type::i64 || static_cast<i64>(number.bits) < 0) {
+    refuse(fmt::format("{} is {}", flag, word), "pass a whole number that is not negative.");
+  }
+  return number.bits;
+}
+
+dynamic::Keywords CallFlags::parse() const {
+  dynamic::Keywords parsed = keywords;
+  if (op) parsed.op = dynamic::op_named(*op);
+  if (init) parsed.init = {parse_number(*init, "--init")};
+  if (dtype) parsed.dtype = dynamic::type_named(*dtype);
+  if (bins && !names_edges(*this)) parsed.bins = parse_count(*bins, "--bins");
+  if (fill) parsed.fill = {parse_number(*fill, "--fill")};
+  if (bounds) parsed.bounds = dynamic::bounds_named(*bounds);
+  if (capacity) parsed.capacity = parse_count(*capacity, "--capacity");
+  const auto real = [](const std::string& word) {
+    const auto [type, bits] = parse_number(word, "--range");
+    return detail::from_bits<double>(cast_bits(Type::f64, type, bits));
+  };
+  if (!range.empty()) parsed.range = Range{real(range.at(0)), real(range.at(1))};
+  return parsed;
+}
+
+dynamic::ByRole<std::string> CallFlags::paths() const {
+  dynamic::ByRole<std::string> all = files;
+  if (names_edges(*this)) all[Role::edges] = bins;
+  return all;
+}
+
+void run_operation(const CallFlags& flags) {
+  const catalog::Problem problem = read_problem(flags);
+  const catalog::Answer answer = catalog::solve(dynamic::operation_named(flags.operation), problem,
+                                                flags.device ? Device(*flags.device) : Device::best());
+  if (flags.plot) draw(problem, answer[0]);
+  if (!flags.plot || flags.output != "-") write_array(flags.output, answer[0]);
+  if (answer.size() > 1) fmt::print(stderr, "{} kept\n", element_text(answer[1], 0));
+}
+
+}  // namespace upsweep::cli

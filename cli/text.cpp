@@ -1,0 +1,140 @@
+#include "text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace upsweep::cli {
+namespace {
+
+using catalog::HostArray;
+using dynamic::Number;
+
+constexpr std::string_view digits = "0123456789", blanks = " \t\f\v";
+
+[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
+  throw Error(ErrorKind::argument, what, fix);
+}
+
+template <class T>
+std::optional<Number> parse_as(std::string_view word) {
+  T value{};
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
+  return error == std::errc() && end == word.end() ? std::optional(Number::of(value)) : std::nullopt;
+}
+
+bool is_whole(std::string_view word) {
+  return word.find_first_not_of(digits, word.find_first_of("+-") == 0 ? 1 : 0) == word.npos;
+}
+
+std::optional<Number> try_number(std::string_view word) {
+  if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  if (!is_whole(word)) return parse_as<double>(word);
+  const std::optional<Number> signed_number = parse_as<i64>(word);
+  return signed_number ? signed_number : parse_as<u64>(word);
+}
+
+/// Whether a word could head a column: it is no number, and a letter comes before any digit in it.
+bool is_label(std::string_view word) {
+  const std::string_view start = word.substr(0, word.find_first_of(digits));
+  const bool lettered = std::ranges::any_of(start, [](unsigned char each) { return std::isalpha(each) != 0; });
+  return !try_number(word) && (start.size() == word.size() || lettered);
+}
+
+void split(std::string_view line, std::vector<std::string_view>& words) {
+  words.clear();
+  for (std::size_t start = 0; (start = line.find_first_not_of(blanks, start)) != line.npos;
+       start += words.back().size()) {
+    words.push_back(line.substr(start, line.find_first_of(blanks, start) - start));
+  }
+}
+
+/// Calls `body(number, words)` on each line that has any, but a header.
+void for_each_line(std::string_view text,
+                   const std::function<void(std::size_t, std::span<const std::string_view>)>& body) {
+  std::vector<std::string_view> words;
+  bool first = true;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line(text.begin(),
+                                std::ranges::find_if(text, [](char each) { return each == '\n' || each == '\r'; }));
+    text.remove_prefix(std::min(line.size() + (text.substr(line.size()).starts_with("\r\n") ? 2 : 1), text.size()));
+    split(line.substr(0, line.find('#')), words);
+    if (!words.empty() && !(std::exchange(first, false) && std::ranges::all_of(words, is_label))) body(number, words);
+  }
+}
+
+}  // namespace
+
+std::string quoted(std::string_view text) {
+  constexpr std::size_t longest = 30;
+  std::string shown;
+  for (const unsigned char each : text.substr(0, longest)) {
+    shown += each >= ' ' && each <= '~' ? std::string(1, static_cast<char>(each)) : fmt::format("\\x{:02x}", each);
+  }
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
+}
+
+Number parse_number(std::string_view word, std::string_view place) {
+  if (const std::optional<Number> number = try_number(word)) return *number;
+  const std::string found = fmt::format("{} has {}", place, quoted(word));
+  const bool has_digits = word.find_first_of(digits) != word.npos;
+  if (has_digits && is_whole(word)) refuse(found + ", which needs more than 64 bits", "add '.0' if it may be rounded.");
+  if (has_digits && word.find_first_of(",;") != word.npos) {
+    refuse(found + ", with a comma or semicolon",
+           "write decimals with a point and no thousands separator, and put spaces between numbers.");
+  }
+  refuse(found + ", which is not a number that 64 bits hold", "correct or remove it, or start a comment with '#'.");
+}
+
+HostArray parse_text(std::string_view text, bool table) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (std::ranges::any_of(text, [](unsigned char each) { return each < '\t' || (each > '\r' && each < ' '); })) {
+    refuse("it is neither .npy nor plain text",
+           "for binary data pass --raw and its type, such as --raw u8; save UTF-16 text as UTF-8; unpack an archive.");
+  }
+  std::vector<Number> numbers;
+  std::size_t rows = 0, columns = 0, line_with_negative = 0, line_with_huge = 0;
+  bool real = false;
+  for_each_line(text, [&](std::size_t line, std::span<const std::string_view> words) {
+    if (rows++ == 0) columns = words.size();
+    for (const std::string_view word : words) {
+      const std::optional<Number> parsed = try_number(word);
+      const Number& number = numbers.emplace_back(parsed ? *parsed : parse_number(word, fmt::format("line {}", line)));
+      real |= number.type == Type::f64;
+      if (number.type == Type::u64) line_with_huge = line;
+      if (number.type == Type::i64 && static_cast<i64>(number.bits) < 0) line_with_negative = line;
+    }
+    if (table && words.size() != columns) {
+      refuse(fmt::format("line {} has {} number(s), but the first has {}", line, words.size(), columns),
+             "for --axis, give every line the same number of columns.");
+    }
+  });
+  if (!real && line_with_huge != 0 && line_with_negative != 0) {
+    refuse(fmt::format("no integer type holds both the large number on line {} and the negative one on line {}",
+                       line_with_huge, line_with_negative),
+           "add '.0' to one if they may be rounded.");
+  }
+  HostArray array(real                  ? Type::f64
+                  : line_with_huge != 0 ? Type::u64
+                                        : Type::i64,
+                  table && rows > 1 && columns > 1 ? catalog::Shape{rows, columns} : catalog::Shape{numbers.size()});
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    array.set(i, cast_bits(array.type, numbers[i].type, numbers[i].bits));
+  return array;
+}
+
+std::string element_text(const HostArray& array, std::size_t index) {
+  return visit_type(array.type, [&]<class T>(T) {
+    const auto value = +detail::from_bits<T>(array.bits(index));
+    const std::string text = isnan(value) ? "nan" : fmt::to_string(value);
+    return is_float(array.type) && is_whole(text) ? text + ".0" : text;
+  });
+}
+
+void print_text(std::FILE* file, const HostArray& array) {
+  for (std::size_t i = 0; i < array.size() && std::ferror(file) == 0; ++i)
+    std::fputs((element_text(array, i) + '\n').c_str(), file);
+}
+
+}  // namespace upsweep::cli

@@ -1,0 +1,91 @@
+#include "catalog/conformance.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "ops/tuning.hpp"
+
+namespace upsweep::catalog {
+namespace {
+
+std::size_t tile_size(const Target& target, u64 length) {
+  const Size size = Size::parameter("n", {.most = tuning::length_class(target, length)});
+  return tuning::scan_tiling(target, Buffer::input("in", layout_of<u32>(), size), Monoid(Op::add, {Type::u32}))
+      .tile_size();
+}
+
+std::set<std::size_t> sizes_for(const Device& device, bool every_size) {
+  const Target& target = device.target();
+  const bool interpreted = device.name() == "check";
+  const std::size_t first_class = std::max<u64>(tuning::length_class(target, 0), 3);
+  const std::size_t several = first_class + (interpreted ? 1 : 3) * tile_size(target, first_class + 1) + 3;
+  std::set<std::size_t> sizes{17, several};
+  if (!every_size) return sizes;
+
+  const std::size_t tiles = round_up(several, tile_size(target, several));
+  sizes.insert({0, 1, first_class, first_class + 1, tiles - 1, tiles, tiles + 1});
+  // The later classes are too long for an interpreter.
+  for (u64 end = tuning::length_class(target, first_class + 1); !interpreted && end < target.max_narrow_length;
+       end = tuning::length_class(target, end + 1)) {
+    sizes.insert({end, end + 1});
+  }
+  return sizes;
+}
+
+std::string describe(const HostArray& array) {
+  return fmt::format("{}{}", name_of(array.type), dynamic::to_string(array.shape));
+}
+
+/// The first difference, if there is one.
+std::optional<std::string> difference(const Answer& actual, const Answer& expected) {
+  for (std::size_t part = 0; part < expected.size(); ++part) {
+    const HostArray &got = actual.at(part), &wanted = expected[part];
+    if (got.type != wanted.type || got.shape != wanted.shape) {
+      return fmt::format("the result is {}, not {}", describe(got), describe(wanted));
+    }
+    const auto byte = std::ranges::mismatch(got.bytes, wanted.bytes).in1;
+    if (byte == got.bytes.end()) continue;
+    const std::size_t i = static_cast<std::size_t>(byte - got.bytes.begin()) / size_of(got.type);
+    return fmt::format("element {} is {}, not {}", i, scalar_to_string(got.type, got.bits(i)),
+                       scalar_to_string(got.type, wanted.bits(i)));
+  }
+  return {};
+}
+
+}  // namespace
+
+Verdict conform(const Variant& variant, const Device& device) {
+  if (variant.strategy == "chained" && !device.target().forward_progress) {
+    return {.skipped = "this device may starve a group"};
+  }
+  Verdict verdict;
+  const auto hold = [&](const std::string& what, Problem problem, const std::vector<double>* known) {
+    ++verdict.cases;
+    problem.keywords.strategy = variant.strategy;
+    try {
+      const Answer expected = variant.entry.reference(problem);
+      const auto found = known != nullptr && expected[0].values<double>() != *known
+                             ? "the reference misses it"
+                             : difference(solve(variant.operation, problem, device), expected);
+      if (found) verdict.failures.push_back(fmt::format("{}: {}", what, *found));
+    } catch (const Error& error) {
+      verdict.failures.push_back(fmt::format("{}: {}", what, error.what()));
+    }
+  };
+  std::size_t number = 0;
+  for (const KnownAnswer& known : variant.entry.known) {
+    ++number;
+    if (takes(variant.strategy, known)) hold(fmt::format("known answer {}", number), known.problem, &known.result);
+  }
+  for (const Family& family : variant.entry.families) {
+    if (!takes(variant.strategy, family)) continue;
+    for (const std::size_t size : sizes_for(device, family.every_size)) {
+      std::mt19937_64 random(size);
+      hold(fmt::format("{}, size {}", family.name, size), family.make(size, random), nullptr);
+    }
+  }
+  return verdict;
+}
+
+}  // namespace upsweep::catalog

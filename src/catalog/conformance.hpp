@@ -1,0 +1,18 @@
+// Holds a device to the known answers and to the references.
+#pragma once
+
+#include "catalog/catalog.hpp"
+
+namespace upsweep::catalog {
+
+struct Verdict {
+  std::size_t cases = 0;
+  std::vector<std::string> failures{};  ///< Each names its fixture, its size and the first difference.
+  std::string skipped{};                ///< Why the device does not offer the strategy.
+};
+
+/// Runs the variant's fixtures at sizes on either side of the ends of the device's tiles and length classes. Several
+/// threads may do so at once.
+Verdict conform(const Variant& variant, const Device& device);
+
+}  // namespace upsweep::catalog

@@ -1,0 +1,262 @@
+// The fixtures of every operation.
+#include <algorithm>
+#include <numeric>
+
+#include "catalog/catalog.hpp"
+#include "catalog/references.hpp"
+
+namespace upsweep::catalog {
+namespace {
+
+using dynamic::Keywords;
+using dynamic::Number;
+using Random = std::mt19937_64;
+using Numbers = std::vector<double>;
+using Make = decltype(Family::make);
+
+constexpr double most = 4294967295;
+
+HostArray words(const Numbers& numbers) { return HostArray::of(Type::u32, numbers); }
+
+Problem on(HostArray x, Keywords keywords = {}) {
+  Problem problem{.keywords = std::move(keywords)};
+  problem.arrays[Role::x] = std::move(x);
+  return problem;
+}
+
+Problem with(Problem problem, Role role, HostArray array) {
+  problem.arrays[role] = std::move(array);
+  return problem;
+}
+
+Problem into(Problem problem, HostArray out) {
+  problem.out = std::move(out);
+  return problem;
+}
+
+/// u32 in and out.
+Problem wrapping(const Numbers& x, Op op = Op::add) { return on(words(x), {.op = op, .dtype = Type::u32}); }
+
+HostArray between(Type type, const Shape& shape, i64 low, i64 high, Random& random) {
+  std::vector<i64> values(dynamic::size_of(shape));
+  for (i64& value : values) value = low + static_cast<i64>(random() % static_cast<u64>(high - low + 1));
+  return HostArray::of(type, values, shape);
+}
+
+/// Any bits for an integer, but odd in every byte, so that products do not die out.
+HostArray noise(Type type, const Shape& shape, Random& random) {
+  if (!is_integer(type)) return between(type, shape, type == Type::boolean ? 0 : -2, 2, random);
+  HostArray array(type, shape);
+  for (std::size_t i = 0; i < array.size(); ++i) array.set(i, random() | 0x100000001);
+  return array;
+}
+
+Make flat(Type type, const Keywords& keywords = {}) {
+  return [=](std::size_t size, Random& random) { return on(noise(type, {size}, random), keywords); };
+}
+
+/// With zeros and ties, and never empty.
+Make sparse(Type type) {
+  return [=](std::size_t size, Random& random) {
+    return on(between(type, {std::max<std::size_t>(size, 1)}, 0, 3, random));
+  };
+}
+
+/// Lengths follow a power law, with many of 0. A few rows at each end are left out.
+Make by_offsets(const Make& make, std::size_t row = 1) {
+  return [=](std::size_t size, Random& random) {
+    const std::size_t rows = size / row + 4;
+    Problem problem = make(rows * row, random);
+    if (row > 1) problem.arrays[Role::x]->shape = {rows, row};
+    std::vector<u64> offsets{2};
+    while (offsets.back() < rows - 1)
+      offsets.push_back(std::min(offsets.back() + rows / (random() % rows + 1) - 1, rows - 1));
+    return with(problem, Role::offsets, HostArray::of(Type::i32, offsets));
+  };
+}
+
+/// Along the middle axis of three.
+Make along_axis(const Make& make, std::size_t inner) {
+  return [=](std::size_t size, Random& random) {
+    const Shape shape{3, size / (3 * inner) + 1, inner};
+    Problem problem = make(dynamic::size_of(shape), random);
+    problem.arrays[Role::x]->shape = shape, problem.keywords.axis = 1;
+    return problem;
+  };
+}
+
+/// Adds an array as long as the input.
+Make beside(const Make& make, Role role, Type type, i64 low, i64 high) {
+  return [=](std::size_t size, Random& random) {
+    const Problem problem = make(size, random);
+    return with(problem, role, between(type, {problem.arrays[Role::x]->size()}, low, high, random));
+  };
+}
+
+/// What scan and reduce have in common. `refused_by` takes no floats, monoids or segments.
+std::vector<Family> accumulations(const std::vector<std::string_view>& refused_by) {
+  const Make ordered = flat(Type::u64, {.monoid = references::composition()}), reals = flat(Type::f32);
+  return {{"u32", flat(Type::u32, {.dtype = Type::u32}), true},
+          {"i8, widened", flat(Type::i8, {.init = {Number::of(-7)}})},
+          {"i16 min", flat(Type::i16, {.op = Op::min, .exclusive = true, .reverse = true})},
+          {"f32", reals, false, refused_by},
+          {"not commutative", ordered, false, refused_by},
+          {"by offsets", by_offsets(ordered), false, refused_by},
+          {"rows by offsets", by_offsets(reals, 4), false, refused_by},
+          {"along the last axis", along_axis(reals, 1), false, refused_by},
+          {"along a middle axis", along_axis(ordered, 5), false, refused_by}};
+}
+
+Entry scan_entry() {
+  std::vector<Family> families = accumulations({});
+  families.push_back({"by keys", beside(flat(Type::f64, {.exclusive = true}), Role::keys, Type::u8, 0, 1)});
+  return {"scan",
+          references::scan,
+          {{wrapping({1, 2, 3, 4}), {1, 3, 6, 10}}, {wrapping({most, 1, 2}), {most, 0, 2}}},
+          families};
+}
+
+Entry reduce_entry() {
+  const auto segmented = [](const Numbers& x, const Numbers& offsets) {
+    return with(wrapping(x), Role::offsets, words(offsets));
+  };
+  return {"reduce",
+          references::reduce,
+          {{wrapping({1, 2, 3, 4}), {10}},
+           {wrapping({9, 3, 7, 5}, Op::min), {3}},
+           {wrapping({9, 3, 7, 5}, Op::max), {9}},
+           {wrapping({}), {0}},
+           {wrapping({}, Op::min), {most}},
+           {wrapping({}, Op::max), {0}},
+           {segmented({1, 2, 3, 4, 5}, {0, 2, 5}), {3, 12}, {"atomic"}},
+           {segmented({1, 2, 3}, {0, 0, 3}), {0, 6}, {"atomic"}},
+           {segmented({most, 1, 2}, {0, 2, 3}), {0, 2}, {"atomic"}}},
+          accumulations({"atomic"})};
+}
+
+Entry named_entry(std::string_view name, Answer (*reference)(const Problem&), const std::vector<KnownAnswer>& known,
+                  Type type) {
+  return {name,
+          reference,
+          known,
+          {{"flat", sparse(type), true},
+           {"by offsets", by_offsets(sparse(type)), false, {"atomic"}},
+           {"along a middle axis", along_axis(sparse(type), 4), false, {"atomic"}}}};
+}
+
+Entry compaction_entry(std::string_view name, Answer (*reference)(const Problem&), const Numbers& result) {
+  const Problem odd_bytes =
+      with(on(words({10, 11, 12, 13})), Role::keep, HostArray::of(Type::u8, Numbers{0, 2, 255, 1}));
+  return {name,
+          reference,
+          {{odd_bytes, result}},
+          {{"u32", beside(flat(Type::u32), Role::keep, Type::boolean, 0, 1), true},
+           {"f64", beside(flat(Type::f64), Role::keep, Type::i32, -3, 3)}}};
+}
+
+Entry bincount_entry() {
+  const auto in_four = [](const Numbers& x) { return on(words(x), {.dtype = Type::u32, .bins = 4}); };
+  const auto in_bins = [](i64 bins) -> Make {
+    return [=](std::size_t size, Random& random) {
+      return on(between(Type::i32, {size}, -1, bins, random), {.bins = bins});
+    };
+  };
+  const Make accumulating = [=](std::size_t size, Random& random) {
+    Problem problem = in_bins(5)(size, random);
+    problem.keywords.accumulate = true;
+    return into(problem, between(Type::u32, {5}, 0, 99, random));
+  };
+  return {"bincount",
+          references::histogram,
+          {{in_four({0, 1, 2, 3, 0, 1, 2, 3}), {2, 2, 2, 2}},
+           {in_four({0, 1, 99, 2, 3, 100}), {1, 1, 1, 1}},
+           {in_four({2, 2, 2, 2, 2}), {0, 0, 5, 0}},
+           {in_four({}), {0, 0, 0, 0}}},
+          {{"9 bins", in_bins(9), true},
+           {"several windows", in_bins(70'000), false, {"lane_per_bin"}},
+           {"more bins than fit on chip", in_bins(300'000), false, {"lane_per_bin"}},
+           {"weighted", beside(in_bins(7), Role::weights, Type::f32, -2, 2)},
+           {"along an axis", along_axis(in_bins(3), 2)},
+           {"accumulated", accumulating}}};
+}
+
+Entry histogram_entry() {
+  const Make by_edges = [](std::size_t size, Random& random) {
+    return with(on(between(Type::f32, {size}, -9, 9, random)), Role::edges,
+                HostArray::of(Type::f64, Numbers{-7, -0.5, 0, 0, 3, 8}));
+  };
+  return {"histogram",
+          references::histogram,
+          {{on(words({2, 6, 7, 2, 3, 0, 2, 2, 6, 999}), {.bins = 7, .range = Range{0, 12}}), {1, 5, 0, 2, 1, 0, 0}}},
+          {{"even bins", flat(Type::i8, {.bins = 11, .range = Range{-100.5, 77}}), true},
+           {"edges, weighted", beside(by_edges, Role::weights, Type::i16, -5, 5)}}};
+}
+
+/// A few indices lie on either side of the bounds.
+Make indexed(Type type, const Keywords& keywords, std::size_t row, bool scatters) {
+  return [=](std::size_t size, Random& random) {
+    const std::size_t count = size / row, slots = count / 2 + 1;
+    const Problem problem = with(on(noise(type, {scatters ? count : slots, row}, random), keywords), Role::indices,
+                                 between(Type::i32, {count}, -2, static_cast<i64>(slots) + 1, random));
+    return scatters ? into(problem, noise(type, {slots, row}, random)) : problem;
+  };
+}
+
+Entry scatter_entry() {
+  const auto into_zeros = [](const Numbers& values, const Numbers& indices, std::size_t slots) {
+    return into(with(on(words(values)), Role::indices, words(indices)), words(Numbers(slots)));
+  };
+  const Make permuting = [](std::size_t size, Random& random) {
+    std::vector<i64> indices(size);
+    std::iota(indices.begin(), indices.end(), -1);
+    std::ranges::shuffle(indices, random);
+    return into(with(flat(Type::u16, {.unique = true})(size, random), Role::indices, HostArray::of(Type::i64, indices)),
+                noise(Type::u16, {size}, random));
+  };
+  return {"scatter",
+          references::scatter,
+          {{into_zeros({10, 20, 30, 40}, {3, 0, 2, 1}, 4), {20, 40, 30, 10}},
+           {into_zeros({1, 2, 3}, {0, 0, 0}, 1), {3}},
+           {into_zeros({7, 8}, {1, 3}, 5), {0, 7, 0, 8, 0}},
+           {into_zeros({1}, {most}, 2), {0, 0}}},
+          {{"the last wins", indexed(Type::u32, {}, 1, true), true},
+           {"unique", permuting},
+           {"rows, added", indexed(Type::f32, {.op = Op::add}, 3, true)},
+           {"f64 max", indexed(Type::f64, {.op = Op::max}, 1, true)}}};
+}
+
+std::vector<Entry> make_entries() {
+  const Problem flags = on(words({1, 0, 1, 1})), nothing = on(words({})), ties = on(words({9, 3, 9, 3}));
+  return {scan_entry(),
+          reduce_entry(),
+          named_entry("count_nonzero", references::count_nonzero, {{flags, {3}}}, Type::f32),
+          named_entry("popcount", references::popcount, {{on(words({15, most})), {36}}}, Type::u32),
+          named_entry("any", references::any, {{flags, {1}}, {nothing, {0}}}, Type::u8),
+          named_entry("all", references::all, {{flags, {0}}, {nothing, {1}}}, Type::u8),
+          named_entry("argmin", references::argmin, {{ties, {1}}}, Type::f32),
+          named_entry("argmax", references::argmax, {{ties, {0}}}, Type::i16),
+          compaction_entry("select", references::select, {11, 12, 13}),
+          {"nonzero", references::nonzero, {{flags, {0, 2, 3}}}, {{"u8", sparse(Type::u8), true}}},
+          compaction_entry("partition", references::partition, {11, 12, 13, 10}),
+          bincount_entry(),
+          histogram_entry(),
+          scatter_entry(),
+          {"gather",
+           references::gather,
+           {{with(on(words({10, 20, 30, 40})), Role::indices, words({3, 0, 2, 1})), {40, 10, 30, 20}}},
+           {{"u32", indexed(Type::u32, {}, 1, false), true},
+            {"rows", indexed(Type::f16, {.fill = {Number::of(9)}}, 3, false)}}},
+          {"copy",
+           references::copy,
+           {{on(words({1, 257}), {.dtype = Type::u8}), {1, 1}}},
+           {{"i32 to f64", flat(Type::i32, {.dtype = Type::f64}), true}}}};
+}
+
+}  // namespace
+
+const std::vector<Entry>& entries() {
+  static const std::vector<Entry> all = make_entries();
+  return all;
+}
+
+}  // namespace upsweep::catalog

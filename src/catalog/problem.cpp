@@ -1,0 +1,51 @@
+#include "catalog/problem.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace upsweep::catalog {
+namespace {
+
+dynamic::Tensor upload(const HostArray& array, const Device& device) {
+  const auto memory = detail::Memory::allocate(device, dynamic::layout_for({array.type}), array.size());
+  memory.upload(array.bytes.data(), array.size());
+  return {memory, array.shape};
+}
+
+HostArray download(const dynamic::Tensor& tensor) {
+  HostArray array(tensor.type(), tensor.shape);
+  tensor.memory.download(array.bytes.data(), array.size());
+  return array;
+}
+
+}  // namespace
+
+HostArray::HostArray(Type scalar, Shape dimensions)
+    : type(scalar), shape(std::move(dimensions)), bytes(saturating_product(dynamic::size_of(shape), size_of(type))) {}
+
+u64 HostArray::bits(std::size_t index) const {
+  u64 bits = 0;
+  std::memcpy(&bits, &bytes[index * size_of(type)], size_of(type));
+  return type == Type::boolean ? std::min<u64>(bits, 1) : bits;
+}
+
+void HostArray::set(std::size_t index, u64 bits) { std::memcpy(&bytes[index * size_of(type)], &bits, size_of(type)); }
+
+Answer solve(const dynamic::Operation& operation, const Problem& problem, const Device& device) {
+  dynamic::Request request{.device = device, .keywords = problem.keywords};
+  for (const Role role : dynamic::roles) {
+    if (const auto& array = problem.arrays[role]) request.operands[role] = dynamic::Operand::of(upload(*array, device));
+  }
+  if (problem.out) request.out = {upload(*problem.out, device)};
+
+  dynamic::Results results = operation(request);
+  if (operation.name == "select" || operation.name == "nonzero") {
+    const std::size_t kept = std::min<u64>(download(results.back()).bits(0), results[0].memory.size);
+    results = {{results[0].memory.slice(0, kept), {kept}}};
+  }
+  Answer answer;
+  for (const dynamic::Tensor& tensor : results) answer.push_back(download(tensor));
+  return answer;
+}
+
+}  // namespace upsweep::catalog

@@ -1,0 +1,52 @@
+// A call whose arrays are on the host, so that it can be put to any device and to the reference.
+#pragma once
+
+#include "dynamic/operations.hpp"
+
+namespace upsweep::catalog {
+
+using dynamic::Role;
+using dynamic::Shape;
+
+/// Scalars in row-major order.
+struct HostArray {
+  HostArray(Type scalar, Shape dimensions);
+
+  /// `values` cast to `type`, in one dimension unless there is a `shape`.
+  template <class T>
+  static HostArray of(Type type, const std::vector<T>& values, const std::optional<Shape>& shape = {}) {
+    HostArray array(type, shape.value_or(Shape{values.size()}));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      array.set(i, cast_bits(type, type_of<T>, detail::to_bits<T>(values[i])));
+    return array;
+  }
+
+  template <class T>
+  std::vector<T> values() const {
+    std::vector<T> result(size());
+    for (std::size_t i = 0; i < result.size(); ++i)
+      result[i] = detail::from_bits<T>(cast_bits(type_of<T>, type, bits(i)));
+    return result;
+  }
+
+  std::size_t size() const { return bytes.size() / size_of(type); }
+  u64 bits(std::size_t index) const;
+  void set(std::size_t index, u64 bits);
+
+  Type type;
+  Shape shape;
+  std::vector<std::byte> bytes;
+};
+
+struct Problem {
+  dynamic::ByRole<HostArray> arrays{};
+  dynamic::Keywords keywords{};
+  std::optional<HostArray> out{};  ///< What the output holds beforehand.
+};
+
+using Answer = std::vector<HostArray>;
+
+/// The result of select and nonzero ends at its count. That of partition is followed by it.
+Answer solve(const dynamic::Operation& operation, const Problem& problem, const Device& device);
+
+}  // namespace upsweep::catalog

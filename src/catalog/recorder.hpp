@@ -1,0 +1,18 @@
+// Finds out what a call would run, without the device or the data.
+#pragma once
+
+#include "dynamic/operations.hpp"
+#include "upsweep/ir/program.hpp"
+
+namespace upsweep::catalog {
+
+struct RecordedLaunch {
+  ir::Kernel kernel;
+  u32 groups;
+  std::vector<u64> lengths;  ///< Of each of the kernel's buffers.
+};
+
+/// Gives `call` a device with the facts of `target`, whose arrays take no memory and whose kernels never run.
+std::vector<RecordedLaunch> record(const Target& target, const std::function<void(const Device&)>& call);
+
+}  // namespace upsweep::catalog

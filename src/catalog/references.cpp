@@ -1,0 +1,234 @@
+// Each reference runs in the widest type of its kind. A result that wraps is the same once it is cast down.
+#include "catalog/references.hpp"
+
+#include "upsweep/reference/histogram.hpp"
+#include "upsweep/reference/scatter.hpp"
+#include "upsweep/reference/segments.hpp"
+
+namespace upsweep::catalog::references {
+namespace {
+
+const auto compose = monoid(
+    [](auto f, auto g) {
+      const auto scale = cast<u32>(g >> 32);
+      return cast<u64>(scale * cast<u32>(f >> 32)) << 32 | (scale * cast<u32>(f) + cast<u32>(g));
+    },
+    u64{1} << 32);
+
+const HostArray& array_of(const Problem& problem, Role role) { return problem.arrays[role].value(); }
+const HostArray& input_of(const Problem& problem) { return array_of(problem, Role::x); }
+
+template <class Visit>
+Answer with_widest(Type type, const Visit& visit) {
+  return {is_float(type) ? visit(double{}) : is_signed(type) ? visit(i64{}) : visit(u64{})};
+}
+
+template <class T>
+std::optional<T> first_of(const std::vector<dynamic::Number>& numbers) {
+  if (numbers.empty()) return {};
+  return detail::from_bits<T>(cast_bits(type_of<T>, numbers[0].type, numbers[0].bits));
+}
+
+Type summed(Type type) { return is_float(type) ? type : is_integer(type) && !is_signed(type) ? Type::u64 : Type::i64; }
+
+Type accumulator_of(const Problem& problem) {
+  const Op op = problem.keywords.op.value_or(Op::add);
+  const Type type = input_of(problem).type;
+  return problem.keywords.dtype.value_or(op == Op::add || op == Op::mul ? summed(type) : type);
+}
+
+/// `init`, or else the identity of the accumulator's own type.
+template <class T>
+T start_of(const Problem& problem) {
+  const Type type = accumulator_of(problem);
+  const dynamic::Number identity{type, detail::identity_bits(problem.keywords.op.value_or(Op::add), type)};
+  return first_of<T>(problem.keywords.init).value_or(*first_of<T>({identity}));
+}
+
+std::size_t row_of(const HostArray& array) { return dynamic::size_of(std::span(array.shape).subspan(1)); }
+
+reference::Segments segments_of(const Problem& problem) {
+  const HostArray& x = input_of(problem);
+  if (problem.keywords.axis) return reference::Segments::along(Axis(x.shape, *problem.keywords.axis));
+  if (const auto& keys = problem.arrays[Role::keys]) return reference::Segments::by_keys(keys->values<double>());
+  const auto& offsets = problem.arrays[Role::offsets];
+  return reference::Segments::by_offsets(offsets ? offsets->values<u64>() : std::vector<u64>{0, x.size()},
+                                         offsets ? row_of(x) : 1);
+}
+
+/// `flat(input, results, segments)` fills a vector of T with one result for each column of each segment.
+template <class T, class In, class Flat>
+HostArray reduced(const Problem& problem, Type type, const Flat& flat) {
+  const reference::Segments segments = segments_of(problem);
+  std::vector<T> results((segments.offsets.size() - 1) * segments.row);
+  flat(input_of(problem).values<In>(), results, segments);
+  Shape shape = problem.keywords.axis || problem.arrays[Role::offsets] ? input_of(problem).shape : Shape();
+  if (const auto axis = problem.keywords.axis) shape.erase((*axis < 0 ? shape.end() : shape.begin()) + *axis);
+  if (problem.arrays[Role::offsets]) shape[0] = segments.offsets.size() - 1;
+  return HostArray::of(type, results, shape);
+}
+
+template <class T, class In, class Each>
+Answer reduced_each(const Problem& problem, const Each& each) {
+  return {reduced<T, In>(problem, type_of<T>, [&](const auto& input, auto& results, const auto& segments) {
+    reference::reduce_each(input, results, segments, each);
+  })};
+}
+
+/// The elements of `x` at `positions`.
+HostArray picked(const HostArray& x, const std::vector<u64>& positions) {
+  HostArray result(x.type, {positions.size()});
+  for (std::size_t i = 0; i < positions.size(); ++i) result.set(i, x.bits(positions[i]));
+  return result;
+}
+
+std::vector<u64> positions_below(std::size_t size) {
+  std::vector<u64> positions(size, 1);
+  reference::scan(positions, positions, Op::add, {.exclusive = true});
+  return positions;
+}
+
+}  // namespace
+
+dynamic::UserOperator composition() {
+  return {detail::lambda_of<u64, u64, u64>(compose.combine), {dynamic::Number::of(compose.identity)}, false};
+}
+
+Answer scan(const Problem& problem) {
+  const dynamic::Keywords& keywords = problem.keywords;
+  const HostArray& x = input_of(problem);
+  const auto scanned = [&]<class T>(const auto& op, const std::optional<T>& init) {
+    std::vector<T> values = x.values<T>();
+    reference::scan(values, values, segments_of(problem), op, {keywords.exclusive, keywords.reverse, init});
+    return HostArray::of(accumulator_of(problem), values,
+                         keywords.axis || problem.arrays[Role::offsets] ? x.shape : Shape{x.size()});
+  };
+  if (keywords.monoid) return {scanned(compose, first_of<u64>(keywords.init))};
+  return with_widest(accumulator_of(problem), [&]<class T>(T) {
+    return scanned(keywords.op.value_or(Op::add), std::optional(start_of<T>(problem)));
+  });
+}
+
+Answer reduce(const Problem& problem) {
+  const auto total = [&]<class T>(const auto& op, const std::optional<T>& init) {
+    return reduced<T, T>(problem, accumulator_of(problem), [&](const auto& input, auto& results, const auto& segments) {
+      reference::reduce(input, results, segments, op, {init});
+    });
+  };
+  if (problem.keywords.monoid) return {total(compose, first_of<u64>(problem.keywords.init))};
+  return with_widest(accumulator_of(problem), [&]<class T>(T) {
+    return total(problem.keywords.op.value_or(Op::add), std::optional(start_of<T>(problem)));
+  });
+}
+
+Answer count_nonzero(const Problem& problem) {
+  return reduced_each<i64, double>(problem, [](const auto& x, i64& result) { reference::count_nonzero(x, result); });
+}
+
+Answer popcount(const Problem& problem) {
+  return reduced_each<i64, u64>(problem, [](const auto& x, i64& result) { reference::popcount(x, result); });
+}
+
+Answer any(const Problem& problem) {
+  return reduced_each<bool, double>(problem, [](const auto& x, bool& result) { reference::any(x, result); });
+}
+
+Answer all(const Problem& problem) {
+  return reduced_each<bool, double>(problem, [](const auto& x, bool& result) { reference::all(x, result); });
+}
+
+Answer argmin(const Problem& problem) {
+  return {reduced<i64, double>(problem, Type::i64, [](auto&&... given) { reference::argmin(given...); })};
+}
+
+Answer argmax(const Problem& problem) {
+  return {reduced<i64, double>(problem, Type::i64, [](auto&&... given) { reference::argmax(given...); })};
+}
+
+Answer select(const Problem& problem) {
+  std::vector<u64> positions = positions_below(input_of(problem).size());
+  i64 count = 0;
+  reference::select(positions, array_of(problem, Role::keep).values<double>(), positions, count);
+  positions.resize(count);
+  return {picked(input_of(problem), positions)};
+}
+
+Answer nonzero(const Problem& problem) {
+  std::vector<i64> positions(input_of(problem).size());
+  i64 count = 0;
+  reference::nonzero(input_of(problem).values<double>(), positions, count);
+  positions.resize(count);
+  return {HostArray::of(Type::i64, positions)};
+}
+
+Answer partition(const Problem& problem) {
+  std::vector<u64> positions(input_of(problem).size());
+  i64 count = 0;
+  reference::partition(positions_below(positions.size()), array_of(problem, Role::keep).values<double>(), positions,
+                       count);
+  return {picked(input_of(problem), positions), HostArray::of(Type::i64, std::vector{count}, Shape())};
+}
+
+Answer histogram(const Problem& problem) {
+  const dynamic::Keywords& keywords = problem.keywords;
+  const HostArray& x = input_of(problem);
+  const auto &given_weights = problem.arrays[Role::weights], &given_edges = problem.arrays[Role::edges];
+  std::vector<double> edges = given_edges ? given_edges->values<double>() : std::vector<double>();
+  if (keywords.range) edges = reference::even_edges(*keywords.bins, keywords.range->low, keywords.range->high);
+  const std::size_t bins = edges.empty() ? *keywords.bins : edges.size() - 1;
+
+  Shape shape = keywords.axis ? x.shape : Shape{x.size()};
+  const Axis axis(shape, keywords.axis.value_or(0));
+  shape[(keywords.axis.value_or(0) + shape.size()) % shape.size()] = bins;
+  std::vector<double> sums = problem.out ? problem.out->values<double>() : std::vector<double>(dynamic::size_of(shape));
+  const std::vector<double> samples = x.values<double>();
+  const std::vector<double> weights = given_weights ? given_weights->values<double>() : std::vector(x.size(), 1.0);
+  for (std::size_t line = 0; line < axis.outer() * axis.inner(); ++line) {
+    const auto at = [&](std::size_t length, std::size_t i) {
+      return (line / axis.inner() * length + i) * axis.inner() + line % axis.inner();
+    };
+    std::vector<double> own_samples, own_weights, own_sums(bins);
+    for (std::size_t i = 0; i < axis.length(); ++i) {
+      own_samples.push_back(samples[at(axis.length(), i)]), own_weights.push_back(weights[at(axis.length(), i)]);
+    }
+    if (edges.empty()) {
+      reference::bincount(HostArray::of(Type::i64, own_samples).values<i64>(), own_weights, own_sums);
+    } else {
+      reference::histogram(own_samples, edges, own_weights, own_sums);
+    }
+    for (std::size_t bin = 0; bin < bins; ++bin) sums[at(bins, bin)] += own_sums[bin];
+  }
+  const Type natural = problem.out ? problem.out->type : given_weights ? summed(given_weights->type) : Type::i64;
+  return {HostArray::of(keywords.dtype.value_or(natural), sums, shape)};
+}
+
+Answer scatter(const Problem& problem) {
+  const HostArray& out = problem.out.value();
+  return with_widest(out.type, [&]<class T>(T) {
+    std::vector<T> slots = out.values<T>();
+    reference::scatter(input_of(problem).values<T>(), array_of(problem, Role::indices).values<u64>(), slots,
+                       {problem.keywords.op, row_of(out)});
+    return HostArray::of(out.type, slots, out.shape);
+  });
+}
+
+Answer gather(const Problem& problem) {
+  const HostArray &x = input_of(problem), &indices = array_of(problem, Role::indices);
+  Shape shape = x.shape;
+  shape[0] = indices.size();
+  return with_widest(x.type, [&]<class T>(T) {
+    std::vector<T> result(dynamic::size_of(shape));
+    reference::gather(x.values<T>(), indices.values<u64>(), result,
+                      {first_of<T>(problem.keywords.fill).value_or(0), row_of(x)});
+    return HostArray::of(x.type, result, shape);
+  });
+}
+
+Answer copy(const Problem& problem) {
+  const HostArray& x = input_of(problem);
+  return with_widest(x.type, [&]<class T>(T) {
+    return HostArray::of(problem.keywords.dtype.value_or(x.type), x.values<T>(), x.shape);
+  });
+}
+
+}  // namespace upsweep::catalog::references

@@ -1,0 +1,28 @@
+// The serial references, on types that are data.
+#pragma once
+
+#include "catalog/problem.hpp"
+
+namespace upsweep::catalog::references {
+
+/// Composes maps x -> scale * x + offset on 32 bits, each packed in a u64. It is exact, and not commutative.
+dynamic::UserOperator composition();
+
+Answer scan(const Problem& problem);
+Answer reduce(const Problem& problem);
+Answer count_nonzero(const Problem& problem);
+Answer popcount(const Problem& problem);
+Answer any(const Problem& problem);
+Answer all(const Problem& problem);
+Answer argmin(const Problem& problem);
+Answer argmax(const Problem& problem);
+Answer select(const Problem& problem);
+Answer nonzero(const Problem& problem);
+Answer partition(const Problem& problem);
+/// For bincount too.
+Answer histogram(const Problem& problem);
+Answer scatter(const Problem& problem);
+Answer gather(const Problem& problem);
+Answer copy(const Problem& problem);
+
+}  // namespace upsweep::catalog::references

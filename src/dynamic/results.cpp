@@ -1,0 +1,51 @@
+#include "dynamic/results.hpp"
+
+#include <fmt/core.h>
+
+namespace upsweep::dynamic {
+
+Type sum_type(Type type) { return is_float(type) ? type : integer_type(8, is_signed(type) || type == Type::boolean); }
+
+Types result_types(const Request& request, Types natural) {
+  for (std::size_t i = 0; i < natural.size(); ++i) {
+    Type& type = natural[i];
+    if (request.keywords.narrow && upsweep::size_of(type) == 8) {
+      type = is_float(type) ? Type::f32 : integer_type(4, is_signed(type));
+    }
+    if (i < request.out.size()) type = request.out[i].type();
+    type = request.keywords.dtype.value_or(type);
+  }
+  return natural;
+}
+
+Tensor allocate(const Request& request, Type type, const Shape& shape) {
+  return {request.allocate ? request.allocate(type, shape)
+                           : detail::Memory::allocate(request.device, layout_for({type}), size_of(shape)),
+          shape};
+}
+
+Results outputs(const Request& request, const Types& types, const Shape& shape, bool flat) {
+  Results results = request.out;
+  if (results.empty()) {
+    for (const Type type : types) results.push_back(allocate(request, type, shape));
+  }
+  if (results.size() != types.size()) {
+    throw Error(ErrorKind::type,
+                fmt::format("the result is {}, but out has {} array(s)", name_of(types), results.size()),
+                "pass a tuple with an array for each field.");
+  }
+  for (const Tensor& tensor : results) {
+    if (flat ? tensor.memory.size == size_of(shape) : tensor.shape == shape) continue;
+    throw Error(ErrorKind::argument,
+                fmt::format("the result has the shape {}, but out has {}", to_string(shape), to_string(tensor.shape)),
+                "pass an array of the result's shape, or none.");
+  }
+  return results;
+}
+
+void describe_outputs(detail::Call& call, const Results& tensors) {
+  for (const Tensor& tensor : tensors) call.write(tensor.memory);
+  if (tensors.size() > 1) call.unzip(tensors.size());
+}
+
+}  // namespace upsweep::dynamic

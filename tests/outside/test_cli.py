@@ -1,0 +1,121 @@
+"""The command's subcommands, with NumPy as the judge."""
+
+import os
+
+import numpy as np
+from support import DEVICES, CommandTest
+
+
+class Operations(CommandTest):
+    def test_every_operation_agrees_with_numpy(self):
+        random = np.random.default_rng(3)
+        x = random.integers(-5, 50, (6, 700, 3), np.int16)
+        flat, mask, index = x.ravel(), random.random(x.shape) < 0.5, np.array([5, 0, 0, 2])
+        offsets, weights = np.array([0, 2, 6]), random.integers(0, 9, x.shape) / 4
+        self.save(x=x, mask=mask, index=index, offsets=offsets, weights=weights, edges=[-1, 0.5, 7, 49], four=x[:4])
+        added = x.copy()
+        np.add.at(added, index, x[:4])
+        moved = np.zeros_like(x)
+        moved[index] = x[:4]
+        for command, expected in {
+            "scan x.npy": np.cumsum(x),
+            "scan x.npy --axis -2 --op max --reverse": np.maximum.accumulate(x[:, ::-1], 1)[:, ::-1],
+            "scan x.npy --exclusive --init -3 --dtype int8": (np.cumsum(x) - flat - 3).astype(np.int8),
+            "scan x.npy --offsets offsets.npy": np.concatenate([x[:2].cumsum(0), x[2:].cumsum(0)]),
+            "reduce x.npy --strategy atomic": x.sum(),
+            "reduce --op max --offsets offsets.npy x.npy": np.maximum.reduceat(x, offsets[:-1]),
+            "count_nonzero x.npy --axis 1": np.count_nonzero(x, 1),
+            "popcount x.npy": np.unpackbits(x.view(np.uint8)).sum(dtype=np.int64),
+            "any mask.npy --axis 2": mask.any(2),
+            "all mask.npy --axis 0": mask.all(0),
+            "argmin x.npy --axis 1": x.argmin(1),
+            "argmax x.npy": x.argmax(),
+            "select x.npy mask.npy": x[mask],
+            "nonzero mask.npy --capacity 5": np.flatnonzero(mask)[:5],
+            "partition x.npy mask.npy": np.concatenate([x[mask], x[~mask]]),
+            "bincount x.npy --bins 60 --weights weights.npy": np.bincount(x[x >= 0], weights[x >= 0], 60),
+            "histogram --range -2.5 40 x.npy --bins 7": np.histogram(x, 7, (-2.5, 40))[0],
+            "histogram x.npy --bins edges.npy": np.histogram(x, [-1, 0.5, 7, 49])[0],
+            "scatter four.npy index.npy x.npy --op add": added,
+            "scatter four.npy index.npy --size 6": moved,
+            "gather x.npy index.npy": x[index],
+            "copy x.npy --dtype f16": x.astype(np.float16),
+        }.items():
+            for device in DEVICES:
+                with self.subTest(command, device=device):
+                    self.upsweep(f"{command} --device {device} -o out.npy")
+                    np.testing.assert_array_equal(np.load(self.folder / "out.npy"), expected, strict=True)
+
+    def test_without_a_file_it_prints_one_number_a_line(self):
+        self.write(keys="7 7 8", mask="0 1 1")
+        self.assertEqual(self.upsweep("scan - --keys keys", input="1 2.5 3").stdout, "1.0\n3.5\n3.0\n")
+        result = self.upsweep("partition - mask", input="1 2 3")
+        self.assertEqual((result.stdout, result.stderr), ("2\n3\n1\n", "2 kept\n"))
+
+    def test_counts_accumulate_over_runs(self):
+        self.upsweep("bincount - --raw u8 --bins 256 -o counts.npy", input="aab")
+        self.upsweep("bincount - --raw u8 --bins 256 -o counts.npy --accumulate", input="b")
+        self.assertEqual(list(np.load(self.folder / "counts.npy")[96:100]), [0, 2, 2, 0])
+
+    def test_plot(self):
+        lines = self.upsweep("histogram - --bins 3 --range 0 3 --plot", input="0 0 0 0 2 3").stdout.splitlines()
+        self.assertEqual(lines, ["[0, 1)  4 " + "#" * 69, "[1, 2)  0", "[2, 3]  2 " + "#" * 35])
+        lines = self.upsweep("bincount - --bins 1000 --plot", input="999").stdout.splitlines()
+        self.assertEqual((len(lines), lines[-1][:12]), (250, "996-999  1 #"))
+
+    def test_mistakes_name_their_cause_and_a_fix(self):
+        self.write(x="1 2 3 4", falling="0 3 2 4", reals="0.5 1", two="0 9")
+        for command, cause in {
+            "scan x --op plus": "no operator called 'plus'",
+            "scan x --dtype int": "no type called 'int'",
+            "scan x --strategy tree": "no strategy of scan called 'tree'",
+            "scan x --device gpu": "no kind of device called 'gpu'",
+            "scan x --init 0.5": "init is 0.5, which i64 cannot hold",
+            "scan x --axis 1": "the shape (4) has no axis 1",
+            "scan x --keys x --offsets x": "exclude each other",
+            "scan x --bins 3": "not expected",
+            "scan nowhere": "cannot read nowhere: No such file",
+            "scan .": "cannot read .: Is a directory",
+            "scan x -o nowhere/out": "cannot write nowhere/out",
+            "scan x -o /dev/full": "No space left",
+            "select - -": "standard input is named twice",
+            "select x two": "4 elements, but there are 2 in the mask",
+            "reduce x --offsets falling": "position 2 is below the one before",
+            "reduce x --offsets reals": "offsets must be of an integer type",
+            "bincount x --bins 0": "0 bins",
+            "bincount x --bins -4": "--bins is -4",
+            "bincount reals --bins 4": "bincount takes integers",
+            "histogram x --bins 4": "has no range",
+            "gather x two --bounds raise": "the index 9 is out of bounds",
+            "scatter reals two x": "would be truncated",
+            "scatter two two": "nothing to write into",
+        }.items():
+            with self.subTest(command):
+                self.assertIn(cause, self.refusal(command))
+
+
+class Tools(CommandTest):
+    def test_devices_says_why_one_is_missing(self):
+        listing = self.upsweep("devices", env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}).stdout
+        self.assertRegex(listing, r"cuda +missing: .*\n +Fix: .*\ncpu +.* threads\ncheck +interpreter")
+
+    def test_check_prints_a_row_for_each_id(self):
+        sanitized = "ASAN_OPTIONS" in os.environ
+        for device in DEVICES:
+            table = self.upsweep(f"check --device {device} --filter {'copy' if sanitized else ''!r}").stdout
+            self.assertRegex(table, r"\ncopy +\d+  ok\n(\d+) of \1 cases passed\n$")
+        self.assertRegex(self.upsweep("check --device check --filter any.tree").stdout, r"any.tree +\d+  ok")
+        self.assertIn("no id has 'sum'", self.refusal("check --filter sum"))
+
+    def test_emit_shows_launches_scratch_and_code(self):
+        text = self.upsweep("emit reduce f32[1000000000] --offsets i64[1000] --target cuda").stdout
+        self.assertRegex(
+            text, r"// launch reduce_segments: 122550 group\(s\) of 256.*\n// +scratch leads: f32\[122550\]"
+        )
+        self.assertRegex(text, r"// 4 launch\(es\), \d+ bytes of scratch")
+        self.assertEqual(text.count("__global__"), 4)
+        self.assertRegex(
+            self.upsweep("emit --target llvm scan.one_group").stdout, "(?s)^; launch scan_one_group.*define"
+        )
+        for name in ("scan", "argmin", "select", "bincount", "histogram", "scatter", "gather"):
+            self.assertRegex(self.upsweep(f"emit {name}").stdout, r"(?s)^# launch .*\n  %\d+: ")

@@ -1,0 +1,101 @@
+"""How the command reads and writes files."""
+
+import io
+import resource
+import signal
+
+import numpy as np
+from support import CommandTest
+
+
+def npy(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, array, version)
+    return file.getvalue()
+
+
+class Reading(CommandTest):
+    def test_npy_of_any_version_type_and_order(self):
+        x = np.arange(24).reshape(2, 3, 4) % 5
+        arrays = [x.astype(dtype, order) for dtype in ("?", "i1", ">u2", ">f2", "<i4", ">f8") for order in "CF"]
+        for number, array in enumerate([*arrays, np.array(7.5), np.zeros((3, 0), np.uint64)]):
+            self.write(data=npy(array, (number % 3 + 1, 0)))
+            self.upsweep("copy data -o out.npy")
+            native = array.astype(array.dtype.newbyteorder("="))
+            np.testing.assert_array_equal(np.load(self.folder / "out.npy"), native, strict=True)
+
+    def test_text_as_people_save_it(self):
+        for text in (
+            "1\n-2\n3\n",
+            "1 -2\t+3",
+            "\ufeff1\r\n-2\r\n3\r\n",
+            "1\r-2\r3\r",
+            "\n\n 1 \n\n-2\n003\n\n",
+            "# 2026, part 1\n1 # one\n-2#two\n3",
+            "\ufeff# a comment\r\nGröße (m) x2\r\n1\r\n-2\r\n3",
+        ):
+            self.write(data=text)
+            self.assertEqual(self.upsweep("copy data").stdout, "1\n-2\n3\n", text)
+
+    def test_text_loses_no_digit(self):
+        for text in ("18446744073709551615\n0\n", "-9223372036854775808\n", "0.1\n1e-300\nnan\n-inf\n-0.0\n", ""):
+            self.assertEqual(self.upsweep("copy -", input=text).stdout, text)
+
+    def test_lines_are_rows_only_along_an_axis(self):
+        self.write(table="1 2 3\n4 5 6\n", offsets="0 2 6")
+        self.assertEqual(self.upsweep("reduce table --axis 0").stdout, "5\n7\n9\n")
+        self.assertEqual(self.upsweep("reduce table --offsets offsets").stdout, "3\n18\n")
+        self.assertIn("line 2 has 1 number(s)", self.refusal("reduce - --axis 0", input="1 2\n3"))
+
+    def test_bad_files_are_refused_by_cause(self):
+        good = npy(np.arange(10))
+        for contents, cause in {
+            "1\n2,5\n": "line 2 has '2,5', with a comma",
+            "1,5\n": "line 1 has '1,5', with a comma",
+            "value\r\n\r\n1\r\nn/a\r\n": "line 4 has 'n/a', which is not a number",
+            "one\ntwo\n3": "line 2 has 'two'",
+            "total 5\n6": "line 1 has 'total'",
+            "\u22125\n6": r"line 1 has '\xe2\x88\x925'",
+            "1\n18446744073709551616": "line 2 has '18446744073709551616', which needs more than 64 bits",
+            "-1\n18446744073709551615": "no integer type holds both",
+            "1 2".encode("utf-16"): "neither .npy nor plain text",
+            good[:3]: "cut off inside its header",
+            good[:50]: "cut off inside its header",
+            good[:-1]: "which is 80 bytes, but 79 follow",
+            good + good: "save one array in each file",
+            good.replace(b"(10,), }" + b" " * 20, b"(4294967296, 4294967296), } "): "the file is truncated",
+            good.replace(b"\x01", b"\x09", 1): "version 9",
+            npy(np.zeros(2, complex)): "its type is '<c16'",
+            npy(np.zeros(2, "i4,f4")): "it holds records",
+        }.items():
+            self.write(data=contents)
+            self.assertRegex(message := self.refusal("scan data"), "^upsweep: data: ")
+            self.assertIn(cause, message)
+        self.assertIn("3 bytes are not a whole number of u16", self.refusal("scan - --raw u16", input="abc"))
+
+
+class Writing(CommandTest):
+    def test_raw_binary_and_text(self):
+        self.upsweep("copy - --dtype bf16 -o out.raw", input="1 2.5")
+        self.upsweep("scan out.raw --raw bf16 -o out.txt")
+        self.assertEqual((self.folder / "out.txt").read_text(), "1.0\n3.5\n")
+
+    def test_a_failed_run_leaves_the_output_as_it_was(self):
+        def fill_the_disk():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+        self.write(**{"out.npy": "precious", "x": "1 2", "offsets": "0 5"})
+        self.refusal("reduce x --offsets offsets -o out.npy")
+        self.refusal("copy x --dtype bf16 -o out.npy")
+        self.assertIn("File too large", self.refusal("bincount x --bins 99999 -o out.npy", preexec_fn=fill_the_disk))
+        self.assertEqual((self.folder / "out.npy").read_text(), "precious")
+        self.assertEqual(len(list(self.folder.iterdir())), 3)
+
+    def test_the_output_may_be_the_input_and_keeps_its_link_and_mode(self):
+        self.write(x="1 2")
+        (self.folder / "x").chmod(0o600)
+        (self.folder / "link").symlink_to("x")
+        self.upsweep("scan link -o link")
+        self.assertEqual((self.folder / "x").read_text(), "1\n3\n")
+        self.assertEqual((self.folder / "x").stat().st_mode & 0o777, 0o600)
