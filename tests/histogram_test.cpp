@@ -70,6 +70,16 @@ TEST_P(Histogram, HotBinsThatMove) {
   expect_bincount<u32>(values, 10);
 }
 
+TEST_P(Histogram, OneOutlierAnywhereInAHotBlock) {
+  if (device.name() == "check" && !device.target().serial) GTEST_SKIP() << "only a core counts blocks at once";
+  std::vector<u32> values(device.name() == "check" ? 5000 : 1 << 21, 3), expected(4);
+  for (std::size_t i = 0; i < values.size(); i += values.size() / 50 + 7) values[i] = 1;
+  reference::bincount(values, expected);
+  const Array<u32> counts(device, 4);
+  bincount(Array(device, values), counts);
+  EXPECT_EQ(counts.to_vector(), expected);
+}
+
 TEST_P(Histogram, WeightsAccumulateUpToALengthOnTheDevice) {
   const auto values = random_vector(medium_size(), [](u32 word) { return word % 40; });
   const auto weights = random_vector(medium_size(), [](u32 word) { return static_cast<float>(word >> 29) - 3; });

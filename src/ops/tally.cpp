@@ -43,16 +43,24 @@ void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
   const auto cast_batches = [&](Value from, Value to) { for_(from, to, next_batch, {.step = step, .unroll = 1}); };
 
   // A core casts one vote a cycle at best, but compares a vector of them. So a block in one bin votes once.
-  const u32 block = 128 * step;
-  const auto next_block = [&](Value start) {
-    const auto slot_at = [&](Value index) { return votes_of(locate, {items.at(index)}, index)[0].slot; };
-    const Value stop = minimum(start + block, whole_end), slot = slot_at(start);
-    Variable differences(slot ^ slot_at(stop - 1));
-    if_(differences == 0, [&] { for_(start, stop, [&](Value index) { differences |= slot ^ slot_at(index); }); });
-    if_(differences == 0, [&] { body({slot, cast<u32>(stop - start), 0}); }, [&] { cast_batches(start, stop); });
+  using Stretch = std::function<void(Value, Value)>;
+  const auto slot_at = [&](Value index) { return votes_of(locate, {items.at(index)}, index)[0].slot; };
+  const auto cast_blocks = [&](Value from, Value to, u32 block, u32 streams, const Stretch& otherwise) {
+    const auto next_block = [&](Value start) {
+      const Value stop = minimum(start + block, to), part = (stop - start) / streams, slot = slot_at(start);
+      Variable differences(slot ^ slot_at(start + step - 1));
+      const auto compare = [&](Value index) {
+        for (u32 i = 0; i < streams; ++i) differences |= slot ^ slot_at(index + i * part);
+      };
+      if_(differences == 0, [&] { for_(start, start + part, compare); });
+      if_(differences == 0, [&] { body({slot, cast<u32>(stop - start), 0}); }, [&] { otherwise(start, stop); });
+    };
+    for_(from, to, next_block, {.step = block});
   };
   if (tiling.serial && !weighted()) {
-    for_(begin, whole_end, next_block, {.step = block});
+    // Several streams at once draw more from memory than one does.
+    cast_blocks(begin, whole_end, 4096 * step, 4,
+                [&](Value from, Value to) { cast_blocks(from, to, 128 * step, 1, cast_batches); });
   } else {
     cast_batches(begin, whole_end);
   }
