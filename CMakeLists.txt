@@ -3,6 +3,8 @@ project(upsweep VERSION 0.1.0 DESCRIPTION "Data-parallel primitives, compiled at
 
 option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(UPSWEEP_PYTHON "Build the Python package" ${SKBUILD})
+option(UPSWEEP_STATIC_LLVM "Put the parts of LLVM that the cpu device needs inside it" OFF)
 option(UPSWEEP_TESTS "Build the tests" OFF)
 option(UPSWEEP_BENCH "Build upsweep-bench" OFF)
 
@@ -21,10 +23,15 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
-include(cmake/install.cmake)
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 
 if(UPSWEEP_CLI OR UPSWEEP_TESTS)
   add_subdirectory(cli)
+endif()
+if(UPSWEEP_PYTHON)
+  add_subdirectory(python)
 endif()
 if(UPSWEEP_EXAMPLES OR UPSWEEP_TESTS)
   add_subdirectory(examples)

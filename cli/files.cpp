@@ -84,10 +84,14 @@ void print_array(std::FILE* file, const std::string& path, const HostArray& arra
   } else {
     print_text(file, array);
   }
-  require(std::ferror(file) == 0 && std::fflush(file) == 0, "write", path == "-" ? "the output" : path);
+  finish_writing(file, path);
 }
 
 }  // namespace
+
+void finish_writing(std::FILE* file, const std::string& path) {
+  require(std::ferror(file) == 0 && std::fflush(file) == 0, "write", path == "-" ? "the output" : path);
+}
 
 HostArray read_array(const std::string& path, const ReadOptions& options) {
   const Contents contents(path);
@@ -103,8 +107,8 @@ HostArray read_array(const std::string& path, const ReadOptions& options) {
 }
 
 void write_array(const std::string& path, const HostArray& array) {
-  if (path == "-") return print_array(stdout, path, array);
   std::error_code ignored;
+  if (path == "-" || fs::equivalent(path, "/dev/stdout", ignored)) return print_array(stdout, path, array);
   const fs::file_status existing = fs::status(path, ignored);
   if (fs::exists(existing) && !fs::is_regular_file(existing)) {
     const File device(std::fopen(path.c_str(), "wb"));
@@ -113,7 +117,9 @@ void write_array(const std::string& path, const HostArray& array) {
   }
 
   require(!fs::exists(existing) || access(path.c_str(), W_OK) == 0, "write", path);
-  const fs::path target = fs::exists(existing) ? fs::canonical(path) : fs::path(path);
+  require(existing.type() != fs::file_type::none, "write", path);  // Such as a loop of links.
+  fs::path target = path;
+  while (fs::is_symlink(target)) target = target.parent_path() / fs::read_symlink(target);
   const fs::path partial = target.parent_path() / fmt::format(".upsweep-{}.partial", getpid());
   const File file(std::fopen(partial.c_str(), "wbx"));
   require(file != nullptr, "write", path);

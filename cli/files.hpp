@@ -1,6 +1,8 @@
 // Arrays in files. The path "-" is standard input or output.
 #pragma once
 
+#include <cstdio>
+
 #include "catalog/problem.hpp"
 
 namespace upsweep::cli {
@@ -14,5 +16,8 @@ catalog::HostArray read_array(const std::string& path, const ReadOptions& option
 
 /// Writes .npy, raw binary for .raw and .bin, and otherwise text. A file is replaced only once the new one is whole.
 void write_array(const std::string& path, const catalog::HostArray& array);
+
+/// Throws unless all that was written to `file` has gone out.
+void finish_writing(std::FILE* file, const std::string& path);
 
 }  // namespace upsweep::cli

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
+#include "files.hpp"
 
 namespace upsweep::cli {
 namespace {
@@ -146,7 +147,9 @@ int run(std::span<char*> arguments) {
 }  // namespace upsweep::cli
 
 int main(int count, char** arguments) try {
-  return upsweep::cli::run({arguments, arguments + count});
+  const int status = upsweep::cli::run({arguments, arguments + count});
+  upsweep::cli::finish_writing(stdout, "-");
+  return status;
 } catch (const std::bad_alloc&) {
   std::fputs("upsweep: the arrays do not fit in memory\nFix: work on smaller files, or ask for a smaller result.\n",
              stderr);

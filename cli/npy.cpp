@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/refuse.hpp"
 #include "text.hpp"
 
 namespace upsweep::cli {
@@ -14,9 +15,7 @@ namespace {
 using catalog::HostArray;
 using catalog::Shape;
 
-[[noreturn]] void refuse(const std::string& what, const std::string& fix = "save it again with numpy.save.") {
-  throw Error(ErrorKind::argument, what, fix);
-}
+[[noreturn]] void refuse_as_damaged(const std::string& what) { refuse(what, "save it again with numpy.save."); }
 
 std::string code_of(Type type) {
   return fmt::format("{}{}",
@@ -51,11 +50,12 @@ class HeaderParser {
       } else if (key == "fortran_order") {
         header_.fortran_order = take("True") || (expect("False"), false);
       } else {
-        refuse(fmt::format("its header has the unknown key {}", quoted(key)));
+        refuse_as_damaged(fmt::format("its header has the unknown key {}", quoted(key)));
       }
       take(",");
     }
-    if (!header_.type || !header_.shape || !header_.fortran_order) refuse("its header lacks the type, order or shape");
+    if (!header_.type || !header_.shape || !header_.fortran_order)
+      refuse_as_damaged("its header lacks the type, order or shape");
     return header_;
   }
 
@@ -67,7 +67,7 @@ class HeaderParser {
     return true;
   }
 
-  [[noreturn]] void damaged() const { refuse(fmt::format("its header is damaged at {}", quoted(rest_))); }
+  [[noreturn]] void damaged() const { refuse_as_damaged(fmt::format("its header is damaged at {}", quoted(rest_))); }
 
   void expect(std::string_view token) {
     if (!take(token)) damaged();
@@ -131,9 +131,10 @@ HostArray parse_npy(std::string_view file) {
     if (bytes > file.size()) refuse("it is cut off inside its header", "copy or save the file again.");
     return std::exchange(file, file.substr(bytes)).substr(0, bytes);
   };
-  if (take(npy_magic.size()) != npy_magic) refuse("it does not start as a .npy file does");
+  if (take(npy_magic.size()) != npy_magic) refuse_as_damaged("it does not start as a .npy file does");
   const int version = static_cast<u8>(take(2)[0]);
-  if (version < 1 || version > 3) refuse(fmt::format("it is version {} of the .npy format, not 1 to 3", version));
+  if (version < 1 || version > 3)
+    refuse_as_damaged(fmt::format("it is version {} of the .npy format, not 1 to 3", version));
   u32 header_bytes = 0;
   const std::string_view length = take(version == 1 ? 2 : 4);
   std::memcpy(&header_bytes, length.data(), length.size());

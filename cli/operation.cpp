@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/refuse.hpp"
 #include "commands.hpp"
 #include "files.hpp"
 #include "plot.hpp"
@@ -14,10 +15,6 @@ namespace {
 
 using catalog::HostArray;
 using dynamic::Role;
-
-[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
-  throw Error(ErrorKind::argument, what, fix);
-}
 
 bool names_edges(const CallFlags& flags) {
   return flags.operation == "histogram" && flags.bins &&

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/refuse.hpp"
+
 namespace upsweep::cli {
 namespace {
 
@@ -12,10 +14,6 @@ using catalog::HostArray;
 using dynamic::Number;
 
 constexpr std::string_view digits = "0123456789", blanks = " \t\f\v";
-
-[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
-  throw Error(ErrorKind::argument, what, fix);
-}
 
 template <class T>
 std::optional<Number> parse_as(std::string_view word) {
@@ -35,11 +33,13 @@ std::optional<Number> try_number(std::string_view word) {
   return signed_number ? signed_number : parse_as<u64>(word);
 }
 
-/// Whether a word could head a column: it is no number, and a letter comes before any digit in it.
+/// Whether a word could head a column: it is no number nor a mark for a missing one, and a letter comes before any
+/// digit in it.
 bool is_label(std::string_view word) {
   const std::string_view start = word.substr(0, word.find_first_of(digits));
   const bool lettered = std::ranges::any_of(start, [](unsigned char each) { return std::isalpha(each) != 0; });
-  return !try_number(word) && (start.size() == word.size() || lettered);
+  constexpr std::array<std::string_view, 7> missing{"NA", "N/A", "n/a", "NULL", "null", "None", "-"};
+  return !try_number(word) && std::ranges::count(missing, word) == 0 && (start.size() == word.size() || lettered);
 }
 
 void split(std::string_view line, std::vector<std::string_view>& words) {
@@ -55,12 +55,19 @@ void for_each_line(std::string_view text,
                    const std::function<void(std::size_t, std::span<const std::string_view>)>& body) {
   std::vector<std::string_view> words;
   bool first = true;
+  std::size_t header = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line(text.begin(),
                                 std::ranges::find_if(text, [](char each) { return each == '\n' || each == '\r'; }));
     text.remove_prefix(std::min(line.size() + (text.substr(line.size()).starts_with("\r\n") ? 2 : 1), text.size()));
     split(line.substr(0, line.find('#')), words);
-    if (!words.empty() && !(std::exchange(first, false) && std::ranges::all_of(words, is_label))) body(number, words);
+    if (words.empty()) continue;
+    header = std::exchange(first, false) && std::ranges::all_of(words, is_label) ? number : 0;
+    if (header == 0) body(number, words);
+  }
+  if (header != 0) {
+    refuse(fmt::format("line {} has no number, and none follows it", header),
+           "put spaces between numbers; an empty array is an empty file.");
   }
 }
 
@@ -94,6 +101,7 @@ HostArray parse_text(std::string_view text, bool table) {
            "for binary data pass --raw and its type, such as --raw u8; save UTF-16 text as UTF-8; unpack an archive.");
   }
   std::vector<Number> numbers;
+  std::vector<std::size_t> negative_zeros;
   std::size_t rows = 0, columns = 0, line_with_negative = 0, line_with_huge = 0;
   bool real = false;
   for_each_line(text, [&](std::size_t line, std::span<const std::string_view> words) {
@@ -102,6 +110,7 @@ HostArray parse_text(std::string_view text, bool table) {
       const std::optional<Number> parsed = try_number(word);
       const Number& number = numbers.emplace_back(parsed ? *parsed : parse_number(word, fmt::format("line {}", line)));
       real |= number.type == Type::f64;
+      if (number.bits == 0 && word.starts_with('-')) negative_zeros.push_back(numbers.size() - 1);
       if (number.type == Type::u64) line_with_huge = line;
       if (number.type == Type::i64 && static_cast<i64>(number.bits) < 0) line_with_negative = line;
     }
@@ -118,9 +127,10 @@ HostArray parse_text(std::string_view text, bool table) {
   HostArray array(real                  ? Type::f64
                   : line_with_huge != 0 ? Type::u64
                                         : Type::i64,
-                  table && rows > 1 && columns > 1 ? catalog::Shape{rows, columns} : catalog::Shape{numbers.size()});
+                  table ? catalog::Shape{rows, columns} : catalog::Shape{numbers.size()});
   for (std::size_t i = 0; i < numbers.size(); ++i)
     array.set(i, cast_bits(array.type, numbers[i].type, numbers[i].bits));
+  for (const std::size_t i : negative_zeros) array.set(i, real ? detail::to_bits(-0.0) : 0);
   return array;
 }
 

@@ -22,12 +22,20 @@ if(LLVM_CONFIG)
   if(llvm_version VERSION_GREATER_EQUAL 15 AND EXISTS ${llvm_include_dir}/llvm-c/LLJIT.h)
     find_library(LLVM_LIBRARY LLVM PATHS ${llvm_library_dir} NO_DEFAULT_PATH NO_CACHE)
   endif()
+  if(LLVM_LIBRARY AND UPSWEEP_STATIC_LLVM)
+    execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles --system-libs orcjit passes irreader native
+                    OUTPUT_VARIABLE llvm_archives COMMAND_ERROR_IS_FATAL ANY)
+    separate_arguments(LLVM_LIBRARY UNIX_COMMAND "${llvm_archives}")
+  endif()
 endif()
 find_package(TBB 2021 QUIET)
 
 # A CUDA toolkit and NVIDIA's wheels lay their files out alike. CUDAToolkit_ROOT may name either.
 set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
+if(SKBUILD) # The wheels that the build asked for match those of the extra `cuda`.
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheel_roots)
+  list(PREPEND cuda_roots ${wheel_roots})
+endif()
 find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include)
 find_library(NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
-find_library(CUDA_DRIVER_LIBRARY NAMES cuda libcuda.so.1 HINTS ${cuda_roots} /usr/lib/wsl PATH_SUFFIXES lib64/stubs lib/stubs lib)

@@ -65,7 +65,7 @@ need_wheels() {
   need_packages python3-venv ca-certificates
   say "installing $* into $folder"
   /usr/bin/python3 -m venv "$folder"
-  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+  "$folder/bin/pip" install --quiet --no-compile --disable-pip-version-check "$@" >&2
   echo "$*" >"$folder/requirements"
 }
 
@@ -83,6 +83,21 @@ need_nvrtc() {
     need_wheels nvidia 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*'
   fi
   cmake_options+=("-DCUDAToolkit_ROOT=$(printf '%s;' "$root"/build/nvidia/lib/python3*/site-packages/nvidia/*)")
+}
+
+need_python() {
+  need_packages python3-dev
+  need_wheels python 'numpy==2.*' 'nanobind==3.*' 'pytest==9.*' 'hypothesis==6.*' ml_dtypes
+  cmake_options+=(-DUPSWEEP_PYTHON=ON "-DPython_EXECUTABLE=$root/build/python/bin/python")
+}
+
+# These take gigabytes, so they have a folder of their own, which the Python tests look into.
+need_frameworks() {
+  if has_gpu; then
+    need_wheels frameworks torch 'jax[cuda13]' cupy-cuda13x
+  else
+    need_wheels frameworks torch jax
+  fi
 }
 
 cmake_options=()

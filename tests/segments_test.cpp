@@ -175,6 +175,14 @@ TEST_P(Segmented, KeysCompareAsTheySort) {
   EXPECT_EQ(scan(constant(1U, 6), {.exclusive = true, .keys = pairs}).to_vector(), (Words{0, 1, 0, 1, 0, 0}));
 }
 
+TEST_P(Segmented, InputsAreNotReadWhereTheyAreWritten) {
+  const auto only_ones = [](auto x) { return trap_if(x != 1, "read {}", x), x; };
+  const Array ones(device, Words(medium_size(), 1));
+  const auto keys = map([](auto i) { return (i + 3) / 7; }, counting(ones.size()));
+  scan(map(only_ones, ones), ones, {.keys = keys, .strategy = ScanStrategy::reduce_then_scan});
+  EXPECT_EQ(ones.slice(3, 3).to_vector(), (Words{4, 1, 2}));
+}
+
 TEST_P(Segmented, OperatorsSeeOnlyNeighbours) {
   const std::size_t size = medium_size();
   const Offsets offsets = power_law(size);

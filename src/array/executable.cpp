@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "array/memory.hpp"
+#include "base/refuse.hpp"
 #include "ir/facts.hpp"
 #include "runtime/runtime.hpp"
 
@@ -10,10 +11,6 @@ namespace upsweep {
 namespace {
 
 using detail::Region;
-
-[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
-  throw Error(ErrorKind::argument, what, fix);
-}
 
 bool writes_to(const Program& program, const ir::BufferId& buffer) {
   return std::ranges::any_of(program.launches, [&](const ir::Launch& launch) {

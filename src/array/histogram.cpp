@@ -3,13 +3,10 @@
 #include <fmt/format.h>
 
 #include "array/dispatch.hpp"
+#include "base/refuse.hpp"
 
 namespace upsweep {
 namespace {
-
-[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
-  throw Error(ErrorKind::argument, what, fix);
-}
 
 std::size_t rows_of(const HistogramOptions& options) {
   return options.axis ? saturating_product(options.axis->outer(), options.axis->inner()) : 1;
@@ -29,6 +26,10 @@ void check_shapes(std::size_t size, std::size_t counts, const detail::Bins& bins
   if (bins.range && (bins.range->low > bins.range->high || !std::isfinite(bins.range->high - bins.range->low))) {
     refuse(fmt::format("a histogram's range is {} to {}", bins.range->low, bins.range->high),
            "pass two finite numbers, the lower first.");
+  }
+  const double width = bins.range ? bins.range->high - bins.range->low : 0;
+  if (width > 0 && !std::isfinite(static_cast<double>(counts) / width)) {
+    refuse(fmt::format("a histogram's range of width {} is too narrow for its bins", width), "scale the samples up.");
   }
 }
 

@@ -21,6 +21,7 @@ void run_scan(const Device& device, const Extent& input, bool exclusive, bool re
                       walk_all, reverse);
   call->require_size(0, input.size, "scan");
   call->require_no_overlap(true, "scan");
+  if (cuts.axis != nullptr && input.size == 0) return;  // There may still be any number of empty rows.
   call.run([&](const CallParts& parts) {
     return scan_program(device.target(), parts.sources[0], parts.sinks[0], parts.op.value(),
                         {exclusive, reverse, parts.init, segments_of(parts, cuts), strategy});

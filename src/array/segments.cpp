@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/refuse.hpp"
+
 namespace upsweep {
 
 void AnyInput::describe(detail::Call& call) const {
@@ -12,10 +14,6 @@ void AnyInput::describe(detail::Call& call) const {
 
 namespace detail {
 namespace {
-
-[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
-  throw Error(ErrorKind::argument, what, fix);
-}
 
 const AnyInput* list_of(const Cuts& cuts) { return cuts.offsets != nullptr ? cuts.offsets : cuts.keys; }
 std::size_t columns_of(const Cuts& cuts) { return cuts.axis != nullptr ? cuts.axis->inner() : cuts.row; }

@@ -6,6 +6,12 @@
 namespace upsweep::catalog {
 namespace {
 
+std::size_t bytes_of(Type type, const Shape& shape) {
+  const u64 bytes = saturating_product(dynamic::size_of(shape), size_of(type));
+  if (bytes > u64{1} << 56) throw std::bad_alloc();
+  return bytes;
+}
+
 dynamic::Tensor upload(const HostArray& array, const Device& device) {
   const auto memory = detail::Memory::allocate(device, dynamic::layout_for({array.type}), array.size());
   memory.upload(array.bytes.data(), array.size());
@@ -21,7 +27,7 @@ HostArray download(const dynamic::Tensor& tensor) {
 }  // namespace
 
 HostArray::HostArray(Type scalar, Shape dimensions)
-    : type(scalar), shape(std::move(dimensions)), bytes(saturating_product(dynamic::size_of(shape), size_of(type))) {}
+    : type(scalar), shape(std::move(dimensions)), bytes(bytes_of(type, shape)) {}
 
 u64 HostArray::bits(std::size_t index) const {
   u64 bits = 0;

@@ -32,7 +32,7 @@ Record SerialTile::reduce(const Source& source, const Monoid& op) const {
   return reduce_run(Run(accumulators.begin(), accumulators.end()), op);
 }
 
-Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end) {
+Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end, Value readable_end) {
   constexpr u32 masked = 16, long_enough = 64;
   RecordVariable total(op.identity());
   const auto add_each = [&] {
@@ -53,8 +53,7 @@ Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value
   };
   const bool cheap = op.built_in() && op.built_in() != Op::logaddexp;
   if_(
-      end - begin < long_enough,
-      [&] { cheap ? if_(end + masked <= source.length(), add_masked, add_each) : add_each(); },
+      end - begin < long_enough, [&] { cheap ? if_(end + masked <= readable_end, add_masked, add_each) : add_each(); },
       [&] { total = SerialTile{begin, end, false}.reduce(source, op); });
   return total;
 }

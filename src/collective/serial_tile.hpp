@@ -19,7 +19,7 @@ struct SerialTile {
   bool aligned = true;  ///< Whether `begin` is a multiple of any run.
 };
 
-/// The total of any stretch of `source`, which may well be short.
-Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end);
+/// The total of any stretch of `source`, which may well be short. It may read on as far as `readable_end`.
+Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end, Value readable_end);
 
 }  // namespace upsweep

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/refuse.hpp"
 #include "dynamic/results.hpp"
 
 namespace upsweep::dynamic {
@@ -14,17 +15,26 @@ using detail::Call;
 using detail::Compaction;
 using detail::Reduction;
 
-[[noreturn]] void refuse(const std::string& what, const std::string& fix) {
-  throw Error(ErrorKind::argument, what, fix);
-}
-
 const Operand& input_of(const Request& request) { return request.operands[Role::x].value(); }
 detail::Extent extent_of(const Operand& operand) { return {operand.size(), {}, {}}; }
 
-void require_same_size(const Operand& x, const Operand& other, std::string_view role) {
-  if (other.size() == x.size()) return;
-  refuse(fmt::format("the input has {} elements, but there are {} {}", x.size(), other.size(), role),
+/// A flat array goes with any shape of its size.
+bool fit_together(const Shape& a, const Shape& b) {
+  return a.size() > 1 && b.size() > 1 ? a == b : size_of(a) == size_of(b);
+}
+
+void require_one_each(const Operand& x, const Operand& other, std::string_view role) {
+  if (fit_together(x.shape, other.shape)) return;
+  refuse(fmt::format("the input has the shape {}, and its {} {}", to_string(x.shape), role, to_string(other.shape)),
          "pass one for each element.");
+}
+
+void require_no_truncation(const Operand& values, const Tensor& slots, std::string_view role) {
+  if (is_float(slots.type()) || std::ranges::none_of(values.types, is_float)) return;
+  throw Error(
+      ErrorKind::type,
+      fmt::format("{} of {} would be truncated in slots of {}", role, name_of(values.types), name_of(slots.type())),
+      fmt::format("make the slots floats, or convert the {} to integers first.", role));
 }
 
 void require_flat(const Operand& list, std::string_view role) {
@@ -55,7 +65,7 @@ struct Cutting {
       return AnyInput(detail::make_view<char, false>(extent_of(list), [&list](Call& call) { list.describe(call); }));
     };
     if (request.keywords.axis) axis.emplace(x.shape, *request.keywords.axis);
-    if (const auto& given = request.operands[Role::keys]) require_same_size(x, *given, "keys"), keys = hold(*given);
+    if (const auto& given = request.operands[Role::keys]) require_one_each(x, *given, "keys"), keys = hold(*given);
     if (const auto& given = request.operands[Role::offsets]) {
       require_flat(*given, "offsets");
       offsets = hold(*given), row = row_of(x.shape, "the input");
@@ -73,9 +83,16 @@ struct Accumulation {
   explicit Accumulation(const Request& given) : request(given), op(given.keywords.op.value_or(Op::add)) {
     const Keywords& keywords = request.keywords;
     Types natural = input_of(request).types;
-    for (Type& type : natural) {
-      if (!keywords.monoid && (op == Op::add || op == Op::mul)) type = sum_type(type);
-      if (!keywords.monoid && op == Op::logaddexp && !is_float(type)) type = Type::f64;
+    for (std::size_t i = 0; i < natural.size(); ++i) {
+      Type& type = natural[i];
+      if (keywords.monoid) {
+        const Type own = keywords.monoid->combine.result->types.at(i);
+        if (!is_half(type) || own != Type::f32) type = own;
+      } else if (op == Op::add || op == Op::mul) {
+        type = sum_type(type);
+      } else if (op == Op::logaddexp && !is_float(type)) {
+        type = Type::f64;
+      }
     }
     results = result_types(request, natural);
     types = keywords.monoid ? keywords.monoid->combine.result->types : results;
@@ -144,7 +161,7 @@ template <Compaction which>
 Results compact(const Request& request, std::size_t strategy) {
   const Operand& x = input_of(request);
   const std::optional<Operand>& mask = request.operands[Role::keep];
-  if (mask) require_same_size(x, *mask, "in the mask");
+  if (mask) require_one_each(x, *mask, "mask");
   const bool any_room = which != Compaction::partition;
   const std::size_t room =
       request.keywords.capacity.value_or(request.out.empty() ? x.size() : request.out[0].memory.size);
@@ -166,7 +183,7 @@ Results count_samples(const Request& request, std::size_t strategy, const detail
   const Keywords& keywords = request.keywords;
   const Operand& x = input_of(request);
   const std::optional<Operand>&weights = request.operands[Role::weights], &edges = request.operands[Role::edges];
-  if (weights) require_same_size(x, *weights, "weights");
+  if (weights) require_one_each(x, *weights, "weights");
   if (keywords.accumulate && request.out.empty()) refuse("there is nothing to accumulate into", "pass out.");
   HistogramOptions options{.accumulate = keywords.accumulate, .strategy = static_cast<HistogramStrategy>(strategy)};
   Shape shape = keywords.axis ? x.shape : Shape{count};
@@ -174,9 +191,17 @@ Results count_samples(const Request& request, std::size_t strategy, const detail
   detail::histogram_size(count, options);
   Results results = outputs(request, result_types(request, {weights ? sum_type(weights->types[0]) : Type::i64}), shape,
                             !keywords.axis);
+  if (keywords.dtype && keywords.dtype != results[0].type()) {
+    refuse(fmt::format("the dtype is {}, but out holds {}", name_of(*keywords.dtype), name_of(results[0].type())),
+           "leave the dtype out.");
+  }
+  if (weights) require_no_truncation(*weights, results[0], "weights");
   if (keywords.deterministic && weights && is_float(results[0].type())) {
-    if (strategy != 0 && options.strategy != HistogramStrategy::lane_per_bin) {
-      refuse("only the strategy lane_per_bin sums float weights in a fixed order", "leave the strategy automatic.");
+    constexpr std::size_t most_sums = 256;  // Each one costs a core a pass over the input.
+    if (results[0].memory.size > most_sums || (strategy != 0 && options.strategy != HistogramStrategy::lane_per_bin)) {
+      refuse(fmt::format("float weights are summed in a fixed order only by lane_per_bin, into at most {} sums",
+                         most_sums),
+             "group the weights by bin and reduce them by offsets, or do without deterministic.");
     }
     options.strategy = HistogramStrategy::lane_per_bin;
   }
@@ -210,17 +235,12 @@ Results scatter(const Request& request, std::size_t strategy) {
   const Operand &values = input_of(request), &indices = request.operands[Role::indices].value();
   const Tensor& out = request.out.at(0);
   const std::size_t row = row_of(out.shape, "out");
-  if (values.size() != saturating_product(indices.size(), row)) {
+  if (!fit_together(values.shape, with_first(out.shape, indices.shape))) {
     refuse(fmt::format("indices of the shape {} into {} need values of the shape {}, not {}", to_string(indices.shape),
                        to_string(out.shape), to_string(with_first(out.shape, indices.shape)), to_string(values.shape)),
            "pass one value, or one row, for each index.");
   }
-  if (!is_float(out.type()) && std::ranges::any_of(values.types, is_float)) {
-    throw Error(
-        ErrorKind::type,
-        fmt::format("values of {} would be truncated in slots of {}", name_of(values.types), name_of(out.type())),
-        "make the slots floats, or convert the values to integers first.");
-  }
+  require_no_truncation(values, out, "values");
   const bool rounds = keywords.op && keywords.op != Op::min && keywords.op != Op::max && is_float(out.type());
   if (keywords.deterministic && rounds && !keywords.unique) {
     refuse("scatter cannot combine floats in a fixed order",

@@ -42,7 +42,7 @@ Constant::Constant(const std::vector<Number>& numbers, const Types& types, std::
     const auto [type, given] = numbers[i % numbers.size()];
     const u64 bits = cast_bits(types[i], type, given);
     const auto as_real = [](Type from, u64 value) {
-      return detail::from_bits<double>(cast_bits(Type::f64, from, value));
+      return visit_type(from, [&]<class T>(T) { return static_cast<long double>(detail::from_bits<T>(value)); });
     };
     if (!is_float(types[i]) && as_real(types[i], bits) != as_real(type, given)) {
       throw Error(ErrorKind::argument,

@@ -9,19 +9,20 @@
 #include "upsweep/base/error.hpp"
 
 namespace upsweep {
+
+enum class SizeKind : u8 { constant, parameter, add, sub, mul, div, ceil_div, minimum, maximum };
+
 namespace {
 
-enum class Kind : u8 { constant, parameter, add, sub, mul, div, ceil_div, minimum, maximum };
-
-u64 apply(Kind kind, u64 a, u64 b) {
+u64 apply(SizeKind kind, u64 a, u64 b) {
   constexpr u64 largest = std::numeric_limits<u64>::max();
   switch (kind) {
-    case Kind::add: return a > largest - b ? largest : a + b;
-    case Kind::sub: return a - std::min(a, b);
-    case Kind::mul: return saturating_product(a, b);
-    case Kind::div: return b == 0 ? 0 : a / b;
-    case Kind::ceil_div: return b == 0 ? 0 : divide_up(a, b);
-    case Kind::minimum: return std::min(a, b);
+    case SizeKind::add: return a > largest - b ? largest : a + b;
+    case SizeKind::sub: return a - std::min(a, b);
+    case SizeKind::mul: return saturating_product(a, b);
+    case SizeKind::div: return b == 0 ? 0 : a / b;
+    case SizeKind::ceil_div: return b == 0 ? 0 : divide_up(a, b);
+    case SizeKind::minimum: return std::min(a, b);
     default: return std::max(a, b);
   }
 }
@@ -29,19 +30,19 @@ u64 apply(Kind kind, u64 a, u64 b) {
 }  // namespace
 
 struct Size::Node {
-  Kind kind;
+  SizeKind kind;
   SizeFacts facts;
   std::string name;
   std::vector<Size> operands;
 
-  static Size join(Kind kind, const Size& a, const Size& b) {
+  static Size join(SizeKind kind, const Size& a, const Size& b) {
     const SizeFacts left = a.facts(), right = b.facts();
     SizeFacts facts{.most = apply(kind, left.most, right.most)};
     if (a.is_constant() && b.is_constant()) return facts.most;
-    const bool divides = kind == Kind::div || kind == Kind::ceil_div;
-    if ((divides || kind == Kind::sub) && !b.is_constant()) facts.most = left.most;
-    if (kind == Kind::mul) facts.multiple_of = std::max(left.multiple_of, right.multiple_of);
-    if (kind != Kind::mul && !divides) facts.multiple_of = std::gcd(left.multiple_of, right.multiple_of);
+    const bool divides = kind == SizeKind::div || kind == SizeKind::ceil_div;
+    if ((divides || kind == SizeKind::sub) && !b.is_constant()) facts.most = left.most;
+    if (kind == SizeKind::mul) facts.multiple_of = std::max(left.multiple_of, right.multiple_of);
+    if (kind != SizeKind::mul && !divides) facts.multiple_of = std::gcd(left.multiple_of, right.multiple_of);
     return Size(Node{.kind = kind, .facts = facts, .name = {}, .operands = {a, b}});
   }
 };
@@ -50,7 +51,7 @@ Size::Size(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
 
 Size Size::from_constant(u64 constant) {
   const SizeFacts facts{.most = constant, .multiple_of = std::max<u64>(constant, 1)};
-  return Size(Node{.kind = Kind::constant, .facts = facts, .name = {}, .operands = {}});
+  return Size(Node{.kind = SizeKind::constant, .facts = facts, .name = {}, .operands = {}});
 }
 
 Size Size::parameter(std::string name, SizeFacts facts) {
@@ -58,39 +59,39 @@ Size Size::parameter(std::string name, SizeFacts facts) {
     throw Error(ErrorKind::argument, fmt::format("the size '{}' is declared a multiple of 0", name),
                 "use 1 if nothing is known.");
   }
-  return Size(Node{.kind = Kind::parameter, .facts = facts, .name = std::move(name), .operands = {}});
+  return Size(Node{.kind = SizeKind::parameter, .facts = facts, .name = std::move(name), .operands = {}});
 }
 
-Size operator+(const Size& a, const Size& b) { return Size::Node::join(Kind::add, a, b); }
-Size operator-(const Size& a, const Size& b) { return Size::Node::join(Kind::sub, a, b); }
-Size operator*(const Size& a, const Size& b) { return Size::Node::join(Kind::mul, a, b); }
-Size operator/(const Size& a, const Size& b) { return Size::Node::join(Kind::div, a, b); }
-Size ceil_div(const Size& a, const Size& b) { return Size::Node::join(Kind::ceil_div, a, b); }
-Size minimum(const Size& a, const Size& b) { return Size::Node::join(Kind::minimum, a, b); }
-Size maximum(const Size& a, const Size& b) { return Size::Node::join(Kind::maximum, a, b); }
+Size operator+(const Size& a, const Size& b) { return Size::Node::join(SizeKind::add, a, b); }
+Size operator-(const Size& a, const Size& b) { return Size::Node::join(SizeKind::sub, a, b); }
+Size operator*(const Size& a, const Size& b) { return Size::Node::join(SizeKind::mul, a, b); }
+Size operator/(const Size& a, const Size& b) { return Size::Node::join(SizeKind::div, a, b); }
+Size ceil_div(const Size& a, const Size& b) { return Size::Node::join(SizeKind::ceil_div, a, b); }
+Size minimum(const Size& a, const Size& b) { return Size::Node::join(SizeKind::minimum, a, b); }
+Size maximum(const Size& a, const Size& b) { return Size::Node::join(SizeKind::maximum, a, b); }
 
 SizeFacts Size::facts() const { return node_->facts; }
 
-bool Size::is_constant() const { return node_->kind == Kind::constant; }
+bool Size::is_constant() const { return node_->kind == SizeKind::constant; }
 
 std::string Size::to_string() const {
   if (is_constant()) return std::to_string(node_->facts.most);
-  if (node_->kind == Kind::parameter) return node_->name;
+  if (node_->kind == SizeKind::parameter) return node_->name;
   constexpr std::array spellings{"({} + {})",        "({} - {})",   "{} * {}",    "div({}, {})",
                                  "ceil_div({}, {})", "min({}, {})", "max({}, {})"};
-  const auto* spelling = spellings[static_cast<std::size_t>(node_->kind) - static_cast<std::size_t>(Kind::add)];
+  const auto* spelling = spellings[static_cast<std::size_t>(node_->kind) - static_cast<std::size_t>(SizeKind::add)];
   return fmt::format(fmt::runtime(spelling), node_->operands[0].to_string(), node_->operands[1].to_string());
 }
 
 void Size::collect_parameters(std::vector<Size>& parameters) const {
   for (const Size& operand : node_->operands) operand.collect_parameters(parameters);
   const auto is_this = [&](const Size& known) { return same_as(known); };
-  if (node_->kind == Kind::parameter && std::ranges::none_of(parameters, is_this)) parameters.push_back(*this);
+  if (node_->kind == SizeKind::parameter && std::ranges::none_of(parameters, is_this)) parameters.push_back(*this);
 }
 
 u64 Size::evaluate(std::span<const Size> parameters, std::span<const u64> values) const {
   if (is_constant()) return node_->facts.most;
-  if (node_->kind != Kind::parameter) {
+  if (node_->kind != SizeKind::parameter) {
     return apply(node_->kind, node_->operands[0].evaluate(parameters, values),
                  node_->operands[1].evaluate(parameters, values));
   }

@@ -176,7 +176,7 @@ void scan_keys_serially(const TileTask& task, const Scan& scan, const Source& ke
   Variable tail(tile.end), has_head(false);
   while_([&] { return !has_head && tail > tile.begin; }, [&] { has_head = is_head_at(tail -= 1); });
   const std::optional<Record> before =
-      task.exchange(with_flag(reduce_stretch(scan.items, scan.op, tail, tile.end), has_head));
+      task.exchange(with_flag(reduce_stretch(scan.items, scan.op, tail, tile.end, tile.end), has_head));
   if (!before) return;
 
   RecordVariable total(without_flag(*before));

@@ -74,7 +74,7 @@ void Walker::walk(Value begin, Value end, const Step& step) {
 
 void Walker::reduce(Value begin, Value end) {
   if (!segmentation_.row) {
-    in_registers_[0] = reduce_stretch(segmentation_.items, op_, cast<u64>(begin), cast<u64>(end));
+    in_registers_[0] = reduce_stretch(segmentation_.items, op_, cast<u64>(begin), cast<u64>(end), piece.end);
     return;
   }
   update([&](Value, Run& totals) { totals.assign(totals.size(), op_.identity()); });

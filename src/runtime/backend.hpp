@@ -26,8 +26,8 @@ class CompiledKernel {
   virtual void launch(u32 groups, std::span<u64> arguments) const = 0;
 };
 
-/// Work runs in the order of the calls, though perhaps later. allocate, release and compile may be called from any
-/// thread at any time; the other calls, and launches, come one at a time.
+/// Work runs in the order of the calls, though perhaps later. allocate, release, compile and the last four may be
+/// called from any thread at any time; the other calls, and launches, come one at a time.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -50,6 +50,17 @@ class Backend {
   virtual void wait() = 0;
   /// Does not wait unless there is a fault.
   virtual std::optional<Fault> take_fault() = 0;
+
+  // For devices that run behind their caller. A stream is the driver's own handle.
+
+  /// The same device and memory, with its work on another stream. Null where there are no streams.
+  virtual std::unique_ptr<Backend> on_stream(void* /*stream*/) { return nullptr; }
+  /// Makes later work on `stream` wait for this one's work so far.
+  virtual void precede(void* /*stream*/) {}
+  /// Waits for all streams, even if this one has been destroyed.
+  virtual void wait_for_all() {}
+  /// Whether all work is done. Does not wait.
+  virtual bool is_idle() { return true; }
 };
 
 /// Loads the module of a kind of device, such as "cuda", or says why it cannot.

@@ -77,6 +77,12 @@ void Runtime::download(void* to, const void* from, u64 bytes) {
 
 void Runtime::wait() { download(nullptr, nullptr, 0); }
 
+void Runtime::wait_for_all() {
+  backend_->wait_for_all();
+  const std::scoped_lock lock(mutex_);
+  throw_pending_fault();
+}
+
 u64 Runtime::working_bytes() {
   const std::scoped_lock lock(mutex_);
   return scratch_.bytes + state_.bytes;

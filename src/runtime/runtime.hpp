@@ -28,11 +28,17 @@ class Runtime : public SharedObject {
   const Target& target() const { return target_; }
   std::string description() const { return backend_->description(); }
 
+  /// These are the backend's.
+  std::unique_ptr<Backend> on_stream(void* stream) { return backend_->on_stream(stream); }
+  void precede(void* stream) { backend_->precede(stream); }
+  bool is_idle() { return backend_->is_idle(); }
+
   void* allocate(u64 count, u64 element_bytes);
   void release(void* address) noexcept { backend_->release(address); }
   void upload(void* to, const void* from, u64 bytes);
   void download(void* to, const void* from, u64 bytes);
   void wait();
+  void wait_for_all();
   /// The scratch and state that the device holds on to.
   u64 working_bytes();
 

@@ -65,13 +65,14 @@ class Operations(CommandTest):
 
     def test_mistakes_name_their_cause_and_a_fix(self):
         self.write(x="1 2 3 4", falling="0 3 2 4", reals="0.5 1", two="0 9")
+        self.save(wide=np.ones((2, 3)), tall=np.ones((3, 2)), three=[0, 1, 2])
         for command, cause in {
             "scan x --op plus": "no operator called 'plus'",
             "scan x --dtype int": "no type called 'int'",
             "scan x --strategy tree": "no strategy of scan called 'tree'",
             "scan x --device gpu": "no kind of device called 'gpu'",
             "scan x --init 0.5": "init is 0.5, which i64 cannot hold",
-            "scan x --axis 1": "the shape (4) has no axis 1",
+            "scan x --axis 2": "the shape (1, 4) has no axis 2",
             "scan x --keys x --offsets x": "exclude each other",
             "scan x --bins 3": "not expected",
             "scan nowhere": "cannot read nowhere: No such file",
@@ -79,7 +80,13 @@ class Operations(CommandTest):
             "scan x -o nowhere/out": "cannot write nowhere/out",
             "scan x -o /dev/full": "No space left",
             "select - -": "standard input is named twice",
-            "select x two": "4 elements, but there are 2 in the mask",
+            "select x two": "the shape (4,), and its mask (2,)",
+            "bincount two --bins 3 --weights reals --dtype i64": "weights of f64 would be truncated",
+            "bincount two --bins 999 --weights reals --deterministic": "at most 256 sums",
+            "histogram x --bins 100 --range 0 1e-307": "too narrow",
+            "scan x --init 9223372036854775808.0": "which i64 cannot hold",
+            "scatter two two --size 9223372036854775807": "do not fit in memory",
+            "scatter wide.npy three.npy tall.npy": "need values of the shape (3, 2), not (2, 3)",
             "reduce x --offsets falling": "position 2 is below the one before",
             "reduce x --offsets reals": "offsets must be of an integer type",
             "bincount x --bins 0": "0 bins",

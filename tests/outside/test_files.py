@@ -5,7 +5,7 @@ import resource
 import signal
 
 import numpy as np
-from support import CommandTest
+from support import BUILD, CommandTest
 
 
 def npy(array, version=None):
@@ -54,6 +54,8 @@ class Reading(CommandTest):
             "1,5\n": "line 1 has '1,5', with a comma",
             "value\r\n\r\n1\r\nn/a\r\n": "line 4 has 'n/a', which is not a number",
             "one\ntwo\n3": "line 2 has 'two'",
+            "x,1,2,3": "line 1 has no number, and none follows it",
+            "NA\n1": "line 1 has 'NA'",
             "total 5\n6": "line 1 has 'total'",
             "\u22125\n6": r"line 1 has '\xe2\x88\x925'",
             "1\n18446744073709551616": "line 2 has '18446744073709551616', which needs more than 64 bits",
@@ -91,6 +93,11 @@ class Writing(CommandTest):
         self.assertIn("File too large", self.refusal("bincount x --bins 99999 -o out.npy", preexec_fn=fill_the_disk))
         self.assertEqual((self.folder / "out.npy").read_text(), "precious")
         self.assertEqual(len(list(self.folder.iterdir())), 3)
+
+    def test_standard_output_by_name_is_appended_to(self):
+        self.write(log="old\n", x="-0 0.5")
+        self.succeed("sh", "-c", f"{BUILD}/bin/upsweep copy x -o /dev/stdout >> log", cwd=self.folder)
+        self.assertEqual((self.folder / "log").read_text(), "old\n-0.0\n0.5\n")
 
     def test_the_output_may_be_the_input_and_keeps_its_link_and_mode(self):
         self.write(x="1 2")

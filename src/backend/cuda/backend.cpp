@@ -1,4 +1,4 @@
-// NVIDIA GPUs, through the primary context and its default stream, which the CUDA runtime and PyTorch use as well.
+// NVIDIA GPUs, through the primary context, which the CUDA runtime and PyTorch use as well.
 #include <array>
 #include <atomic>
 #include <utility>
@@ -11,7 +11,6 @@
 namespace upsweep {
 namespace {
 
-constexpr std::nullptr_t stream = nullptr;
 constexpr int oldest_architecture = 75;
 
 CUdeviceptr device_address(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
@@ -47,8 +46,13 @@ CUdevice find_device(int ordinal) {
 /// Its module stays loaded for the life of the process, as the backend does.
 class CudaKernel final : public CompiledKernel {
  public:
-  CudaKernel(CUcontext context, const std::string& cubin, const CudaSource& source, u32 group_size, CUdeviceptr fault)
-      : context_(context), group_size_(group_size), shared_bytes_(source.dynamic_shared_bytes), fault_(fault) {
+  CudaKernel(CUcontext context, CUstream stream, const std::string& cubin, const CudaSource& source, u32 group_size,
+             CUdeviceptr fault)
+      : context_(context),
+        stream_(stream),
+        group_size_(group_size),
+        shared_bytes_(source.dynamic_shared_bytes),
+        fault_(fault) {
     const ContextScope scope(context_);
     CUmodule module = nullptr;
     check(cuModuleLoadData(&module, cubin.data()), "loading a kernel");
@@ -62,12 +66,13 @@ class CudaKernel final : public CompiledKernel {
     const ContextScope scope(context_);
     pointers_.assign(1, &fault_);
     for (u64& argument : arguments) pointers_.push_back(&argument);
-    check(cuLaunchKernel(function_, groups, 1, 1, group_size_, 1, 1, shared_bytes_, stream, pointers_.data(), nullptr),
+    check(cuLaunchKernel(function_, groups, 1, 1, group_size_, 1, 1, shared_bytes_, stream_, pointers_.data(), nullptr),
           "launching a kernel");
   }
 
  private:
   CUcontext context_;
+  CUstream stream_;
   CUfunction function_ = nullptr;
   u32 group_size_;
   u32 shared_bytes_;
@@ -77,10 +82,12 @@ class CudaKernel final : public CompiledKernel {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(CUdevice device) : device_(device), cache_(nvrtc_identity(architecture_of(device))) {
+  /// Backends for other streams share the `pool` of the first.
+  CudaBackend(CUdevice device, CUstream stream, CUmemoryPool pool)
+      : device_(device), stream_(stream), pool_(pool), cache_(nvrtc_identity(architecture_of(device))) {
     check(cuDevicePrimaryCtxRetain(&context_, device_), "opening the GPU");
     const ContextScope scope(context_);
-    create_pool();
+    if (pool_ == nullptr) create_pool();
     void* host = nullptr;
     check(cuMemHostAlloc(&host, sizeof(Fault), CU_MEMHOSTALLOC_DEVICEMAP), "allocating the fault record");
     fault_ = new (host) Fault{};
@@ -88,7 +95,7 @@ class CudaBackend final : public Backend {
     check(cuMemHostGetDevicePointer(&mapped, host, 0), "allocating the fault record");
     const CudaFaultRecord record{.claimed = 0, .host_address = mapped};
     check(cuMemAlloc(&fault_record_, sizeof record), "allocating the fault record");
-    check(cuMemcpyHtoD(fault_record_, &record, sizeof record), "allocating the fault record");
+    check(cuMemcpyHtoDAsync(fault_record_, &record, sizeof record, stream_), "allocating the fault record");
   }
 
   Target target() const override {
@@ -110,7 +117,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(context_);
     CUdeviceptr address = 0;
     const CUresult result =
-        pool_ != nullptr ? cuMemAllocFromPoolAsync(&address, bytes, pool_, stream) : cuMemAlloc(&address, bytes);
+        pool_ != nullptr ? cuMemAllocFromPoolAsync(&address, bytes, pool_, stream_) : cuMemAlloc(&address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     check(result, "allocating memory");
     return reinterpret_cast<void*>(address);
@@ -120,7 +127,7 @@ class CudaBackend final : public Backend {
     // Nothing can be done about a failure here, and at exit the driver may have gone already.
     if (is_forked_child() || cuCtxPushCurrent(context_) != CUDA_SUCCESS) return;
     if (pool_ != nullptr) {
-      cuMemFreeAsync(device_address(address), stream);
+      cuMemFreeAsync(device_address(address), stream_);
     } else {
       cuMemFree(device_address(address));
     }
@@ -129,17 +136,19 @@ class CudaBackend final : public Backend {
 
   void upload(void* to, const void* from, u64 bytes) override {
     const ContextScope scope(context_);
-    check(cuMemcpyHtoD(device_address(to), from, bytes), "copying to the GPU");
+    check(cuMemcpyHtoDAsync(device_address(to), from, bytes, stream_), "copying to the GPU");
+    wait();  // The caller may free `from`.
   }
 
   void download(void* to, const void* from, u64 bytes) override {
     const ContextScope scope(context_);
-    check(cuMemcpyDtoH(to, device_address(from), bytes), "copying from the GPU");
+    check(cuMemcpyDtoHAsync(to, device_address(from), bytes, stream_), "copying from the GPU");
+    wait();
   }
 
   void zero(void* address, u64 bytes) override {
     const ContextScope scope(context_);
-    check(cuMemsetD8Async(device_address(address), 0, bytes, stream), "clearing memory");
+    check(cuMemsetD8Async(device_address(address), 0, bytes, stream_), "clearing memory");
   }
 
   std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) override {
@@ -148,21 +157,46 @@ class CudaBackend final : public Backend {
         source.text,
         [&](const std::string& text, const Hash&) { return compile_to_cubin(text, architecture_of(device_)); },
         [&](const std::string& cubin, const Hash&) {
-          return std::make_shared<CudaKernel>(context_, cubin, source, kernel.group_size, fault_record_);
+          return std::make_shared<CudaKernel>(context_, stream_, cubin, source, kernel.group_size, fault_record_);
         });
   }
 
   void wait() override {
     const ContextScope scope(context_);
-    check(cuStreamSynchronize(stream), "running a kernel");
+    check(cuStreamSynchronize(stream_), "running a kernel");
   }
 
   std::optional<Fault> take_fault() override {
     // A forked child does not have the pinned page.
     if (is_forked_child() || std::atomic_ref(fault_->code).load(std::memory_order_acquire) == 0) return std::nullopt;
-    wait();
-    zero(reinterpret_cast<void*>(fault_record_), sizeof CudaFaultRecord::claimed);
+    const ContextScope scope(context_);
+    wait_for_all();
+    check(cuMemsetD8(fault_record_, 0, sizeof CudaFaultRecord::claimed), "clearing a fault");
+    wait_for_all();
     return std::exchange(*fault_, {});
+  }
+
+  std::unique_ptr<Backend> on_stream(void* stream) override {
+    return std::make_unique<CudaBackend>(device_, static_cast<CUstream>(stream), pool_);
+  }
+
+  void precede(void* stream) override {
+    const ContextScope scope(context_);
+    CUevent event = nullptr;
+    check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "ordering two streams");
+    const std::unique_ptr<CUevent_st, decltype(&cuEventDestroy)> owner(event, cuEventDestroy);
+    check(cuEventRecord(event, stream_), "ordering two streams");
+    check(cuStreamWaitEvent(static_cast<CUstream>(stream), event, 0), "ordering two streams");
+  }
+
+  void wait_for_all() override {
+    const ContextScope scope(context_);
+    check(cuCtxSynchronize(), "running a kernel");
+  }
+
+  bool is_idle() override {
+    const ContextScope scope(context_);
+    return cuStreamQuery(stream_) != CUDA_ERROR_NOT_READY;
   }
 
  private:
@@ -181,8 +215,9 @@ class CudaBackend final : public Backend {
   }
 
   CUdevice device_;
+  CUstream stream_;
+  CUmemoryPool pool_;
   CUcontext context_ = nullptr;
-  CUmemoryPool pool_ = nullptr;
   Fault* fault_ = nullptr;
   CUdeviceptr fault_record_ = 0;
   KernelCache cache_;
@@ -191,4 +226,6 @@ class CudaBackend final : public Backend {
 }  // namespace
 }  // namespace upsweep
 
-upsweep::Backend* upsweep_open_backend(int ordinal) { return new upsweep::CudaBackend(upsweep::find_device(ordinal)); }
+upsweep::Backend* upsweep_open_backend(int ordinal) {
+  return new upsweep::CudaBackend(upsweep::find_device(ordinal), nullptr, nullptr);
+}

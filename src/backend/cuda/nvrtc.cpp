@@ -1,9 +1,11 @@
 #include "backend/cuda/nvrtc.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <array>
+#include <filesystem>
 #include <memory>
 
 #include "upsweep/base/error.hpp"
@@ -23,6 +25,16 @@ std::string first_line_of_log(nvrtcProgram program) {
   return log.substr(0, log.find_first_of(std::string_view("\n\0", 2)));
 }
 
+/// NVRTC opens its built-ins by name alone, which finds nothing in a wheel's folder unless they are loaded already.
+void* load_built_ins() {
+  int major = 0, minor = 0;
+  nvrtcVersion(&major, &minor);
+  Dl_info library{};
+  dladdr(nvrtcGetErrorString(NVRTC_SUCCESS), &library);
+  const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+  return dlopen(std::filesystem::path(library.dli_fname).replace_filename(name).c_str(), RTLD_NOW);
+}
+
 }  // namespace
 
 std::string nvrtc_identity(int architecture) {
@@ -32,6 +44,7 @@ std::string nvrtc_identity(int architecture) {
 }
 
 std::string compile_to_cubin(const std::string& source, int architecture) {
+  [[maybe_unused]] static const void* const built_ins = load_built_ins();
   nvrtcProgram program = nullptr;
   const auto check = [&](nvrtcResult result) {
     if (result == NVRTC_SUCCESS) return;

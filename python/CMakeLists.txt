@@ -1,0 +1,29 @@
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "The Python package needs Python 3.10 or newer, with its headers.\nFix: apt-get install python3-dev")
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS binding/arrays.cpp binding/module.cpp binding/nodes.cpp
+                    binding/session.cpp binding/tape.cpp)
+target_compile_options(nanobind-static PRIVATE -w)
+target_link_libraries(_core PRIVATE upsweep-internal)
+target_compile_definitions(_core PRIVATE UPSWEEP_VERSION="${PROJECT_VERSION}")
+set_target_properties(_core PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS ON INSTALL_RPATH $ORIGIN/lib
+                                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/upsweep)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION .)
+  install(TARGETS upsweep)
+else()
+  # The package as the tests import it, from this build folder.
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} upsweep/*.py)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/upsweep)
+  foreach(module ${modules})
+    configure_file(${module} ${module} COPYONLY)
+  endforeach()
+endif()

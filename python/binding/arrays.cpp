@@ -1,0 +1,117 @@
+#include "arrays.hpp"
+
+#include <fmt/core.h>
+
+#include "base/refuse.hpp"
+#include "runtime/runtime.hpp"
+
+namespace upsweep::python {
+namespace {
+
+nb::dlpack::dtype dlpack_type(Type type) {
+  using Code = nb::dlpack::dtype_code;
+  const Code code = type == Type::boolean ? Code::Bool
+                    : type == Type::bf16  ? Code::Bfloat
+                    : is_float(type)      ? Code::Float
+                    : is_signed(type)     ? Code::Int
+                                          : Code::UInt;
+  return {static_cast<u8>(code), static_cast<u8>(8 * size_of(type)), 1};
+}
+
+Type type_of_array(const nb::ndarray<nb::ro>& array) {
+  for (u8 i = 0; i <= static_cast<u8>(Type::f64); ++i) {
+    if (dlpack_type(static_cast<Type>(i)) == array.dtype()) return static_cast<Type>(i);
+  }
+  throw Error(ErrorKind::type,
+              fmt::format("an array has DLPack's type {} of {} bits", array.dtype().code, array.dtype().bits),
+              "pass bool, integers, or real floats of 16 to 64 bits.");
+}
+
+int gpu_of(const nb::ndarray<nb::ro>& array) {
+  const int kind = array.device_type();
+  if (kind == nb::device::cpu::value || kind == nb::device::cuda_host::value) return on_host;
+  if (kind == nb::device::cuda::value || kind == nb::device::cuda_managed::value) return array.device_id();
+  refuse(fmt::format("an array is on DLPack's device {}", kind), "move it to the host, or to an NVIDIA GPU.");
+}
+
+nb::ndarray<nb::ro> import(nb::handle array, bool writable) {
+  nb::ndarray<nb::ro> readable;
+  nb::ndarray<> changeable;
+  if (!writable && nb::try_cast(array, readable, false)) return readable;
+  if (writable && nb::try_cast(array, changeable, false)) return nb::ndarray<nb::ro>(changeable);
+  throw Error(ErrorKind::type,
+              fmt::format("a {} does not export itself by DLPack{}", nb::inst_name(array).c_str(),
+                          writable ? " for writing" : ""),
+              "pass a dense or strided array of numbers.");
+}
+
+}  // namespace
+
+Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
+    : held(import(array, writable)),
+      type(as_bf16 ? Type::bf16 : type_of_array(held)),
+      gpu(gpu_of(held)),
+      shape(held.shape_ptr(), held.shape_ptr() + held.ndim()),
+      strides(held.stride_ptr(), held.stride_ptr() + held.ndim()),
+      lowest(static_cast<std::byte*>(const_cast<void*>(held.data()))) {
+  if (held.size() == 0) return;
+  if (reinterpret_cast<std::uintptr_t>(lowest) % size_of(type) != 0) {
+    refuse(fmt::format("an array of {} starts at an address that is no multiple of {}", name_of(type), size_of(type)),
+           "pass a copy of it.");
+  }
+  span = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::size_t reach = (shape[axis] - 1) * std::abs(strides[axis]);
+    span += reach, first += strides[axis] < 0 ? reach : 0;
+    if (writable && shape[axis] > 1 && reach == 0)
+      refuse("out repeats its elements along an axis", "pass an array that is not broadcast.");
+  }
+  lowest -= first * size_of(type);
+}
+
+bool Foreign::is_dense() const {
+  i64 step = 1;
+  for (std::size_t axis = shape.size(); span > 0 && axis-- > 0; step *= static_cast<i64>(shape[axis])) {
+    if (shape[axis] > 1 && strides[axis] != step) return false;
+  }
+  return true;
+}
+
+Place Place::open(const std::string& name) {
+  const Device device(name);
+  return {device, name.starts_with("cuda:") ? std::stoi(name.substr(5)) : name == "cuda" ? 0 : on_host};
+}
+
+Place Place::on_stream(std::uintptr_t stream) const {
+  std::unique_ptr<Backend> backend = runtime_of(device).on_stream(reinterpret_cast<void*>(stream));
+  if (!backend) refuse(fmt::format("{} has no streams", device.name()), "leave stream out, or pass device='cuda'.");
+  return {detail::Runtime::open<Device>(device.name(), std::move(backend)), gpu};
+}
+
+Owned::Owned(const Place* place, Type type, dynamic::Shape shape)
+    : type_(type), shape_(std::move(shape)), gpu_(place != nullptr ? place->gpu : on_host) {
+  if (place != nullptr) {
+    const auto memory = std::make_shared<detail::Memory>(
+        detail::Memory::allocate(place->device, dynamic::layout_for({type}), dynamic::size_of(shape_)));
+    memory_ = {memory, memory->address};
+    return;
+  }
+  // JAX copies what is less aligned than this.
+  constexpr u64 alignment = 64;
+  const u64 bytes = std::min(saturating_product(dynamic::size_of(shape_), size_of(type)), u64{1} << 60);
+  memory_ = {std::aligned_alloc(alignment, round_up(bytes + 1, alignment)), std::free};
+  if (!memory_) throw std::bad_alloc();
+}
+
+nb::ndarray<> Owned::capsule(nb::handle self) const {
+  return {memory_.get(),
+          shape_.size(),
+          shape_.data(),
+          self,
+          nullptr,
+          dlpack_type(type_),
+          gpu_ == on_host ? nb::device::cpu::value : nb::device::cuda::value,
+          std::max(gpu_, 0)};
+}
+
+}  // namespace upsweep::python

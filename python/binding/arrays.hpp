@@ -1,0 +1,61 @@
+// Arrays that cross the border by DLPack.
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include <memory>
+
+#include "dynamic/request.hpp"
+
+namespace upsweep::python {
+
+namespace nb = nanobind;
+
+constexpr int on_host = -1;
+
+/// Another library's array, which it keeps alive.
+struct Foreign {
+  /// Takes a DLPack capsule, or anything that gives one. `as_bf16` says that its 16-bit integers stand for those.
+  Foreign(nb::handle array, bool writable, bool as_bf16);
+
+  /// Whether its elements lie side by side, in row-major order.
+  bool is_dense() const;
+
+  nb::ndarray<nb::ro> held;
+  Type type;
+  int gpu;
+  dynamic::Shape shape;
+  std::vector<i64> strides;
+  // The memory from its lowest element to its highest, and where the first lies in that.
+  std::byte* lowest;
+  std::size_t span = 0;
+  std::size_t first = 0;
+};
+
+/// A device, and the GPU that its memory is on.
+struct Place {
+  static Place open(const std::string& name);
+  Place on_stream(std::uintptr_t stream) const;
+
+  Device device;
+  int gpu;
+};
+
+/// Memory for the result of a library that cannot write to its own arrays.
+class Owned {
+ public:
+  /// On the host, unless there is a `place`.
+  Owned(const Place* place, Type type, dynamic::Shape shape);
+
+  /// Keeps just the start of a 1-D array.
+  void shorten(std::size_t length) { shape_.at(0) = std::min(shape_.at(0), length); }
+  nb::ndarray<> capsule(nb::handle self) const;
+
+ private:
+  std::shared_ptr<void> memory_;
+  Type type_;
+  dynamic::Shape shape_;
+  int gpu_;
+};
+
+}  // namespace upsweep::python

@@ -1,0 +1,192 @@
+// upsweep._core. Types, roles and opcodes cross as integers.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "dynamic/operations.hpp"
+#include "ir/opcode_table.hpp"
+#include "nodes.hpp"
+#include "runtime/runtime.hpp"
+#include "session.hpp"
+
+namespace upsweep::python {
+namespace {
+
+using dynamic::Keywords;
+using dynamic::Shape;
+using Codes = std::vector<u8>;
+
+Types types_of(const Codes& codes) {
+  Types types;
+  for (const u8 code : codes) types.push_back(static_cast<Type>(code));
+  return types;
+}
+
+dynamic::Number number_of(nb::handle number) {
+  if (nb::isinstance<nb::float_>(number)) return dynamic::Number::of(nb::cast<double>(number));
+  i64 whole = 0;
+  return nb::try_cast(number, whole) ? dynamic::Number::of(whole) : dynamic::Number::of(nb::cast<u64>(number));
+}
+
+std::vector<dynamic::Number> numbers_of(nb::handle numbers) {
+  std::vector<dynamic::Number> all;
+  for (const nb::handle number : numbers) all.push_back(number_of(number));
+  return all;
+}
+
+u64 bits_of(u8 type, nb::handle number) {
+  const auto [from, bits] = number_of(number);
+  return cast_bits(static_cast<Type>(type), from, bits);
+}
+
+void set_keyword(Keywords& keywords, std::string_view name, nb::handle value) {
+  const auto text = [&] { return nb::cast<std::string_view>(value); };
+  if (name == "op") keywords.op = dynamic::op_named(text());
+  if (name == "monoid")
+    keywords.monoid = {nb::cast<const Tape&>(value[0]).lambda(), numbers_of(value[1]), nb::cast<bool>(value[2])};
+  if (name == "predicate") keywords.predicate = nb::cast<const Tape&>(value).lambda();
+  if (name == "exclusive") keywords.exclusive = true;
+  if (name == "reverse") keywords.reverse = true;
+  if (name == "init") keywords.init = numbers_of(value);
+  if (name == "dtype") keywords.dtype = static_cast<Type>(nb::cast<u8>(value));
+  if (name == "axis") keywords.axis = nb::cast<int>(value);
+  if (name == "bins") keywords.bins = nb::cast<std::size_t>(value);
+  if (name == "range") keywords.range = {nb::cast<double>(value[0]), nb::cast<double>(value[1])};
+  if (name == "accumulate") keywords.accumulate = true;
+  if (name == "deterministic") keywords.deterministic = true;
+  if (name == "unique") keywords.unique = true;
+  if (name == "fill") keywords.fill = numbers_of(value);
+  if (name == "bounds") keywords.bounds = dynamic::bounds_named(text());
+  if (name == "capacity") keywords.capacity = nb::cast<std::size_t>(value);
+  if (name == "strategy") keywords.strategy = text();
+  if (name == "narrow") keywords.narrow = true;
+}
+
+/// `allocate(type, shape)` gives a node for each new result. With `reads_count`, the call waits and returns the count
+/// of select or nonzero, which then gets no array.
+std::optional<i64> run(std::string_view name, const Place& place, const nb::dict& operands, const nb::dict& keywords,
+                       const std::vector<const Node*>& out, nb::handle allocate, bool reads_count) {
+  Session session(place);
+  dynamic::Request request{.device = place.device};
+  for (const auto& [role, given] : operands) {
+    const Node* node = nb::cast<const Node*>(given);
+    const auto describe = [node, &session](detail::Call& call) {
+      node->describe(call, session, dynamic::size_of(node->shape));
+    };
+    request.operands[static_cast<dynamic::Role>(nb::cast<u8>(role))] = {node->types, node->shape, describe};
+  }
+  for (const auto& [keyword, value] : keywords) {
+    if (!value.is_none() && value.ptr() != Py_False)
+      set_keyword(request.keywords, nb::cast<std::string_view>(keyword), value);
+  }
+  request.allocate = [&](Type type, const Shape& shape) {
+    if (reads_count && shape.empty()) return detail::Memory::allocate(place.device, dynamic::layout_for({type}), 1);
+    const auto array = [&] {
+      const nb::gil_scoped_acquire python;
+      return nb::cast<const Node&>(allocate(static_cast<u8>(type), shape)).array;
+    }();
+    return session.output(array, false);
+  };
+
+  const nb::gil_scoped_release others_may_run;
+  for (const Node* node : out) request.out.push_back({session.output(node->array, true), node->shape});
+  const dynamic::Results results = dynamic::operation_named(name)(request);
+  session.finish();
+  if (!reads_count) return {};
+  i64 count = 0;
+  results.back().memory.download(&count, 1);
+  return count;
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const ErrorKind kind = error.kind();
+    const bool bad_index = kind == ErrorKind::trap && std::string_view(error.what()).starts_with("trap: the index ");
+    PyErr_SetString(bad_index                                                ? PyExc_IndexError
+                    : kind == ErrorKind::argument || kind == ErrorKind::trap ? PyExc_ValueError
+                    : kind == ErrorKind::type                                ? PyExc_TypeError
+                    : kind == ErrorKind::memory                              ? PyExc_MemoryError
+                                                                             : PyExc_RuntimeError,
+                    error.what());
+  }
+}
+
+void bind_devices(nb::module_& module) {
+  using Released = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Place>(module, "Place")
+      .def_static("open", &Place::open, Released())
+      .def_ro("gpu", &Place::gpu)
+      .def("on_stream", &Place::on_stream, Released())
+      .def(
+          "synchronize", [](const Place& place) { runtime_of(place.device).wait_for_all(); }, Released())
+      .def("is_idle", [](const Place& place) { return runtime_of(place.device).is_idle(); })
+      .def("precede", [](const Place& place, std::uintptr_t stream) {
+        runtime_of(place.device).precede(reinterpret_cast<void*>(stream));
+      });
+  const auto names = [] {
+    std::vector<std::string> all;
+    for (const Device& device : devices()) all.push_back(device.name());
+    return all;
+  };
+  module.def("devices", names, Released());
+  nb::class_<Owned>(module, "Owned")
+      .def(
+          "__init__",
+          [](Owned* self, const Place* place, u8 type, Shape shape) {
+            new (self) Owned(place, static_cast<Type>(type), std::move(shape));
+          },
+          nb::arg("place").none(), nb::arg("type"), nb::arg("shape"))
+      .def("shorten", &Owned::shorten)
+      .def("capsule", [](nb::pointer_and_handle<Owned> self) { return self.p->capsule(self.h); });
+}
+
+void bind_inputs(nb::module_& module) {
+  using Steps = std::vector<std::tuple<u8, u8, std::vector<u32>, u64>>;
+  const auto make_tape = [](Tape* self, const Codes& operands, const Steps& given, std::vector<u32> results,
+                            const Codes& result_types) {
+    std::vector<Tape::Step> steps;
+    for (const auto& [opcode, type, earlier, immediate] : given)
+      steps.push_back({static_cast<ir::Opcode>(opcode), static_cast<Type>(type), earlier, immediate});
+    new (self) Tape(types_of(operands), std::move(steps), std::move(results), types_of(result_types));
+  };
+  nb::class_<Tape>(module, "Tape").def("__init__", make_tape);
+  nb::dict opcodes;
+  for (const ir::OpcodeInfo& row : ir::opcode_table) opcodes[nb::cast(row.name)] = static_cast<u8>(row.opcode);
+  module.attr("opcodes") = opcodes;
+  module.def("bits_of", bits_of);
+
+  nb::class_<Node>(module, "Node")
+      .def_static("of", [](nb::handle array, bool writable,
+                           bool as_bf16) { return Node::of(std::make_shared<Foreign>(array, writable, as_bf16)); })
+      .def_static(
+          "constant",
+          [](u8 type, nb::handle number) { return Node::constant({static_cast<Type>(type), bits_of(type, number)}); })
+      .def_static("zip", &Node::zip)
+      .def("map", [](const Node& node, const Tape& tape) { return node.map(std::make_shared<Tape>(tape)); })
+      .def("gather", &Node::gather)
+      .def("take", &Node::take)
+      .def_ro("shape", &Node::shape)
+      .def_prop_ro("types", [](const Node& node) {
+        Codes codes;
+        for (const Type type : node.types) codes.push_back(static_cast<u8>(type));
+        return codes;
+      });
+}
+
+}  // namespace
+}  // namespace upsweep::python
+
+NB_MODULE(_core, module) {
+  using namespace upsweep::python;
+  nb::set_leak_warnings(false);  // Devices stay open for the life of the process.
+  nb::register_exception_translator(translate);
+  module.attr("version") = UPSWEEP_VERSION;
+  bind_devices(module);
+  bind_inputs(module);
+  module.def("run", run);
+}

@@ -1,0 +1,64 @@
+#include "session.hpp"
+
+#include <fmt/core.h>
+
+#include "base/refuse.hpp"
+#include "base/shared_object.hpp"
+#include "nodes.hpp"
+
+namespace upsweep::python {
+
+bool Session::is_here(const Foreign& array) const {
+  if (array.gpu != on_host && array.gpu != place_.gpu) {
+    refuse(fmt::format("the work runs on {}, but one of its arrays is on cuda:{}", place_.device.name(), array.gpu),
+           "move the array there, or leave device out.");
+  }
+  return array.gpu != on_host || place_.device.name() == "cpu";
+}
+
+detail::Memory Session::find(const Foreign& array, bool has_values) {
+  static const auto& no_owner = *new detail::Shared(new detail::SharedObject);
+  const Layout& layout = dynamic::layout_for({array.type});
+  if (is_here(array)) return {place_.device, &layout, no_owner, array.lowest, array.span};
+  for (const auto& [original, memory] : copies_) {
+    if (original == array.lowest && memory.size == array.span && memory.layout == &layout) return memory;
+  }
+  detail::Memory memory = detail::Memory::allocate(place_.device, layout, array.span);
+  if (has_values) memory.upload(array.lowest, array.span);
+  copies_.push_back({array.lowest, memory});
+  return memory;
+}
+
+detail::Memory Session::output(const std::shared_ptr<const Foreign>& array, bool has_values) {
+  detail::Memory dense = find(*array, has_values);
+  if (!array->is_dense()) {
+    dense = detail::Memory::allocate(place_.device, *dense.layout, dynamic::size_of(array->shape));
+    detail::run_copy(place_.device, dense.size, [&](detail::Call& call) {
+      Node::of(array).describe(call, *this, dense.size);
+      call.write(dense);
+    });
+  }
+  outputs_.push_back({array, dense});
+  return dense;
+}
+
+void Session::finish() {
+  for (const Output& output : outputs_) {
+    const Foreign& array = *output.array;
+    const detail::Memory& dense = output.dense;
+    const detail::Memory whole = memory_of(array);
+    if (!array.is_dense()) {
+      // The gaps may belong to an earlier output, which has changed them.
+      if (!is_here(array)) whole.upload(array.lowest, array.span);
+      const ScatterOptions options{.unique = true, .strategy = ScatterStrategy::direct};
+      detail::run_scatter(dense.size, dense.size, whole, options, [&](detail::Call& call) {
+        call.read(dense);
+        describe_places(call, array.shape, array.strides, array.first);
+      });
+    }
+    if (!is_here(array)) whole.download(array.lowest, array.span);
+  }
+  if (place_.gpu == on_host) place_.device.synchronize();
+}
+
+}  // namespace upsweep::python

@@ -1,0 +1,107 @@
+"""What is particular to PyTorch, CuPy and JAX, and to their streams."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import HAS_GPU, framework
+
+import upsweep as up
+
+on_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+ONES = 1 << 20
+
+
+@pytest.mark.parametrize("device", ["cpu"] + HAS_GPU * ["cuda"])
+def test_torch(device):
+    torch = framework("torch")
+    total = up.reduce(torch.ones(4096, dtype=torch.bfloat16, device=device))
+    assert (total.item(), total.dtype, total.ndim, total.device.type) == (4096, torch.bfloat16, 0, device)
+    x = torch.arange(3, device=device)
+    assert up.scan(x.expand(2, 3), dtype=torch.int8).tolist() == [0, 1, 3, 3, 4, 6]
+    assert torch.equal(up.copy(up.map(lambda a, b: a + b, [1, 1, 1], x)), x + 1)
+    assert up.scan((x * 1j).conj().imag).tolist() == [0, -1, -3]
+    with pytest.raises(TypeError, match="detach"):
+        up.scan(torch.ones(3, requires_grad=True, device=device))
+    with pytest.raises(MemoryError):
+        up.bincount(x, 2**50)
+
+
+def test_the_recurrences_gradient():
+    framework("torch")
+    runpy.run_path(str(Path(__file__).resolve().parents[2] / "examples/linear_recurrence.py"), run_name="__main__")
+
+
+def test_jax_results_follow_its_x64_setting():
+    jax = framework("jax")
+    for wide, dtype in ((False, np.int32), (True, np.int64)):
+        jax.config.update("jax_enable_x64", wide)
+        x = jax.numpy.array([1, 0, 2], "int8")
+        kept, count = up.select(x, x, capacity=3)
+        assert (up.scan(x).dtype, up.nonzero(x).dtype, count.dtype) == (dtype, dtype, dtype)
+        assert up.reduce(kept, length=count) == 3
+    assert up.reduce(jax.numpy.ones(512, "bfloat16")) == 512
+    with pytest.raises(TypeError, match="outside jit"):
+        jax.jit(up.scan)(x)
+    with pytest.raises(TypeError, match="cannot be written"):
+        up.scan(x, out=x)
+
+
+def slowly_filled(torch):
+    """Ones, which the current stream writes only after tens of milliseconds."""
+    ones = torch.zeros(ONES, dtype=torch.int32, device="cuda")
+    torch.cuda._sleep(50_000_000)
+    return ones.fill_(1)
+
+
+@on_gpu
+def test_work_goes_to_torchs_current_stream_and_does_not_wait():
+    torch = framework("torch")
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        up.reduce(slowly_filled(torch))  # Compiles.
+        for _ in range(3):
+            total = up.reduce(slowly_filled(torch))
+            assert not stream.query()
+            assert total.item() == ONES
+
+
+@on_gpu
+def test_a_given_stream_waits_for_the_input_and_keeps_it_alive():
+    torch = framework("torch")
+    stream = torch.cuda.Stream()
+    for _ in range(3):
+        total = up.reduce(slowly_filled(torch), stream=stream)
+        torch.zeros(ONES, dtype=torch.int32, device="cuda")  # Would reuse the input's memory.
+        stream.synchronize()
+        assert total.item() == ONES
+
+
+@on_gpu
+def test_cupys_stream_with_an_array_of_torchs():
+    torch, cupy = framework("torch"), framework("cupy")
+    for _ in range(3):
+        with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
+            products = up.map(lambda a, b: a * b, cupy.ones(ONES, "int32"), slowly_filled(torch))
+            assert up.reduce(products).get() == ONES
+    up.synchronize()
+
+
+@on_gpu
+def test_jax_waits_for_a_slow_result():
+    torch, jax = framework("torch"), framework("jax")
+    for _ in range(3):
+        assert up.copy(up.map(lambda a, b: a * b, jax.numpy.ones(ONES, "int32"), slowly_filled(torch))).sum() == ONES
+
+
+@on_gpu
+def test_a_fault_on_the_gpu_is_raised_at_the_next_wait():
+    torch = framework("torch")
+    x = torch.arange(4, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        up.reduce(x, offsets=x * 3)
+        with pytest.raises(ValueError, match="past the end"):
+            up.synchronize()
+        assert up.reduce(x).item() == 6
+    with pytest.raises(ValueError, match="is on cuda:0"):
+        up.scan(x, device="check")

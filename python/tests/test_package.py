@@ -1,0 +1,150 @@
+"""The package as a whole: its manual, its errors, its arrays and its threads."""
+
+import doctest
+import re
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import upsweep as up
+
+SOURCE = Path(__file__).resolve().parents[2]
+
+
+def test_the_examples_in_docstrings_and_in_the_manual():
+    texts = {name: getattr(up, name).__doc__ for name in up.__all__} | {"upsweep": up.__doc__}
+    for page in (SOURCE / "README.md", SOURCE / "docs/python.md"):
+        texts[page.name] = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL))
+    runner = doctest.DocTestRunner()
+    for name, text in texts.items():
+        runner.run(doctest.DocTestParser().get_doctest(text, {"up": up, "np": np}, name, None, 0))
+    assert runner.failures == 0
+    assert runner.tries > 30
+
+
+def test_import_is_light_and_opens_no_device():
+    code = "import sys, upsweep as up; print({'torch', 'jax', 'cupy'} & set(sys.modules), end=' ')"
+    code += "; print('libupsweep-' in open('/proc/self/maps').read())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set() False\n"
+    assert f'version = "{up.__version__}"' in (SOURCE / "pyproject.toml").read_text()
+
+
+def test_any_numpy_array_is_read():
+    x = np.arange(6, dtype=np.int32)
+    unaligned = np.frombuffer(b"." + x.tobytes(), np.int32, offset=1)
+    field = np.rec.fromarrays([x.astype("i1"), x]).f1
+    for same in (np.broadcast_to(x, (1, 6)), x.astype(">i4"), unaligned, field, range(6), bytes(range(6))):
+        assert up.scan(same).tolist() == [0, 1, 3, 6, 10, 15]
+    assert up.reduce(np.broadcast_to(np.int8(2), (100, 3))) == 600
+    assert up.scan(np.arange(6).reshape(2, 3)[:, :2]).tolist() == [0, 1, 4, 8]
+    assert up.select([10, 11, 12, 13], np.array([0, 2, 255, 1], np.uint8).view(bool)).tolist() == [11, 12, 13]
+    total = up.reduce(np.ones(4096, ml_dtypes.bfloat16))
+    assert (float(total), total.dtype) == (4096, ml_dtypes.bfloat16)
+
+
+@pytest.mark.parametrize("device", ["cpu", "check"])
+def test_out_is_written_in_place_with_any_strides(device):
+    x = np.array([3, 1, 4, 1, 5, 9, 2, 6], np.int8)
+    assert up.scan(x, exclusive=True, out=x, device=device) is x
+    assert x.tolist() == [0, 3, 4, 8, 9, 14, 23, 25]
+    pairs = np.full((3, 3), -1)
+    up.copy(up.map(lambda v: (v, 10 * v), [1, 2, 3]), out=(pairs[::-1, 0], pairs[:, 2]), device=device)
+    assert pairs.tolist() == [[3, -1, 10], [2, -1, 20], [1, -1, 30]]
+    up.bincount([0, 0, 2], 3, out=pairs[:, 1], accumulate=True, device=device)
+    assert pairs[:, 1].tolist() == [1, -1, 0]
+    assert up.select([1, 2, 3], [0, 1, 0], out=np.zeros(3), device=device).tolist() == [2]
+
+
+def test_any_library_that_speaks_dlpack():
+    class Plain:
+        def __init__(self, array):
+            self.array = array
+
+        def __dlpack__(self, **options):
+            return self.array.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return self.array.__dlpack_device__()
+
+    result = up.scan(Plain(np.arange(4)))
+    assert np.from_dlpack(result).tolist() == [0, 1, 3, 6]
+    assert up.reduce(result, out=np.zeros((), int)) == 10
+
+
+X = np.arange(4)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: up.scan(X, "plus"), ValueError, "no operator called 'plus'"),
+        (lambda: up.scan(X, np.add), TypeError, "up.monoid"),
+        (lambda: up.scan(X, axis=1), ValueError, "no axis 1"),
+        (lambda: up.scan(X, axis=(0,)), TypeError, "axis is"),
+        (lambda: up.scan(X, axis=0, keys=X), ValueError, "exclude each other"),
+        (lambda: up.scan(X, init=0.5), ValueError, "cannot hold"),
+        (lambda: up.scan(X, dtype=complex), TypeError, "no type complex128"),
+        (lambda: up.scan(X / 2, "xor"), TypeError, "f64"),
+        (lambda: up.scan(["a"]), TypeError, "no type str"),
+        (lambda: up.scan((1, 2)), TypeError, "pass a list"),
+        (lambda: up.scan((X, X[:2])), ValueError, "shapes"),
+        (lambda: up.scan(np.ma.array(X)), TypeError, "mask"),
+        (lambda: up.scan(X, out=np.zeros(3)), ValueError, r"out has \(3,\)"),
+        (lambda: up.scan(X, out=[0] * 4), TypeError, "cannot be written"),
+        (lambda: up.scan(X, out=np.broadcast_to(X, 4)), ValueError, "read-only"),
+        (lambda: up.scan(X[1:], out=X[:-1]), ValueError, "overlaps"),
+        (lambda: up.scan(X, up.monoid(lambda a, b: a, (0, 0))), TypeError, "2 field"),
+        (lambda: up.scan(X, up.monoid(lambda a, b: a / b, 1)), TypeError, "identity as a float"),
+        (lambda: up.scan(X, device="gpu"), ValueError, "no kind of device"),
+        (lambda: up.scan(X, device="cuda:99"), RuntimeError, "no cuda"),
+        (lambda: up.scan(X, stream=5), ValueError, "no streams"),
+        (lambda: up.scan(X, strategy="fast"), ValueError, "one_group"),
+        (lambda: up.reduce(X, offsets=[0, 3, 2, 4]), ValueError, "below the one before"),
+        (lambda: up.argmin([]), ValueError, "no elements"),
+        (lambda: up.select(X, [1, 0]), ValueError, "mask"),
+        (lambda: up.bincount(X, 0), ValueError, "0 bins"),
+        (lambda: up.bincount(X, -1), ValueError, "bins is -1"),
+        (lambda: up.bincount(X / 2, 4), TypeError, "takes integers"),
+        (lambda: up.histogram(X, 4), ValueError, "no range"),
+        (lambda: up.gather(X, [-1], bounds="raise"), IndexError, "index -1"),
+        (lambda: up.scatter([1], [4], X.copy(), bounds="raise"), IndexError, "index 4"),
+        (lambda: up.map(lambda a, b: a, X, X[:2]), ValueError, "do not broadcast"),
+        (lambda: up.prepare(lambda x: up.scan(x) if up.any(x) else x)(X), TypeError, "cannot test"),
+        (lambda: up.bincount(X, 2**50), MemoryError, ""),
+    ],
+)
+def test_errors(call, error, words):
+    with pytest.raises(error, match=words) as caught:
+        call()
+    assert error is MemoryError or "\nFix: " in str(caught.value)
+    assert up.reduce(X) == 6
+
+
+def test_other_threads_run_while_it_works():
+    slow = threading.Thread(target=up.scan, args=(np.ones(200_000, np.int32),), kwargs={"device": "check"})
+    slow.start()
+    turns = 0
+    while slow.is_alive():
+        turns += 1
+        time.sleep(0.001)
+    assert turns > 20
+
+
+def test_many_threads_at_once():
+    results = {}
+
+    def work(k):
+        results[k] = [up.reduce(up.map(lambda v: v * k, np.arange(50_000))) for _ in range(20)]
+
+    threads = [threading.Thread(target=work, args=(k,)) for k in range(6)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == {k: [k * 1_249_975_000] * 20 for k in range(6)}

@@ -1,0 +1,78 @@
+"""Data-parallel primitives on NumPy, PyTorch, CuPy and JAX arrays, fused with your own lambdas.
+
+A result comes back in the library and on the device of the input. Every operation also takes these keywords:
+
+- `out`: where to write the result.
+- `length`: a count on the device, at which the input ends.
+- `device`: "cuda", "cuda:N", "cpu" or "check". Host data is copied there and back.
+- `stream`: a CUDA stream, or its handle, in place of the library's current one.
+- `strategy`: the name of one to force.
+
+>>> up.scan([1, 2, 3, 4])
+array([ 1,  3,  6, 10])
+"""
+
+from . import _core
+from ._devices import devices, synchronize
+from ._functions import (
+    abs,
+    bitwise_count,
+    cast,
+    ceil,
+    clip,
+    cos,
+    exp,
+    expm1,
+    floor,
+    isfinite,
+    isinf,
+    isnan,
+    log,
+    log1p,
+    log2,
+    log10,
+    logaddexp,
+    maximum,
+    minimum,
+    power,
+    rint,
+    sign,
+    sin,
+    sqrt,
+    tan,
+    tanh,
+    trunc,
+    where,
+)
+from ._operations import (
+    all,
+    any,
+    argmax,
+    argmin,
+    bincount,
+    copy,
+    count_nonzero,
+    gather,
+    histogram,
+    nonzero,
+    partition,
+    popcount,
+    reduce,
+    scan,
+    scatter,
+    select,
+)
+from ._prepare import prepare
+from ._views import Monoid, View, map, monoid
+
+__version__: str = _core.version
+
+# fmt: off
+__all__ = [
+    "Monoid", "View", "abs", "all", "any", "argmax", "argmin", "bincount", "bitwise_count", "cast", "ceil", "clip",
+    "copy", "cos", "count_nonzero", "devices", "exp", "expm1", "floor", "gather", "histogram", "isfinite", "isinf",
+    "isnan", "log", "log1p", "log2", "log10", "logaddexp", "map", "maximum", "minimum", "monoid", "nonzero",
+    "partition", "popcount", "power", "prepare", "reduce", "rint", "scan", "scatter", "select", "sign", "sin", "sqrt",
+    "synchronize", "tan", "tanh", "trunc", "where",
+]
+# fmt: on

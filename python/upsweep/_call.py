@@ -1,0 +1,158 @@
+"""One call of an operation: where it runs, and how its arrays get there and back."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._devices import queue_for, stream_handle
+from ._libraries import HOST, NUMPY, Library, library_of
+from ._records import flatten, shaped_like
+from ._types import is_integer, number_type, type_of
+from ._views import View, as_data, outline
+
+# What an array is to its operation.
+X, KEEP, INDICES, OFFSETS, KEYS, WEIGHTS, EDGES = range(7)
+
+
+def whole_number(value: Any, role: str, least: int = 0, most: int = 2**63 - 1) -> int | None:
+    if value is None:
+        return None
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{role} is {value!r}\nFix: pass an integer.") from None
+    if not least <= number <= most:
+        raise ValueError(f"{role} is {number}\nFix: pass a number from {least} to {most}.")
+    return number
+
+
+def _find_arrays(given: Any, found: list[tuple[Any, Library]]) -> None:
+    library = library_of(type(given))
+    if library is not None:
+        if not isinstance(given, np.generic):
+            found.append((given, library))
+    elif isinstance(given, tuple | View):
+        for member in given._arguments if isinstance(given, View) else given:
+            _find_arrays(member, found)
+
+
+class Call:
+    """`operands` has the data by role, and None for what was not given."""
+
+    __slots__ = ("borrowed", "gpu", "in_step", "library", "like", "operands", "out", "queue", "results", "stream")
+
+    def __init__(self, operands: dict[int, Any], out: Any, device: Any, stream: Any) -> None:
+        self.operands = operands
+        self.out = out
+        self.results: list[Any] = []
+        self.borrowed: list[_core.Node] = []
+        arrays: list[tuple[Any, Library]] = []
+        for given in (out, *operands.values()):
+            if given is not None:
+                _find_arrays(given, arrays)
+
+        # Results go where the first array is, and the work where any is on a GPU. NumPy yields to other libraries in a
+        # view, since lists among its arguments are NumPy's by now.
+        self.like, self.library = arrays[0] if arrays else (None, NUMPY)
+        if out is None and isinstance(operands[X], View):
+            self.like, self.library = next((each for each in arrays if each[1] is not NUMPY), (self.like, self.library))
+        self.gpu = gpu = self.library.gpu(self.like)
+        owner = self.library
+        for array, library in arrays[1:]:
+            if gpu == HOST:
+                gpu, owner = library.gpu(array), library
+
+        name = "cpu" if device is None else str(device)
+        current = None
+        if gpu != HOST:
+            name = f"cuda:{gpu}" if device is None or name == "cuda" else name
+            current = owner.current_stream(gpu)
+        self.stream = (current or 0) if stream is None else stream_handle(stream)
+        self.in_step = owner if current == self.stream else None  # The library that orders its work with ours.
+        self.queue = queue_for(name, self.stream if name.startswith("cuda") or stream is not None else 0)
+
+    def array_node(self, array: Any, library: Library, writable: bool) -> _core.Node:
+        if library is self.in_step or library.gpu(array) == HOST:
+            return library.node(array, None, writable)
+        node = library.node(array, self.stream, writable)
+        self.borrowed.append(node)
+        return node
+
+    def node(self, data: Any) -> _core.Node:
+        library = library_of(type(data))
+        if isinstance(data, np.generic):
+            return _core.Node.constant(type_of(data.dtype), data.item())
+        if library is not None:
+            return self.array_node(data, library, False)
+        if isinstance(data, View):
+            return data._stage.node([self.node(argument) for argument in data._arguments], data.shape)
+        if isinstance(data, int | float):
+            return _core.Node.constant(number_type(data), data)
+        data = as_data(data)
+        if isinstance(data, tuple):
+            return _core.Node.zip([self.node(member) for member in data], outline(data)[1])
+        return self.node(data)
+
+    def count_node(self, length: Any) -> _core.Node:
+        if library_of(type(length)) is None or isinstance(length, np.generic):
+            return self.node(np.array(whole_number(length, "length", -(2**63))))
+        node = self.node(length)
+        if not is_integer(node.types[0]) or math.prod(node.shape) != 1:
+            raise TypeError("length is not a single integer\nFix: pass the count that came with capacity=.")
+        return node
+
+    def allocate(self, type_: int, shape: Sequence[int]) -> _core.Node:
+        result = self.library.empty(self.like, self.gpu, self.queue.place, type_, shape)
+        self.results.append(result)
+        return self.array_node(result, library_of(type(result)) or NUMPY, False)
+
+    def out_nodes(self, updates: bool) -> list[_core.Node]:
+        """A library whose arrays cannot change gets a new one, which starts as a copy."""
+        nodes = []
+        for array in flatten(self.out):
+            library = library_of(type(array))
+            if library is None or isinstance(array, np.generic) or not (library.writable or updates):
+                raise TypeError(
+                    f"out is a {type(array).__name__}, which cannot be written\nFix: use the result instead."
+                )
+            if library.writable:
+                nodes.append(self.array_node(array, library, True))
+            else:
+                original = self.node(array)
+                nodes.append(self.allocate(original.types[0], original.shape))
+                _core.run("copy", self.queue.place, {X: original}, {}, nodes[-1:], self.allocate, False)
+        return nodes
+
+    def run(
+        self, name: str, keywords: dict[str, Any], length: Any, *, updates: bool = False, waits: bool = False
+    ) -> list[Any]:
+        """The arrays of the result. One that `waits` has its count read, and ends there."""
+        queue = self.queue
+        if queue.held:
+            queue.let_go()
+        nodes = {role: self.node(data) for role, data in self.operands.items() if data is not None}
+        if length is not None:
+            counted = INDICES if INDICES in nodes else X
+            nodes[counted] = nodes[counted].take(self.count_node(length))
+        keywords["narrow"] = self.library.is_narrow()
+        out = [] if self.out is None else self.out_nodes(updates)
+        given = flatten(self.out) if out and not self.results else []
+        try:
+            count = _core.run(name, queue.place, nodes, keywords, out, self.allocate, waits)
+        finally:
+            if self.borrowed:
+                queue.hold(self.borrowed)
+        if count is not None:
+            given = [array.reshape(-1)[:count] for array in given]
+        return given + [self.library.finish(self.like, result, count) for result in self.results]
+
+
+def record_like(data: Any, fields: list[Any]) -> Any:
+    """The fields of a result, nested as the elements of `data` are."""
+    if not isinstance(data, tuple | View):
+        return fields[0]
+    return shaped_like(outline(as_data(data))[0], fields)

@@ -1,0 +1,207 @@
+"""What differs between array libraries: where an array is, which stream is current, and how a result is made."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._types import BF16, NAMES, type_of
+
+HOST = -1
+# DLPack's names for the devices that are GPUs to us, and for CUDA's default stream.
+_CUDA, _CUDA_MANAGED, _LEGACY_STREAM = 2, 13, 1
+
+
+class Export:
+    """A result in Upsweep's own memory, for a library to take over by DLPack."""
+
+    def __init__(self, place: _core.Place | None, type_: int, shape: Sequence[int]) -> None:
+        self.place = place
+        self.owned = _core.Owned(place, type_, shape)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0) if self.place is None else (_CUDA, self.place.gpu)
+
+    def __dlpack__(self, *, stream: int | None = None, **_: Any) -> object:
+        if self.place is not None and stream != -1:
+            self.place.precede(stream or _LEGACY_STREAM)
+        return self.owned.capsule()
+
+
+class Library:
+    """Any library that speaks DLPack. Its results are made in Upsweep's memory."""
+
+    writable = True
+
+    def gpu(self, array: Any) -> int:
+        kind, number = array.__dlpack_device__()
+        return int(number) if kind in (_CUDA, _CUDA_MANAGED) else HOST
+
+    def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        node = self.node(array, None, False)
+        return node.types[0], tuple(node.shape)
+
+    def current_stream(self, gpu: int) -> int | None:
+        return None
+
+    def is_narrow(self) -> bool:
+        """Whether results have at most 32 bits."""
+        return False
+
+    def on(self, gpu: int) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+        """With a `stream`, that one waits for whatever the library still has to do to the array."""
+        if stream is not None:
+            with self.on(self.gpu(array)):
+                array = array.__dlpack__(stream=stream or _LEGACY_STREAM)
+        return _core.Node.of(array, writable, False)
+
+    def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
+        return Export(None if gpu == HOST else place, type_, shape)
+
+    def finish(self, like: Any, result: Any, length: int | None) -> Any:
+        """What the caller gets of a new result, which may be cut to a `length`."""
+        if length is not None:
+            result.owned.shorten(length)
+        return like.__array_namespace__().from_dlpack(result) if hasattr(like, "__array_namespace__") else result
+
+
+class Jax(Library):
+    writable = False
+
+    def gpu(self, array: Any) -> int:
+        if isinstance(array, sys.modules["jax"].core.Tracer):
+            raise TypeError("Upsweep cannot run on JAX's tracers\nFix: call it outside jit, grad and vmap.")
+        return super().gpu(array)
+
+    def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        return type_of(array.dtype), array.shape
+
+    def is_narrow(self) -> bool:
+        return not sys.modules["jax"].config.jax_enable_x64
+
+
+class Allocating(Library):
+    """A library whose own allocator makes the results."""
+
+    def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        return type_of(array.dtype), tuple(array.shape)
+
+    def finish(self, like: Any, result: Any, length: int | None) -> Any:
+        return result if length is None else result[:length]
+
+
+class NumPy(Allocating):
+    def gpu(self, array: Any) -> int:
+        return HOST
+
+    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+        if isinstance(array, np.generic):
+            array = np.asarray(array)
+        if type(array).__name__ == "MaskedArray":
+            raise TypeError("Upsweep would ignore a masked array's mask\nFix: pass its filled() or compressed().")
+        bf16 = type_of(array.dtype) == BF16
+        if writable and not array.flags.writeable:
+            raise ValueError("out is read-only\nFix: pass an array that may be written.")
+        if not (array.dtype.isnative and array.flags.aligned):
+            if writable:
+                raise ValueError("out is unaligned or byte-swapped\nFix: pass a plain array.")
+            array = array.astype(array.dtype.newbyteorder("="))
+        return _core.Node.of(array.view(np.uint16) if bf16 else array, writable, bf16)
+
+    def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
+        if type_ == BF16 and "bfloat16" not in np.sctypeDict:
+            raise TypeError("NumPy has no bfloat16 of its own\nFix: import ml_dtypes, or choose another dtype.")
+        return np.empty(shape, NAMES[type_])
+
+    def finish(self, like: Any, result: Any, length: int | None) -> Any:
+        return result[()] if result.ndim == 0 else super().finish(like, result, length)
+
+
+class Torch(Allocating):
+    def __init__(self) -> None:
+        self.torch = sys.modules["torch"]
+        self.dtypes = [getattr(self.torch, name) for name in NAMES]
+
+    def gpu(self, array: Any) -> int:
+        return int(array.get_device()) if array.is_cuda else HOST
+
+    def current_stream(self, gpu: int) -> int:
+        # torch.cuda.current_stream() would take longer than the launch.
+        return int(self.torch._C._cuda_getCurrentRawStream(gpu))
+
+    def on(self, gpu: int) -> AbstractContextManager[Any]:
+        context: AbstractContextManager[Any] = self.torch.cuda.device(gpu)
+        return context
+
+    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+        if array.requires_grad:
+            if self.torch.is_grad_enabled():
+                raise TypeError(
+                    "a tensor requires a gradient, and Upsweep records none\n"
+                    "Fix: pass its detach(), or call Upsweep inside a torch.autograd.Function."
+                )
+            array = array.detach()
+        if array.is_neg():  # DLPack has no way to say so.
+            if writable:
+                raise ValueError("out is a negated view\nFix: pass a plain tensor.")
+            array = array.resolve_neg()
+        if writable:
+            self.torch.autograd.graph.increment_version(array)
+        if stream is None:
+            return _core.Node.of(self.torch.to_dlpack(array), writable, False)
+        return super().node(array, stream, writable)
+
+    def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
+        try:
+            return like.new_empty(shape, dtype=self.dtypes[type_])
+        except RuntimeError as error:
+            if "memory" not in str(error):  # Only a GPU's allocator has an error of its own.
+                raise
+            raise MemoryError(f"{error}\nFix: free other tensors, or work on slices.") from error
+
+
+class CuPy(Allocating):
+    def __init__(self) -> None:
+        self.cupy = sys.modules["cupy"]
+
+    def gpu(self, array: Any) -> int:
+        return int(array.device.id)
+
+    def current_stream(self, gpu: int) -> int:
+        return int(self.cupy.cuda.get_current_stream(gpu).ptr)
+
+    def on(self, gpu: int) -> AbstractContextManager[Any]:
+        context: AbstractContextManager[Any] = self.cupy.cuda.Device(gpu)
+        return context
+
+    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+        return super().node(array, -1 if stream is None else stream, writable)  # -1 waits for nothing.
+
+    def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
+        with self.on(gpu):
+            return self.cupy.empty(shape, NAMES[type_])
+
+
+NUMPY = NumPy()
+
+
+@cache
+def _library_named(name: str) -> Library | None:
+    kinds: dict[str, type[Library]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "jaxlib": Jax}
+    return NUMPY if name == "numpy" else kinds[name]() if name in kinds else None
+
+
+@cache
+def library_of(kind: Any) -> Library | None:
+    """None for what is no array, such as a list or a number."""
+    if not hasattr(kind, "__dlpack__") and not issubclass(kind, np.generic):
+        return None
+    known = (_library_named(base.__module__.partition(".")[0]) for base in kind.__mro__)
+    return next((library for library in known if library), None) or Library()

@@ -1,0 +1,174 @@
+"""Records a function of Upsweep's calls once, to repeat them without tracing their lambdas again."""
+
+import dataclasses
+import functools
+import operator
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn, ParamSpec, TypeVar
+
+from ._tapes import Once
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Recording:
+    def __init__(self) -> None:
+        self.count = 0
+        # A function, its arguments, its results, and the number of slots up to there.
+        self.steps: list[tuple[Callable[..., Any], Any, Any, int]] = []
+
+    def stand_in(self, value: Any) -> Any:
+        """A slot in place of each field."""
+
+        def new_slot(field: Any) -> _Slot:
+            self.count += 1
+            return _Slot(self, self.count - 1, field)
+
+        return _each(new_slot, value)
+
+    def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        kept = _each(_traced_once, (arguments, keywords))
+        arguments, keywords = _each(lambda x: x._value if isinstance(x, _Slot) else x, kept)
+        _state.recording = None
+        try:
+            results = self.stand_in(function(*arguments, **keywords))
+        finally:
+            _state.recording = self
+        self.steps.append((function, kept, results, self.count))
+        return results
+
+
+class _Slot:
+    """Stands for an argument or a result while the function is recorded. What is done to it is recorded too."""
+
+    def __init__(self, recording: _Recording, number: int, value: Any) -> None:
+        self._recording = recording
+        self._number = number
+        self._value = value
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._recording.call(getattr, self, name)
+
+    def __bool__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(
+            "a prepared function runs once, so it cannot test its arguments or results, or pass them to a library\n"
+            "Fix: do that outside it, and pass the outcome in."
+        )
+
+    __index__ = __float__ = __iter__ = __len__ = __array__ = __bool__
+
+
+def _record_operators() -> None:
+    def recorded(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda slot, *others, **keywords: slot._recording.call(function, slot, *others, **keywords)
+
+    def reflected(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        return lambda a, b: function(b, a)
+
+    arithmetic = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
+    others = "eq ne lt le gt ge neg abs invert getitem setitem iadd isub imul itruediv"
+    for name in f"{arithmetic} {others}".split():
+        function = getattr(operator, f"__{name}__")
+        setattr(_Slot, f"__{name}__", recorded(function))
+        if name in arithmetic.split():
+            setattr(_Slot, f"__r{name}__", recorded(reflected(function)))
+    setattr(_Slot, "__call__", recorded(lambda method, *given, **keywords: method(*given, **keywords)))  # noqa: B010
+
+
+_record_operators()
+
+
+def _each(function: Callable[[Any], Any], tree: Any) -> Any:
+    if isinstance(tree, tuple):
+        members = [_each(function, member) for member in tree]
+        return tree._make(members) if hasattr(tree, "_make") else tuple(members)
+    if isinstance(tree, dict):
+        return {name: _each(function, member) for name, member in tree.items()}
+    if isinstance(tree, slice):
+        return slice(*_each(function, (tree.start, tree.stop, tree.step)))
+    if isinstance(tree, list) and any(isinstance(member, _Slot) for member in tree):
+        return [_each(function, member) for member in tree]
+    return function(tree)
+
+
+def _traced_once(argument: Any) -> Any:
+    if dataclasses.is_dataclass(argument) and hasattr(argument, "combine") and not isinstance(argument, type):
+        return dataclasses.replace(argument, combine=Once(argument.combine))
+    return Once(argument) if callable(argument) and not isinstance(argument, _Slot | type) else argument
+
+
+class _State(threading.local):
+    recording: _Recording | None = None
+
+
+_state = _State()
+
+
+def recordable(function: Callable[P, R]) -> Callable[P, R]:
+    @functools.wraps(function)
+    def called(*arguments: P.args, **keywords: P.kwargs) -> R:
+        if _state.recording is None:
+            return function(*arguments, **keywords)
+        results: R = _state.recording.call(function, *arguments, **keywords)
+        return results
+
+    return called
+
+
+def prepare(function: Callable[P, R]) -> Callable[P, R]:
+    """`function`, run just once to record its calls. Repeats make the same calls, and trace no lambda again.
+
+    Its arguments may change freely, in type and shape too. Whatever else it reads is fixed at the first call.
+
+    >>> @up.prepare
+    ... def mean_above(x, floor):
+    ...     keep = up.map(lambda v, limit: v > limit, x, floor)
+    ...     return up.reduce(up.select(x, keep)) / up.count_nonzero(keep)
+    >>> mean_above([1, 5, 7], 2), mean_above([4.0, 1.0], 0.5)
+    (np.float64(6.0), np.float64(2.5))
+    """
+    recorded: dict[str, tuple[Any, _Recording, Any]] = {}
+
+    @functools.wraps(function)
+    def prepared(*arguments: P.args, **keywords: P.kwargs) -> R:
+        if _state.recording is not None:
+            return function(*arguments, **keywords)
+        values: list[Any] = []
+        # The nesting of the arguments, and which are None, is all that the function can see of them.
+        layout = repr(_each(lambda field: field is None or values.append(field), (arguments, keywords)))
+        result: R
+        if layout not in recorded:
+            recording = _state.recording = _Recording()
+            try:
+                slots = _each(lambda field: None if field is None else recording.stand_in(field), (arguments, keywords))
+                returned = function(*slots[0], **slots[1])
+            finally:
+                _state.recording = None
+            recorded[layout] = (slots, recording, returned)
+            result = _each(lambda x: x._value if isinstance(x, _Slot) else x, returned)
+            _each(_forget, (slots, tuple(results for _, _, results, _ in recording.steps)))
+            return result
+
+        def fetch(x: Any) -> Any:
+            return values[x._number] if isinstance(x, _Slot) else x
+
+        _, recording, returned = recorded[layout]
+        for step, kept, _, end in recording.steps:
+            given, named = _each(fetch, kept)
+            _each(values.append, step(*given, **named))
+            if len(values) != end:
+                raise ValueError("a tuple inside a prepared function has changed its length\nFix: prepare it again.")
+        result = _each(fetch, returned)
+        return result
+
+    return prepared
+
+
+def _forget(slot: Any) -> None:
+    """The first call's arrays must not live on in the recording."""
+    if slot is not None:
+        slot._value = None

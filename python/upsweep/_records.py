@@ -1,0 +1,24 @@
+"""A tuple is a record. The library sees its fields as a flat list, however it is nested."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+
+def flatten(record: Any) -> list[Any]:
+    if not isinstance(record, tuple):
+        return [record]
+    if not record:
+        raise ValueError("a tuple is a record of arrays, and this one has none\nFix: pass a list for empty data.")
+    return [field for member in record for field in flatten(member)]
+
+
+def shaped_like(record: Any, fields: Iterable[Any]) -> Any:
+    """`record`, with `fields` in place of its own."""
+    return _fill(record, iter(fields))
+
+
+def _fill(record: Any, fields: Iterator[Any]) -> Any:
+    if not isinstance(record, tuple):
+        return next(fields)
+    members = [_fill(member, fields) for member in record]
+    return record._make(members) if hasattr(record, "_make") else tuple(members)

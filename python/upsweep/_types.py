@@ -1,0 +1,81 @@
+"""The scalar types, as the integers that the library knows them by, and NumPy's rules for mixing them."""
+
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+# fmt: off
+NAMES = (
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+    "float16", "bfloat16", "float32", "float64",
+)
+# fmt: on
+BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 = range(len(NAMES))
+
+
+def is_float(type_: int) -> bool:
+    return type_ >= F16
+
+
+def is_signed(type_: int) -> bool:
+    return I8 <= type_ <= I64
+
+
+def is_integer(type_: int) -> bool:
+    return I8 <= type_ <= U64
+
+
+def widened(type_: int) -> int:
+    """The type that arithmetic happens in."""
+    return F32 if type_ in (F16, BF16) else type_
+
+
+def limits(type_: int) -> range:
+    info = np.iinfo(NAMES[type_])
+    return range(info.min, info.max + 1)
+
+
+def width(type_: int) -> int:
+    """The bits of an integer type."""
+    return 8 << (type_ - I8) % 4
+
+
+@cache
+def type_of(dtype: Any) -> int:
+    """From any library's dtype, or its name."""
+    name = str(dtype).removeprefix("torch.")
+    if name not in NAMES:
+        with suppress(TypeError):
+            name = np.dtype(dtype).name
+    if name not in NAMES:
+        raise TypeError(f"Upsweep has no type {name}\nFix: use one of {', '.join(NAMES)}.")
+    return NAMES.index(name)
+
+
+def number_type(number: float) -> int:
+    """The type of a Python number that stands alone."""
+    if isinstance(number, bool):
+        return BOOL
+    if isinstance(number, float):
+        return F64
+    if not -(2**63) <= number < 2**64:
+        raise ValueError(f"{number} needs more than 64 bits\nFix: pass it as a float.")
+    return I64 if number < 2**63 else U64
+
+
+@cache
+def promote(a: int, b: int) -> int:
+    """As numpy.promote_types, where bfloat16 is like float16, and the two together give float32."""
+    if {a, b} == {F16, BF16}:
+        return F32
+    joined = type_of(np.promote_types(*(NAMES[F16 if each == BF16 else each] for each in (a, b))))
+    return BF16 if joined == F16 and BF16 in (a, b) else joined
+
+
+def promote_weak(strong: int, weak: int) -> int:
+    """A Python number takes the other operand's type, unless it is of a higher kind."""
+    if is_float(weak):
+        return strong if is_float(strong) else F64
+    return weak if strong == BOOL else strong
