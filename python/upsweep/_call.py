@@ -9,13 +9,14 @@ import numpy as np
 
 from . import _core
 from ._devices import queue_for, stream_handle
-from ._libraries import HOST, NUMPY, Library, library_of
+from ._libraries import HOST, NUMPY, Allocating, Library, library_of
 from ._records import flatten, shaped_like
 from ._types import is_integer, number_type, type_of
 from ._views import View, as_data, outline
 
 # What an array is to its operation.
 X, KEEP, INDICES, OFFSETS, KEYS, WEIGHTS, EDGES = range(7)
+_RECORDS = (tuple, View)
 
 
 def whole_number(value: Any, role: str, least: int = 0, most: int = 2**63 - 1) -> int | None:
@@ -35,7 +36,7 @@ def _find_arrays(given: Any, found: list[tuple[Any, Library]]) -> None:
     if library is not None:
         if not isinstance(given, np.generic):
             found.append((given, library))
-    elif isinstance(given, tuple | View):
+    elif isinstance(given, _RECORDS):
         for member in given._arguments if isinstance(given, View) else given:
             _find_arrays(member, found)
 
@@ -57,9 +58,10 @@ class Call:
 
         # Results go where the first array is, and the work where any is on a GPU. NumPy yields to other libraries in a
         # view, since lists among its arguments are NumPy's by now.
-        self.like, self.library = arrays[0] if arrays else (None, NUMPY)
+        first: tuple[Any, Library] = arrays[0] if arrays else (None, NUMPY)
         if out is None and isinstance(operands[X], View):
-            self.like, self.library = next((each for each in arrays if each[1] is not NUMPY), (self.like, self.library))
+            first = next((each for each in arrays if each[1] is not NUMPY), first)
+        self.like, self.library = first
         self.gpu = gpu = self.library.gpu(self.like)
         owner = self.library
         for array, library in arrays[1:]:
@@ -127,10 +129,7 @@ class Call:
                 _core.run("copy", self.queue.place, {X: original}, {}, nodes[-1:], self.allocate, False)
         return nodes
 
-    def run(
-        self, name: str, keywords: dict[str, Any], length: Any, *, updates: bool = False, waits: bool = False
-    ) -> list[Any]:
-        """The arrays of the result. One that `waits` has its count read, and ends there."""
+    def run(self, name: str, keywords: dict[str, Any], length: Any, updates: bool, waits: bool) -> list[Any]:
         queue = self.queue
         if queue.held:
             queue.let_go()
@@ -151,8 +150,48 @@ class Call:
         return given + [self.library.finish(self.like, result, count) for result in self.results]
 
 
+def call(
+    name: str,
+    operands: dict[int, Any],
+    keywords: dict[str, Any],
+    out: Any,
+    length: Any,
+    device: Any,
+    stream: Any,
+    updates: bool = False,
+    waits: bool = False,
+) -> list[Any]:
+    """The arrays of the result. An operation that `updates` reads its `out`. One that `waits` ends at its count."""
+    like = operands[X]
+    kind = type(like)
+    library = library_of(kind)
+    plain = out is None and length is None and device is None and stream is None and isinstance(library, Allocating)
+    if not plain or library is None:
+        return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
+
+    # Most calls have arrays of one library on one device. Their kernel may be short, so they skip the rest.
+    gpu = library.gpu(like)
+    nodes = {}
+    for role, other in operands.items():
+        if other is not None:
+            if other is not like and (type(other) is not kind or library.gpu(other) != gpu):
+                return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
+            nodes[role] = library.node(other, None, False)
+    place = (queue_for("cpu", 0) if gpu == HOST else queue_for(f"cuda:{gpu}", library.current_stream(gpu) or 0)).place
+    results = []
+
+    def allocate(type_: int, shape: Sequence[int]) -> _core.Node:
+        results.append(library.empty(like, gpu, place, type_, shape))
+        return library.fresh_node(results[-1])
+
+    count = _core.run(name, place, nodes, keywords, (), allocate, waits)
+    for i, result in enumerate(results):
+        results[i] = library.finish(like, result, count)
+    return results
+
+
 def record_like(data: Any, fields: list[Any]) -> Any:
     """The fields of a result, nested as the elements of `data` are."""
-    if not isinstance(data, tuple | View):
+    if not isinstance(data, _RECORDS):
         return fields[0]
     return shaped_like(outline(as_data(data))[0], fields)

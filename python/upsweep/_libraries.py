@@ -62,6 +62,10 @@ class Library:
                 array = array.__dlpack__(stream=stream or _LEGACY_STREAM)
         return _core.Node.of(array, writable, False)
 
+    def fresh_node(self, array: Any) -> _core.Node:
+        """For what `empty` has just made, which needs no checks."""
+        return self.node(array, None, False)
+
     def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
         return Export(None if gpu == HOST else place, type_, shape)
 
@@ -158,6 +162,9 @@ class Torch(Allocating):
             return _core.Node.of(self.torch.to_dlpack(array), writable, False)
         return super().node(array, stream, writable)
 
+    def fresh_node(self, array: Any) -> _core.Node:
+        return _core.Node.of(self.torch.to_dlpack(array), False, False)
+
     def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
         try:
             return like.new_empty(shape, dtype=self.dtypes[type_])
@@ -198,10 +205,17 @@ def _library_named(name: str) -> Library | None:
     return NUMPY if name == "numpy" else kinds[name]() if name in kinds else None
 
 
-@cache
-def library_of(kind: Any) -> Library | None:
-    """None for what is no array, such as a list or a number."""
+def _find_library(kind: type) -> Library | None:
     if not hasattr(kind, "__dlpack__") and not issubclass(kind, np.generic):
         return None
     known = (_library_named(base.__module__.partition(".")[0]) for base in kind.__mro__)
     return next((library for library in known if library), None) or Library()
+
+
+class _Libraries(dict[type, Library | None]):
+    def __missing__(self, kind: type) -> Library | None:
+        return self.setdefault(kind, _find_library(kind))
+
+
+# The library of a class. None for what is no array, such as a list or a number.
+library_of = _Libraries().__getitem__

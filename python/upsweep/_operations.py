@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from ._call import EDGES, INDICES, KEEP, KEYS, OFFSETS, WEIGHTS, Call, X, record_like, whole_number
+from ._call import EDGES, INDICES, KEEP, KEYS, OFFSETS, WEIGHTS, X, call, record_like, whole_number
 from ._libraries import library_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like
@@ -85,7 +85,7 @@ def scan(
     keywords = _accumulation(x, op, init, dtype, axis, out, strategy)
     if exclusive or reverse:
         keywords.update(exclusive=bool(exclusive), reverse=bool(reverse))
-    return record_like(x, Call({X: x, OFFSETS: offsets, KEYS: keys}, out, device, stream).run("scan", keywords, length))
+    return record_like(x, call("scan", {X: x, OFFSETS: offsets, KEYS: keys}, keywords, out, length, device, stream))
 
 
 @recordable
@@ -111,7 +111,7 @@ def reduce(
     array([7, 3])
     """
     keywords = _accumulation(x, op, init, dtype, axis, out, strategy)
-    return record_like(x, Call({X: x, OFFSETS: offsets}, out, device, stream).run("reduce", keywords, length))
+    return record_like(x, call("reduce", {X: x, OFFSETS: offsets}, keywords, out, length, device, stream))
 
 
 class NamedReduction(Protocol):
@@ -142,7 +142,7 @@ def _named_reduction(name: str, summary: str, example: str, result: str) -> Name
         strategy: str | None = None,
     ) -> Any:
         keywords = {"axis": _axis(axis), "strategy": _name(strategy, "strategy")}
-        return Call({X: x, OFFSETS: offsets}, out, device, stream).run(name, keywords, length)[0]
+        return call(name, {X: x, OFFSETS: offsets}, keywords, out, length, device, stream)[0]
 
     reduction.__name__ = reduction.__qualname__ = name
     reduction.__doc__ = (
@@ -172,7 +172,7 @@ def _compact(
     elif keep is None and name != "nonzero":
         raise TypeError("keep is None\nFix: pass a mask or a predicate.")
     waits = capacity is None and name != "partition"
-    fields = Call({X: x, KEEP: keep}, out, device, stream).run(name, keywords, length, waits=waits)
+    fields = call(name, {X: x, KEEP: keep}, keywords, out, length, device, stream, waits=waits)
     items = fields[0] if name == "nonzero" else record_like(x, fields)
     return items if waits else (items, fields[-1])
 
@@ -276,8 +276,8 @@ def bincount(
     """
     keywords = _counting(dtype, axis, accumulate, deterministic, strategy)
     keywords["bins"] = whole_number(bins, "bins") or 0
-    call = Call({X: _integers(x), WEIGHTS: weights}, out, device, stream)
-    return call.run("bincount", keywords, length, updates=accumulate)[0]
+    operands = {X: _integers(x), WEIGHTS: weights}
+    return call("bincount", operands, keywords, out, length, device, stream, updates=accumulate)[0]
 
 
 @recordable
@@ -312,8 +312,8 @@ def histogram(
     edges = as_data(list(bins) if isinstance(bins, tuple) else bins)
     if not outline(edges)[1]:
         edges, keywords["bins"] = None, whole_number(bins, "bins")
-    call = Call({X: x, WEIGHTS: weights, EDGES: edges}, out, device, stream)
-    return call.run("histogram", keywords, length, updates=accumulate)[0]
+    operands = {X: x, WEIGHTS: weights, EDGES: edges}
+    return call("histogram", operands, keywords, out, length, device, stream, updates=accumulate)[0]
 
 
 @recordable
@@ -355,9 +355,7 @@ def scatter(
         if library_of(type(array)) and not outline(field)[1]:
             shape = outline(indices)[1] + outline(array)[1][1:]
             field = dataclasses.replace(map(lambda value: value, field), shape=shape)
-        results += Call({X: field, INDICES: indices}, array, device, stream).run(
-            "scatter", keywords, length, updates=True
-        )
+        results += call("scatter", {X: field, INDICES: indices}, keywords, array, length, device, stream, updates=True)
     return shaped_like(out, results)
 
 
@@ -384,8 +382,8 @@ def gather(
         "bounds": _name(bounds, "bounds"),
         "strategy": _name(strategy, "strategy"),
     }
-    call = Call({X: values, INDICES: _integers(indices)}, out, device, stream)
-    return record_like(values, call.run("gather", keywords, length))
+    operands = {X: values, INDICES: _integers(indices)}
+    return record_like(values, call("gather", operands, keywords, out, length, device, stream))
 
 
 @recordable
@@ -397,6 +395,4 @@ def copy(
     >>> up.copy(up.map(lambda a, b: (a + b, a * b), [1, 2], [3, 4]))
     (array([4, 6]), array([3, 8]))
     """
-    return record_like(
-        x, Call({X: x}, out, device, stream).run("copy", {"strategy": _name(strategy, "strategy")}, length)
-    )
+    return record_like(x, call("copy", {X: x}, {"strategy": _name(strategy, "strategy")}, out, length, device, stream))

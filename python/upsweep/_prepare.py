@@ -139,7 +139,7 @@ def prepare(function: Callable[P, R]) -> Callable[P, R]:
             return function(*arguments, **keywords)
         values: list[Any] = []
         # The nesting of the arguments, and which are None, is all that the function can see of them.
-        layout = repr(_each(lambda field: field is None or values.append(field), (arguments, keywords)))
+        layout = repr(_each(lambda field: True if field is None else values.append(field), (arguments, keywords)))
         result: R
         if layout not in recorded:
             recording = _state.recording = _Recording()

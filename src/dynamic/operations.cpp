@@ -310,8 +310,11 @@ std::span<const Operation> operations() {
 }
 
 const Operation& operation_named(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const Operation& operation : operations()) names.push_back(operation.name);
+  static const std::vector<std::string_view> names = [] {
+    std::vector<std::string_view> all;
+    for (const Operation& operation : operations()) all.push_back(operation.name);
+    return all;
+  }();
   return operations()[choice_named(name, names, "operation")];
 }
 
