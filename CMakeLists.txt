@@ -3,7 +3,7 @@ project(upsweep VERSION 0.1.0 DESCRIPTION "Data-parallel primitives, compiled at
 
 option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(UPSWEEP_PYTHON "Build the Python package" ${SKBUILD})
+option(UPSWEEP_PYTHON "Build the Python package" OFF)
 option(UPSWEEP_STATIC_LLVM "Put the parts of LLVM that the cpu device needs inside it" OFF)
 option(UPSWEEP_TESTS "Build the tests" OFF)
 option(UPSWEEP_BENCH "Build upsweep-bench" OFF)

@@ -18,6 +18,7 @@ class Package(OutsideTest):
         self.assertGreaterEqual(len(samples), 3)
         for number, code in enumerate(samples):
             (project / f"sample{number}.cpp").write_text(code)
+        self.assertEqual(self.succeed(prefix / "bin/upsweep", "reduce", "-", input="1 2").stdout, "3\n")
         self.succeed("cmake", "-S", project, "-B", project / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.succeed("cmake", "--build", project / "build")
         for number, code in enumerate(samples):
