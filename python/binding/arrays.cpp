@@ -61,6 +61,8 @@ Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
   }
   span = 1;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    // CuPy divides a negative stride in bytes as if it were unsigned. Multiplying it back gives the true one.
+    strides[axis] = static_cast<i64>(static_cast<u64>(strides[axis]) * size_of(type)) / size_of(type);
     const std::size_t reach = (shape[axis] - 1) * std::abs(strides[axis]);
     span += reach, first += strides[axis] < 0 ? reach : 0;
     if (writable && shape[axis] > 1 && reach == 0)
@@ -85,7 +87,11 @@ Place Place::open(const std::string& name) {
 Place Place::on_stream(std::uintptr_t stream) const {
   std::unique_ptr<Backend> backend = runtime_of(device).on_stream(reinterpret_cast<void*>(stream));
   if (!backend) refuse(fmt::format("{} has no streams", device.name()), "leave stream out, or pass device='cuda'.");
-  return {detail::Runtime::open<Device>(device.name(), std::move(backend)), gpu};
+  // Never closed, as no device is: at exit, the stream that would free its scratch may be gone.
+  static auto& opened = *new std::vector<Device>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  return {opened.emplace_back(detail::Runtime::open<Device>(device.name(), std::move(backend))), gpu};
 }
 
 Owned::Owned(const Place* place, Type type, dynamic::Shape shape)

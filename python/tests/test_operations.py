@@ -131,6 +131,8 @@ def test_many_tiles(home):
     x = np.random.default_rng(1).integers(0, 9, (3, 700_001), np.int32)
     there = home.put(x)
     home.expect(up.scan(there, axis=1, dtype="int32", **home.options), x.cumsum(1, np.int32))
+    if home.name != "torch":
+        home.expect(up.scan(there[::-2, ::-1], axis=0, **home.options), x[::-2, ::-1].cumsum(0))
     home.expect(up.reduce(there.T, axis=1, **home.options), x.sum(0))
     home.expect(up.select(there, lambda v: v > 6, **home.options), x[x > 6])
 

@@ -1,5 +1,6 @@
 """The package as a whole: its manual, its errors, its arrays and its threads."""
 
+import ctypes
 import doctest
 import re
 import subprocess
@@ -75,6 +76,23 @@ def test_any_library_that_speaks_dlpack():
     result = up.scan(Plain(np.arange(4)))
     assert np.from_dlpack(result).tolist() == [0, 1, 3, 6]
     assert up.reduce(result, out=np.zeros((), int)) == 10
+
+
+def test_a_negative_stride_that_was_divided_as_unsigned():
+    """CuPy exports them so."""
+
+    class Reversed:
+        def __dlpack__(self, **_):
+            capsule = np.arange(4, dtype=np.int32)[::-1].__dlpack__()
+            pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+            tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+            ctypes.POINTER(ctypes.c_int64).from_address(tensor + 32)[0] = (2**64 - 4) // 4
+            return capsule
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+    assert np.from_dlpack(up.scan(Reversed())).tolist() == [3, 5, 6, 6]
 
 
 X = np.arange(4)

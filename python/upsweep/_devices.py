@@ -1,5 +1,6 @@
 """The devices and streams that work has gone to."""
 
+import atexit
 import threading
 from typing import Any
 
@@ -50,6 +51,12 @@ def queue_for(device: str, stream: int) -> Queue:
         place = _core.Place.open(device)
         _queues.setdefault(key, Queue(place.on_stream(stream) if key[1] else place))
     return _queues[key]
+
+
+@atexit.register
+def _let_go_while_the_libraries_still_run() -> None:
+    for queue in list(_queues.values()):
+        queue.held.clear()
 
 
 def stream_handle(stream: Any) -> int:
