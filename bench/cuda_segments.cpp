@@ -115,6 +115,7 @@ std::vector<Case> cuda_segment_cases(const Device& device) {
           {"cuda/segments/skew", 0.50, [=] { return words(skewed_offsets(), true); }},
           {"cuda/segments/scan", 0.65, [=] { return scan_power_law(device); }},
           {"cuda/segments/axis", 0.70, [=] { return worst_axis(device, scan_axis); }},
+          {"cuda/segments/axis-narrow", 0.70, [=] { return scan_axis(device, Axis({large / 4, 4}, 0)); }},
           {"cuda/segments/axis-reduce", 0.70, [=] { return worst_axis(device, sum_axis); }}};
 }
 

@@ -47,7 +47,7 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   const Segments by_offsets{.offsets = in}, columns{.axis = AxisSizes{n, n}, .row = n * 4};
   expect_compiles(reduce_program(target, pairs, pairs, compose, {.segments = by_offsets}));
   expect_compiles(argmax_program(target, in, one, {.segments = columns}));
-  for (const Segments& segments : {by_offsets, columns, Segments{.keys = pairs}}) {
+  for (const Segments& segments : {by_offsets, columns, Segments{.offsets = in, .row = 3}, Segments{.keys = pairs}}) {
     expect_compiles(scan_program(target, in, out, add, {.segments = segments}));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "catalog/recorder.hpp"
 #include "support.hpp"
 
 namespace upsweep::test {
@@ -129,6 +130,17 @@ TEST_P(Scatter, RaiseNamesABadIndex) {
     EXPECT_TRUE(
         mentions(error_of(ErrorKind::trap, [&] { gather(values, indices, out, {.bounds = Bounds::raise}); }), {words}));
   }
+}
+
+TEST(ScatterStrategies, GiveWayWhenMemoryIsShort) {
+  const auto launches = [](u64 memory_bytes) {
+    const auto permute = [](const Device& device) {
+      scatter(counting<u32>(1 << 28), counting<u32>(1 << 28), Array<u32>(device, 1 << 28), {.unique = true});
+    };
+    return catalog::record({}, permute, memory_bytes).size();
+  };
+  EXPECT_GT(launches(u64{8} << 30), 1);
+  EXPECT_EQ(launches(u64{2} << 30), 1);
 }
 
 TEST(ScatterErrors, NameTheirCause) {

@@ -121,7 +121,8 @@ TEST_P(Segmented, RowsOfFeatures) {
     for (const Offsets& offsets : shapes_of(rows)) {
       const Array given(device, offsets);
       expect_reduces(rows * row, Cut::by_offsets(offsets, row), {.offsets = given, .row = row});
-      expect_scans(rows * row, Cut::by_offsets(offsets, row), {.reverse = row == 8, .offsets = given, .row = row});
+      expect_scans(rows * row, Cut::by_offsets(offsets, row),
+                   {.reverse = row == 8, .init = Step{3, 5}, .offsets = given, .row = row});
     }
   }
 }
@@ -132,6 +133,8 @@ TEST_P(Segmented, AnyAxis) {
                                                                                     {n / 3, 3, 1},
                                                                                     {n, 1, 1},
                                                                                     {2, n / 6, 3},
+                                                                                    {2, n / 10, 5},
+                                                                                    {1, n / 2, 2},
                                                                                     {3, 5, n / 60 * 4},
                                                                                     {n / 8, 2, 4},
                                                                                     {n, 0, 1},

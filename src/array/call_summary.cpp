@@ -237,7 +237,8 @@ void CallSummary::size(std::size_t value) {
 
 void CallSummary::width(std::size_t value) {
   size(value);
-  shape_.push_back(facts.back().multiple_of = value % 4 == 0 ? 4 : 1);
+  facts.back() = tuning::row_class(facts.back(), value);
+  shape_.insert(shape_.end(), {facts.back().most, facts.back().multiple_of});
 }
 
 void CallSummary::update(const Memory& memory) {

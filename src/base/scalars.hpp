@@ -46,6 +46,14 @@ constexpr T round_up(T a, T multiple) {
 
 constexpr u64 saturating_product(u64 a, u64 b) { return b != 0 && a > ~u64{0} / b ? ~u64{0} : a * b; }
 
+/// The elements of `list`, `times` over.
+template <class List>
+List repeated(const List& list, u32 times) {
+  List all;
+  for (u32 i = 0; i < times; ++i) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
 /// The bits of the scalar `bits` of type `from`, cast to `to`.
 u64 cast_bits(Type to, Type from, u64 bits);
 

@@ -30,13 +30,17 @@ class RecordedKernel final : public CompiledKernel {
 
 class Recorder final : public Backend {
  public:
-  Recorder(const Target& target, Launches& launches) : target_(target), launches_(launches) {}
+  Recorder(const Target& target, Launches& launches, u64 memory_bytes)
+      : target_(target), launches_(launches), memory_bytes_(memory_bytes) {}
 
   Target target() const override { return target_; }
   std::string description() const override { return "recorder"; }
 
   /// Addresses that are apart and aligned, with nothing behind them.
-  void* allocate(u64 bytes) override { return reinterpret_cast<void*>(next_.fetch_add(round_up<u64>(bytes, 256))); }
+  void* allocate(u64 bytes) override {
+    return next_ + bytes > memory_bytes_ ? nullptr
+                                         : reinterpret_cast<void*>(next_.fetch_add(round_up<u64>(bytes, 256)));
+  }
   void release(void* /*address*/) noexcept override {}
   void upload(void* /*to*/, const void* /*from*/, u64 /*bytes*/) override {}
   void download(void* to, const void* /*from*/, u64 bytes) override { std::memset(to, 0, bytes); }
@@ -51,14 +55,15 @@ class Recorder final : public Backend {
  private:
   Target target_;
   Launches& launches_;
+  u64 memory_bytes_;
   std::atomic<u64> next_ = 256;
 };
 
 }  // namespace
 
-Launches record(const Target& target, const std::function<void(const Device&)>& call) {
+Launches record(const Target& target, const std::function<void(const Device&)>& call, u64 memory_bytes) {
   Launches launches;
-  call(detail::Runtime::open<Device>("recorder", std::make_unique<Recorder>(target, launches)));
+  call(detail::Runtime::open<Device>("recorder", std::make_unique<Recorder>(target, launches, memory_bytes)));
   return launches;
 }
 

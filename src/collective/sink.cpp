@@ -81,6 +81,19 @@ Sink Sink::reversed(const Source& source) const {
   return sink;
 }
 
+Sink Sink::rows(u32 width) const {
+  Sink sink = unzip(std::vector(width, *this));
+  sink.capacity_ = capacity_ / width;
+  sink.natural_run_ = natural_run_ / std::gcd(natural_run_, width);
+  sink.store_ = [*this, width](Value first, std::span<const Record> run, RunOptions options) {
+    Run elements;
+    const std::size_t fields = stored_types_.size();
+    for (u32 i = 0; i < run.size() * width; ++i) elements.push_back(slice(run[i / width], i % width * fields, fields));
+    store(cast<u64>(first) * width, elements, options);
+  };
+  return sink;
+}
+
 Sink Sink::limited_to(const Source& source, const Types& types) const {
   Sink sink = *this;
   // All work waits for the store, so that none is done for an element that is dropped.

@@ -121,6 +121,19 @@ Source Source::reversed() const {
   });
 }
 
+Source Source::rows(u32 width) const {
+  Source result(repeated(types_, width), capacity_ / width, cost_ * width,
+                [*this, width](Value first, u32 count, RunOptions options) {
+                  const Run elements = read(first * width, count * width, options);
+                  Run run(count);
+                  for (u32 i = 0; i < elements.size(); ++i)
+                    std::ranges::copy(elements[i], std::back_inserter(run[i / width]));
+                  return run;
+                });
+  if (device_length_) result.device_length_ = [*this, width] { return length() / width; };
+  return result;
+}
+
 Source Source::shifted(const std::function<Value()>& distance, const Supplier& fill) const {
   return with(types_, cost_, one_by_one([*this, distance, fill](Value index) {
                 const Value from = index - cast<u64>(distance());

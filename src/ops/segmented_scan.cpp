@@ -1,8 +1,8 @@
 // Single elements are scanned in tiles like any others, with a bit for each head beside them. Only totals carry a flag,
 // so a tile holds nearly as many elements as without segments.
 //
-// Rows of columns go to walkers, as do offsets and axes on a serial target. Those first reduce just the tail of each
-// piece, so that short segments, and columns that are not cut, are read once.
+// Rows of more than a few columns go to walkers, as do offsets and axes on a serial target. Those first reduce just the
+// tail of each piece, so that short segments, and columns that are not cut, are read once.
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
 #include "collective/lanes.hpp"
@@ -201,6 +201,27 @@ Program scan_keys(const Target& target, const Scan& scan, const Source& keys) {
   });
 }
 
+/// Scans rows of a few columns as single elements, whose operator works column by column.
+Program scan_as_records(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                        ScanProgramOptions options, u32 width) {
+  const auto each_column = [op](const Record& earlier, const Record& later) {
+    const auto fields = std::ssize(op.types());
+    Record result;
+    for (auto a = earlier.begin(), b = later.begin(); a != earlier.end(); a += fields, b += fields) {
+      std::ranges::copy(op(Record(a, a + fields), Record(b, b + fields)), std::back_inserter(result));
+    }
+    return result;
+  };
+  const std::vector<u64> identity(op.identity_bits().begin(), op.identity_bits().end());
+  const Monoid on_rows(each_column, repeated(op.types(), width), repeated(identity, width));
+  if (options.init) options.init = [init = options.init, width] { return repeated(init(), width); };
+  options.segments.row.reset();
+  Program program =
+      segmented_scan_program(target, source.as(op.types()).rows(width), sink.rows(width), on_rows, options);
+  program.requirements.push_back({"a whole number of rows", source.capacity(), source.capacity() / width * width});
+  return program;
+}
+
 }  // namespace
 
 Program segmented_scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
@@ -209,6 +230,10 @@ Program segmented_scan_program(const Target& target, const Source& source, const
     const Source items = source.as(op.types()).limited_to(*keys), used = keys->limited_to(items);
     if (!options.reverse) return scan_keys(target, {items, sink, op, options}, used);
     return scan_keys(target, {items.reversed(), sink.reversed(items), op, options}, used.reversed());
+  }
+  if (options.segments.row && !source.has_device_length()) {
+    const u32 width = tuning::record_width(target, *options.segments.row, op);
+    if (width > 0) return scan_as_records(target, source, sink, op, options, width);
   }
   Segmentation segments(target, source, options.segments, op);
   segments.check_ahead(target);

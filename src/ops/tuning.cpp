@@ -245,6 +245,18 @@ Tiling task_tiling(const Target& target) {
           .groups_per_processor = task_lanes / task_group_size};
 }
 
+SizeFacts row_class(SizeFacts known, u64 width) {
+  if (width > 0 && width <= 4) return {.most = width, .multiple_of = width};
+  return {.most = known.most, .multiple_of = width % 4 == 0 ? 4U : 1U};
+}
+
+u32 record_width(const Target& target, const Size& row, const Monoid& op) {
+  // Walkers on so few columns would each write a sliver of a cache line.
+  const auto [most, multiple_of] = row.facts();
+  return !target.serial && most == multiple_of && most <= 32 / register_bytes_of(op.types()) ? static_cast<u32>(most)
+                                                                                             : 0;
+}
+
 Tiling segmented_scan_tiling(const Target& target, const Source& source, const Monoid& op) {
   return scan_shape(target, op, rounds_off(op) ? bytes_of(op.types()) : source.cost(), source.capacity().facts().most,
                     true);

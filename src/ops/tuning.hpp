@@ -37,6 +37,11 @@ Tiling task_tiling(const Target& target);
 
 // Segments. As above, floats round alike whatever the source.
 
+/// What programs may know of the elements in a row, on top of what is `known`: a few exactly, and more by alignment.
+SizeFacts row_class(SizeFacts known, u64 width);
+/// The width of a row that is best scanned as one record, or else 0.
+u32 record_width(const Target& target, const Size& row, const Monoid& op);
+
 Tiling segmented_scan_tiling(const Target& target, const Source& source, const Monoid& op);
 /// The tile in which a group reduces a piece, and what that tile's start is a multiple of.
 Tiling piece_tiling(const Target& target, const Monoid& op);

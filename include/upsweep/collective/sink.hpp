@@ -22,6 +22,8 @@ class Sink {
   Sink after(std::size_t fields, const Transform& transform) const;
   /// Stores element i where `source`, reversed, has it.
   Sink reversed(const Source& source) const;
+  /// A sink of records that are `width` consecutive elements each.
+  Sink rows(std::uint32_t width) const;
   /// A sink of records of `types` that drops those past the end of `source`.
   Sink limited_to(const Source& source, const Types& types) const;
 

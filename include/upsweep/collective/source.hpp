@@ -28,6 +28,8 @@ class Source {
   /// Elements 0, step, 2 step, and so on.
   Source strided(const Size& step) const;
   Source reversed() const;
+  /// Each `width` consecutive elements as one record.
+  Source rows(std::uint32_t width) const;
   /// Element i is this source's element `i - distance`, or `fill` where there is none.
   Source shifted(const std::function<Value()>& distance, const Supplier& fill) const;
   /// Ends after `count[0]` elements, or at its capacity if that comes first.
