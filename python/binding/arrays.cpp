@@ -45,6 +45,32 @@ nb::ndarray<nb::ro> import(nb::handle array, bool writable) {
               "pass a dense or strided array of numbers.");
 }
 
+/// GPU memory that a library has let go of. Its last reads may still be queued, on a stream that we do not know, so the
+/// memory is freed in batches, after a wait for the whole device.
+struct Abandoned {
+  static constexpr u64 most_bytes = u64{1} << 30;
+  static constexpr std::size_t most_arrays = 4096;
+
+  std::mutex mutex;
+  std::vector<detail::Memory> arrays;
+  std::atomic<u64> bytes = 0;  ///< A small array counts for its share of the most.
+};
+Abandoned& abandoned = *new Abandoned;
+
+std::shared_ptr<void> allocate_for_export(const Place& place, Type type, std::size_t size) {
+  // The default stream outlives any other, so it does the allocating and freeing.
+  const Device device(place.device.name());
+  if (abandoned.bytes > Abandoned::most_bytes) Owned::free_abandoned();
+  const detail::Memory memory = detail::Memory::allocate(device, dynamic::layout_for({type}), size);
+  if (place.stream != nullptr) runtime_of(device).precede(place.stream);
+  return {memory.address, [memory](void* /*address*/) {
+            const std::scoped_lock lock(abandoned.mutex);
+            abandoned.arrays.push_back(memory);
+            abandoned.bytes +=
+                std::max<u64>(memory.size * memory.layout->size, Abandoned::most_bytes / Abandoned::most_arrays);
+          }};
+}
+
 }  // namespace
 
 Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
@@ -55,6 +81,7 @@ Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
       strides(held.stride_ptr(), held.stride_ptr() + held.ndim()),
       lowest(static_cast<std::byte*>(const_cast<void*>(held.data()))) {
   if (held.size() == 0) return;
+  if (lowest == nullptr) refuse("an array has a shape but no memory", "pass one that holds real data.");
   if (reinterpret_cast<std::uintptr_t>(lowest) % size_of(type) != 0) {
     refuse(fmt::format("an array of {} starts at an address that is no multiple of {}", name_of(type), size_of(type)),
            "pass a copy of it.");
@@ -84,22 +111,21 @@ Place Place::open(const std::string& name) {
   return {device, name.starts_with("cuda:") ? std::stoi(name.substr(5)) : name == "cuda" ? 0 : on_host};
 }
 
-Place Place::on_stream(std::uintptr_t stream) const {
-  std::unique_ptr<Backend> backend = runtime_of(device).on_stream(reinterpret_cast<void*>(stream));
+Place Place::on_stream(std::uintptr_t handle) const {
+  std::unique_ptr<Backend> backend = runtime_of(device).on_stream(reinterpret_cast<void*>(handle));
   if (!backend) refuse(fmt::format("{} has no streams", device.name()), "leave stream out, or pass device='cuda'.");
   // Never closed, as no device is: at exit, the stream that would free its scratch may be gone.
   static auto& opened = *new std::vector<Device>;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  return {opened.emplace_back(detail::Runtime::open<Device>(device.name(), std::move(backend))), gpu};
+  return {opened.emplace_back(detail::Runtime::open<Device>(device.name(), std::move(backend))), gpu,
+          reinterpret_cast<void*>(handle)};
 }
 
 Owned::Owned(const Place* place, Type type, dynamic::Shape shape)
     : type_(type), shape_(std::move(shape)), gpu_(place != nullptr ? place->gpu : on_host) {
   if (place != nullptr) {
-    const auto memory = std::make_shared<detail::Memory>(
-        detail::Memory::allocate(place->device, dynamic::layout_for({type}), dynamic::size_of(shape_)));
-    memory_ = {memory, memory->address};
+    memory_ = allocate_for_export(*place, type, dynamic::size_of(shape_));
     return;
   }
   // JAX copies what is less aligned than this.
@@ -107,6 +133,17 @@ Owned::Owned(const Place* place, Type type, dynamic::Shape shape)
   const u64 bytes = std::min(saturating_product(dynamic::size_of(shape_), size_of(type)), u64{1} << 60);
   memory_ = {std::aligned_alloc(alignment, round_up(bytes + 1, alignment)), std::free};
   if (!memory_) throw std::bad_alloc();
+}
+
+void Owned::free_abandoned() {
+  std::vector<detail::Memory> arrays;
+  {
+    const std::scoped_lock lock(abandoned.mutex);
+    arrays.swap(abandoned.arrays), abandoned.bytes = 0;
+  }
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (i == 0 || arrays[i].device != arrays[i - 1].device) runtime_of(arrays[i].device).wait_for_all();
+  }
 }
 
 nb::ndarray<> Owned::capsule(nb::handle self) const {

@@ -4,6 +4,7 @@
 #include <nanobind/ndarray.h>
 
 #include <memory>
+#include <mutex>
 
 #include "dynamic/request.hpp"
 
@@ -35,10 +36,12 @@ struct Foreign {
 /// A device, and the GPU that its memory is on.
 struct Place {
   static Place open(const std::string& name);
-  Place on_stream(std::uintptr_t stream) const;
+  Place on_stream(std::uintptr_t handle) const;
 
   Device device;
   int gpu;
+  void* stream = nullptr;
+  std::shared_ptr<std::recursive_mutex> turn = std::make_shared<std::recursive_mutex>();
 };
 
 /// Memory for the result of a library that cannot write to its own arrays.
@@ -46,6 +49,9 @@ class Owned {
  public:
   /// On the host, unless there is a `place`.
   Owned(const Place* place, Type type, dynamic::Shape shape);
+
+  /// Waits for the GPUs, and frees the memory that other libraries have let go of.
+  static void free_abandoned();
 
   /// Keeps just the start of a 1-D array.
   void shorten(std::size_t length) { shape_.at(0) = std::min(shape_.at(0), length); }

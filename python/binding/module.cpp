@@ -92,6 +92,9 @@ std::optional<i64> run(std::string_view name, const Place& place, const nb::dict
   };
 
   const nb::gil_scoped_release others_may_run;
+  // Off a GPU a call finds its own fault, which another thread's must not take first.
+  std::unique_lock turn(*place.turn, std::defer_lock);
+  if (place.gpu == on_host) turn.lock();
   for (const Node* node : out) request.out.push_back({session.output(node->array, true), node->shape});
   const dynamic::Results results = dynamic::operation_named(name)(request);
   session.finish();
@@ -118,13 +121,20 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 void bind_devices(nb::module_& module) {
   using Released = nb::call_guard<nb::gil_scoped_release>;
+  struct Progress {
+    Mark mark;
+  };
+  nb::class_<Progress>(module, "Mark")
+      .def("is_done", [](const Progress& progress) { return progress.mark(false); })
+      .def("wait", [](const Progress& progress) { progress.mark(true); }, Released());
+  module.def("free_exports", Owned::free_abandoned, Released());
   nb::class_<Place>(module, "Place")
       .def_static("open", &Place::open, Released())
       .def_ro("gpu", &Place::gpu)
       .def("on_stream", &Place::on_stream, Released())
       .def(
           "synchronize", [](const Place& place) { runtime_of(place.device).wait_for_all(); }, Released())
-      .def("is_idle", [](const Place& place) { return runtime_of(place.device).is_idle(); })
+      .def("mark", [](const Place& place) { return Progress{runtime_of(place.device).mark()}; })
       .def("precede", [](const Place& place, std::uintptr_t stream) {
         runtime_of(place.device).precede(reinterpret_cast<void*>(stream));
       });
@@ -138,6 +148,7 @@ void bind_devices(nb::module_& module) {
       .def(
           "__init__",
           [](Owned* self, const Place* place, u8 type, Shape shape) {
+            const nb::gil_scoped_release may_wait;
             new (self) Owned(place, static_cast<Type>(type), std::move(shape));
           },
           nb::arg("place").none(), nb::arg("type"), nb::arg("shape"))

@@ -24,6 +24,12 @@ def test_torch(device):
     assert up.scan((x * 1j).conj().imag).tolist() == [0, -1, -3]
     with pytest.raises(TypeError, match="detach"):
         up.scan(torch.ones(3, requires_grad=True, device=device))
+    with pytest.raises(TypeError, match="dense tensor"):
+        up.scan(x.to_sparse())
+    freed = x.clone()
+    freed.untyped_storage().resize_(0)
+    with pytest.raises((ValueError, TypeError), match="Fix: "):
+        up.scan(freed)
     with pytest.raises(MemoryError):
         up.bincount(x, 2**50)
 
@@ -92,6 +98,20 @@ def test_jax_waits_for_a_slow_result():
     torch, jax = framework("torch"), framework("jax")
     for _ in range(3):
         assert up.copy(up.map(lambda a, b: a * b, jax.numpy.ones(ONES, "int32"), slowly_filled(torch))).sum() == ONES
+
+
+@on_gpu
+def test_a_result_is_not_reused_while_jax_still_reads_it():
+    jax = framework("jax")
+    ones = jax.numpy.ones(ONES, "int32")
+    slow_sum = jax.jit(
+        lambda x: jax.lax.fori_loop(0, 2000, lambda i, total: (x ^ total).sum(dtype="int32") & 1, jax.numpy.int32(0))
+        + x.sum()
+    )
+    for _ in range(3):
+        total = slow_sum(up.copy(ones))
+        up.copy(up.map(lambda v: v * 0, ones))
+        assert total == ONES
 
 
 @on_gpu

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ml_dtypes
@@ -124,6 +125,12 @@ X = np.arange(4)
         (lambda: up.scan(X, stream=5), ValueError, "no streams"),
         (lambda: up.scan(X, strategy="fast"), ValueError, "one_group"),
         (lambda: up.reduce(X, offsets=[0, 3, 2, 4]), ValueError, "below the one before"),
+        (lambda: up.reduce(None), TypeError, "where an array should"),
+        (lambda: up.gather(X, None), TypeError, "where an array should"),
+        (lambda: up.histogram(X, "auto"), TypeError, "'auto' stands"),
+        (lambda: up.scatter([1], [0], None), TypeError, "out is a NoneType"),
+        (lambda: up.scatter(300, [0], X.astype("uint8")), ValueError, "300 does not fit"),
+        (lambda: up.select(X, X, out=np.zeros(2)), ValueError, "found 3 elements"),
         (lambda: up.argmin([]), ValueError, "no elements"),
         (lambda: up.select(X, [1, 0]), ValueError, "mask"),
         (lambda: up.bincount(X, 0), ValueError, "0 bins"),
@@ -152,6 +159,20 @@ def test_other_threads_run_while_it_works():
         turns += 1
         time.sleep(0.001)
     assert turns > 20
+
+
+def test_a_fault_stays_with_its_thread():
+    def outcomes(offsets):
+        faults = 0
+        for _ in range(2000):
+            try:
+                up.reduce(X, offsets=offsets)
+            except ValueError:
+                faults += 1
+        return faults
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(outcomes, ([0, 9, 3], [0, 1, 3]))) == [2000, 0]
 
 
 def test_many_threads_at_once():

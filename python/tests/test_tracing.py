@@ -137,6 +137,41 @@ def test_prepare_traces_once():
     assert pipeline((np.array([1, 5]), [1, 2]), 3, init=10).tolist() == [12]
 
 
+def test_prepare_keeps_what_each_lambda_captured():
+    @up.prepare
+    def scaled(x):
+        for factor in (2, 3):
+            x = up.map(lambda v: v * factor, x)  # noqa: B023
+        return [{"total": up.scatter(x, [0], up.copy([0.0]), op="add")}]
+
+    assert [scaled(x)[0]["total"].tolist() for x in ([1], [1.0], [2.0])] == [[6], [6], [12]]
+    with pytest.raises(TypeError, match="this same out"):
+        up.prepare(lambda x: up.scatter(x, [0], np.zeros(1)))([1])
+
+
+def test_a_number_among_the_arguments_is_weak_and_must_fit():
+    x = np.array([100, -100], np.int8)
+    for function in (lambda v, k: v * k**2, lambda v, k: v + (1 << k), lambda v, k: np.where(v > k, v // k, k)):
+        expect_like_numpy(function, x, 3, device="check")
+    expect_like_numpy(lambda v, k: v < k, x, 300, device="check")
+    with pytest.raises(ValueError, match="200 does not fit int8"):
+        up.map(lambda v, k: np.clip(v, 0, k), x, 200)
+    assert up.copy(up.map(lambda v, k: v**k, [3, 1, -1], -1)).tolist() == [0, 1, -1]
+
+
+def test_logarithms_are_exact_at_powers(device):
+    powers = up.map(lambda v: (up.log2(1 << v), up.floor(up.log10(up.cast(10**v, "float64")))), np.arange(15))
+    assert [field.tolist() for field in up.copy(powers, device=device)] == [list(range(15))] * 2
+
+
+def test_the_fields_of_a_scatter_do_not_see_each_other():
+    a, b = np.array([1, 2]), np.array([10, 20])
+    up.scatter((a, b), [0, 1], (b, a))
+    with pytest.raises(TypeError, match="truncated"):
+        up.scatter(([7], [1.5]), [0], (a, b))
+    assert (a.tolist(), b.tolist()) == ([10, 20], [1, 2])
+
+
 @pytest.mark.parametrize(
     ("function", "words"),
     [

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._devices import queue_for, stream_handle
+from ._devices import held, hold, let_go, place_for, stream_handle
 from ._libraries import HOST, NUMPY, Allocating, Library, library_of
 from ._records import flatten, shaped_like
 from ._types import is_integer, number_type, type_of
@@ -16,6 +16,7 @@ from ._views import View, as_data, outline
 
 # What an array is to its operation.
 X, KEEP, INDICES, OFFSETS, KEYS, WEIGHTS, EDGES = range(7)
+_NEEDED = (X, INDICES)
 _RECORDS = (tuple, View)
 
 
@@ -44,7 +45,7 @@ def _find_arrays(given: Any, found: list[tuple[Any, Library]]) -> None:
 class Call:
     """`operands` has the data by role, and None for what was not given."""
 
-    __slots__ = ("borrowed", "gpu", "in_step", "library", "like", "operands", "out", "queue", "results", "stream")
+    __slots__ = ("borrowed", "gpu", "in_step", "library", "like", "operands", "out", "place", "results", "stream")
 
     def __init__(self, operands: dict[int, Any], out: Any, device: Any, stream: Any) -> None:
         self.operands = operands
@@ -75,7 +76,7 @@ class Call:
             current = owner.current_stream(gpu)
         self.stream = (current or 0) if stream is None else stream_handle(stream)
         self.in_step = owner if current == self.stream else None  # The library that orders its work with ours.
-        self.queue = queue_for(name, self.stream if name.startswith("cuda") or stream is not None else 0)
+        self.place = place_for(name, self.stream if name.startswith("cuda") or stream is not None else 0)
 
     def array_node(self, array: Any, library: Library, writable: bool) -> _core.Node:
         if library is self.in_step or library.gpu(array) == HOST:
@@ -108,7 +109,7 @@ class Call:
         return node
 
     def allocate(self, type_: int, shape: Sequence[int]) -> _core.Node:
-        result = self.library.empty(self.like, self.gpu, self.queue.place, type_, shape)
+        result = self.library.empty(self.like, self.gpu, self.place, type_, shape)
         self.results.append(result)
         return self.array_node(result, library_of(type(result)) or NUMPY, False)
 
@@ -126,14 +127,11 @@ class Call:
             else:
                 original = self.node(array)
                 nodes.append(self.allocate(original.types[0], original.shape))
-                _core.run("copy", self.queue.place, {X: original}, {}, nodes[-1:], self.allocate, False)
+                _core.run("copy", self.place, {X: original}, {}, nodes[-1:], self.allocate, False)
         return nodes
 
     def run(self, name: str, keywords: dict[str, Any], length: Any, updates: bool, waits: bool) -> list[Any]:
-        queue = self.queue
-        if queue.held:
-            queue.let_go()
-        nodes = {role: self.node(data) for role, data in self.operands.items() if data is not None}
+        nodes = {role: self.node(data) for role, data in self.operands.items() if data is not None or role in _NEEDED}
         if length is not None:
             counted = INDICES if INDICES in nodes else X
             nodes[counted] = nodes[counted].take(self.count_node(length))
@@ -141,11 +139,16 @@ class Call:
         out = [] if self.out is None else self.out_nodes(updates)
         given = flatten(self.out) if out and not self.results else []
         try:
-            count = _core.run(name, queue.place, nodes, keywords, out, self.allocate, waits)
+            count = _core.run(name, self.place, nodes, keywords, out, self.allocate, waits)
         finally:
             if self.borrowed:
-                queue.hold(self.borrowed)
-        if count is not None:
+                hold(self.place, self.borrowed)
+        if count is not None and given:
+            if count > math.prod(out[0].shape):
+                raise ValueError(
+                    f"{name} found {count} elements, which is more than out holds\n"
+                    "Fix: pass a longer out, or a capacity to keep just that many."
+                )
             given = [array.reshape(-1)[:count] for array in given]
         return given + [self.library.finish(self.like, result, count) for result in self.results]
 
@@ -162,6 +165,8 @@ def call(
     waits: bool = False,
 ) -> list[Any]:
     """The arrays of the result. An operation that `updates` reads its `out`. One that `waits` ends at its count."""
+    if held:
+        let_go()
     like = operands[X]
     kind = type(like)
     library = library_of(kind)
@@ -177,7 +182,9 @@ def call(
             if other is not like and (type(other) is not kind or library.gpu(other) != gpu):
                 return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
             nodes[role] = library.node(other, None, False)
-    place = (queue_for("cpu", 0) if gpu == HOST else queue_for(f"cuda:{gpu}", library.current_stream(gpu) or 0)).place
+        elif role in _NEEDED:
+            as_data(other)  # Raises.
+    place = place_for("cpu", 0) if gpu == HOST else place_for(f"cuda:{gpu}", library.current_stream(gpu) or 0)
     results = []
 
     def allocate(type_: int, shape: Sequence[int]) -> _core.Node:

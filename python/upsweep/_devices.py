@@ -2,61 +2,40 @@
 
 import atexit
 import threading
+from collections import deque
 from typing import Any
 
 from . import _core
 
 _LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
-# Past this many calls' worth of held arrays, a call waits.
-_MOST_HELD = 256
+# How many calls may hold arrays at once. The next waits for the oldest.
+_MOST_HELD = 32
 
-
-class Queue:
-    """A device and one of its streams."""
-
-    def __init__(self, place: _core.Place) -> None:
-        self.place = place
-        self.held: list[object] = []
-
-    def hold(self, arrays: object) -> None:
-        """Keeps `arrays` until the work so far is done. Their library cannot know that, and would reuse them."""
-        self.held.append(arrays)
-        if len(self.held) > _MOST_HELD:
-            self.synchronize()
-
-    def let_go(self) -> None:
-        with _lock:
-            count = len(self.held)
-            if self.place.is_idle():
-                del self.held[:count]
-
-    def synchronize(self) -> None:
-        with _lock:
-            count = len(self.held)
-            self.place.synchronize()
-            del self.held[:count]
-
-
+_places: dict[tuple[str, int, int], _core.Place] = {}
 _lock = threading.RLock()
-_queues: dict[tuple[str, int, int], Queue] = {}
+held: deque[tuple[_core.Mark, object]] = deque()
+atexit.register(held.clear)  # While the arrays' libraries still run.
 
 
-def queue_for(device: str, stream: int) -> Queue:
-    key = (
-        device,
-        0 if stream == _LEGACY_STREAM else stream,
-        threading.get_ident() if stream == _PER_THREAD_STREAM else 0,
-    )
-    if key not in _queues:
-        place = _core.Place.open(device)
-        _queues.setdefault(key, Queue(place.on_stream(stream) if key[1] else place))
-    return _queues[key]
+def place_for(device: str, stream: int) -> _core.Place:
+    thread = threading.get_ident() if stream == _PER_THREAD_STREAM else 0
+    key = (device, 0 if stream == _LEGACY_STREAM else stream, thread)
+    if key not in _places:
+        place = _core.Place.open("cpu" if device == "cpu:0" else device)
+        _places.setdefault(key, place.on_stream(stream) if key[1] else place)
+    return _places[key]
 
 
-@atexit.register
-def _let_go_while_the_libraries_still_run() -> None:
-    for queue in list(_queues.values()):
-        queue.held.clear()
+def hold(place: _core.Place, arrays: object) -> None:
+    """Keeps `arrays` until the work so far is done. Their library cannot know that, and would reuse their memory."""
+    held.append((place.mark(), arrays))
+
+
+def let_go() -> None:
+    with _lock:
+        while held and (len(held) > _MOST_HELD or held[0][0].is_done()):
+            held[0][0].wait()
+            held.popleft()
 
 
 def stream_handle(stream: Any) -> int:
@@ -82,5 +61,7 @@ def synchronize() -> None:
 
     >>> up.synchronize()
     """
-    for queue in list(_queues.values()):
-        queue.synchronize()
+    for place in list(_places.values()):
+        place.synchronize()
+    let_go()
+    _core.free_exports()

@@ -63,8 +63,8 @@ def cast(value: Any, dtype: Any) -> Any:
     return Traced("cast", type_, (value,)) if isinstance(value, Traced) else np.asarray(value).astype(NAMES[type_])[()]
 
 
-sqrt, exp, expm1, log, log1p, sin, cos, tanh, rint = map(
-    _instruction, ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "rint")
+sqrt, exp, expm1, log, log1p, log2, log10, sin, cos, tanh, rint = map(
+    _instruction, ("sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tanh", "rint")
 )
 floor, ceil, trunc = (_instruction(name, keeps_integers=True) for name in ("floor", "ceil", "trunc"))
 
@@ -100,16 +100,6 @@ def power(base: Any, exponent: Any) -> Any:
 
 
 @_traces
-def log2(x: Any) -> Any:
-    return _in_floats(lambda wide: log(wide) / math.log(2), x)
-
-
-@_traces
-def log10(x: Any) -> Any:
-    return _in_floats(lambda wide: log(wide) / math.log(10), x)
-
-
-@_traces
 def tan(x: Any) -> Any:
     return _in_floats(lambda wide: sin(wide) / cos(wide), x)
 
@@ -140,6 +130,7 @@ def bitwise_count(x: Any) -> Any:
 
 
 UFUNCS.update(
+    where=where,
     negative=lambda x: -x,
     invert=lambda x: ~x,
     square=lambda x: x * x,

@@ -108,7 +108,7 @@ class NumPy(Allocating):
     def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
         if isinstance(array, np.generic):
             array = np.asarray(array)
-        if type(array).__name__ == "MaskedArray":
+        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
             raise TypeError("Upsweep would ignore a masked array's mask\nFix: pass its filled() or compressed().")
         bf16 = type_of(array.dtype) == BF16
         if writable and not array.flags.writeable:
@@ -158,9 +158,12 @@ class Torch(Allocating):
             array = array.resolve_neg()
         if writable:
             self.torch.autograd.graph.increment_version(array)
-        if stream is None:
-            return _core.Node.of(self.torch.to_dlpack(array), writable, False)
-        return super().node(array, stream, writable)
+        try:
+            if stream is None:
+                return _core.Node.of(self.torch.to_dlpack(array), writable, False)
+            return super().node(array, stream, writable)
+        except (RuntimeError, BufferError) as error:
+            raise TypeError(f"{error}\nFix: pass a dense tensor that holds real data, outside torch.func.") from error
 
     def fresh_node(self, array: Any) -> _core.Node:
         return _core.Node.of(self.torch.to_dlpack(array), False, False)

@@ -10,7 +10,8 @@ from ._call import EDGES, INDICES, KEEP, KEYS, OFFSETS, WEIGHTS, X, call, record
 from ._libraries import library_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like
-from ._types import type_of
+from ._tracing import require_fit
+from ._types import is_float, type_of
 from ._views import Monoid, as_data, fields_of, map, number_of, outline, traced_predicate
 
 Op = Literal["add", "mul", "min", "max", "and", "or", "xor", "logaddexp"]
@@ -347,14 +348,24 @@ def scatter(
         "strategy": _name(strategy, "strategy"),
     }
     indices, slots = as_data(_integers(indices)), flatten(out)
-    fields = fields_of(values if isinstance(values, int | float) else as_data(values))
+    values = values if isinstance(values, int | float) else as_data(values)
+    fields = fields_of(values)
     if len(fields) != len(slots):
         raise TypeError(f"the values have {len(fields)} field(s), and out {len(slots)}\nFix: pass an array for each.")
+    if None in (library_of(type(array)) for array in slots):
+        raise TypeError(f"out is a {type(out).__name__}\nFix: pass the array that the values go into.")
+    types, shape = outline(out)
+    if len(slots) > 1:
+        # Fields are written one by one, so none may fail late, or read what an earlier one has changed.
+        for given, wanted in zip(flatten(outline(values)[0]), flatten(types), strict=True):
+            if is_float(given) and not is_float(wanted):
+                raise TypeError("a field of floats would be truncated\nFix: make its slots floats, or up.cast it.")
+        fields = flatten(copy(values, device=device, stream=stream))
     results = []
-    for field, array in zip(fields, slots, strict=True):
-        if library_of(type(array)) and not outline(field)[1]:
-            shape = outline(indices)[1] + outline(array)[1][1:]
-            field = dataclasses.replace(map(lambda value: value, field), shape=shape)
+    for field, array, type_ in zip(fields, slots, flatten(types), strict=True):
+        if not outline(field)[1]:
+            require_fit(field, type_)
+            field = dataclasses.replace(map(lambda value: value, field), shape=outline(indices)[1] + shape[1:])
         results += call("scatter", {X: field, INDICES: indices}, keywords, array, length, device, stream, updates=True)
     return shaped_like(out, results)
 

@@ -2,11 +2,15 @@
 
 import dataclasses
 import functools
+import inspect
 import operator
 import threading
 from collections.abc import Callable
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
+import numpy as np
+
+from ._records import flatten
 from ._tapes import Once
 
 P = ParamSpec("P")
@@ -70,12 +74,13 @@ def _record_operators() -> None:
         return lambda a, b: function(b, a)
 
     arithmetic = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
-    others = "eq ne lt le gt ge neg abs invert getitem setitem iadd isub imul itruediv"
+    others = "eq ne lt le gt ge neg abs invert getitem setitem matmul"
     for name in f"{arithmetic} {others}".split():
         function = getattr(operator, f"__{name}__")
         setattr(_Slot, f"__{name}__", recorded(function))
         if name in arithmetic.split():
             setattr(_Slot, f"__r{name}__", recorded(reflected(function)))
+            setattr(_Slot, f"__i{name}__", recorded(getattr(operator, f"__i{name}__")))
     setattr(_Slot, "__call__", recorded(lambda method, *given, **keywords: method(*given, **keywords)))  # noqa: B010
 
 
@@ -90,9 +95,26 @@ def _each(function: Callable[[Any], Any], tree: Any) -> Any:
         return {name: _each(function, member) for name, member in tree.items()}
     if isinstance(tree, slice):
         return slice(*_each(function, (tree.start, tree.stop, tree.step)))
-    if isinstance(tree, list) and any(isinstance(member, _Slot) for member in tree):
+    if isinstance(tree, list) and _holds_slot(tree):
         return [_each(function, member) for member in tree]
+    if dataclasses.is_dataclass(tree) and not isinstance(tree, type) and _holds_slot(tree):
+        return dataclasses.replace(tree, **_each(function, vars(tree)))
     return function(tree)
+
+
+def _holds_slot(tree: Any) -> bool:
+    if dataclasses.is_dataclass(tree):
+        tree = getattr(tree, "__dict__", {})
+    members = tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list | tuple) else ()
+    return isinstance(tree, _Slot) or any(map(_holds_slot, members))
+
+
+def _kind_of(field: Any) -> object:
+    """All that the types and tapes of a recording may depend on."""
+    if isinstance(field, list):
+        field = np.asarray(field)
+    dtype = getattr(field, "dtype", getattr(field, "_record", None))
+    return type(field), dtype, len(getattr(field, "shape", ()))
 
 
 def _traced_once(argument: Any) -> Any:
@@ -113,6 +135,12 @@ def recordable(function: Callable[P, R]) -> Callable[P, R]:
     def called(*arguments: P.args, **keywords: P.kwargs) -> R:
         if _state.recording is None:
             return function(*arguments, **keywords)
+        out = inspect.signature(function).bind(*arguments, **keywords).arguments.get("out")
+        if out is not None and not all(isinstance(field, _Slot) for field in flatten(out)):
+            raise TypeError(
+                "every repeat of a prepared function would write into this same out\n"
+                "Fix: pass it in as an argument, or make a new one each time with up.copy."
+            )
         results: R = _state.recording.call(function, *arguments, **keywords)
         return results
 
@@ -120,9 +148,9 @@ def recordable(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def prepare(function: Callable[P, R]) -> Callable[P, R]:
-    """`function`, run just once to record its calls. Repeats make the same calls, and trace no lambda again.
+    """`function`, run once to record its calls. Repeats make the same calls, and trace no lambda again.
 
-    Its arguments may change freely, in type and shape too. Whatever else it reads is fixed at the first call.
+    It runs again for arguments of new types or ranks. Whatever else it reads is fixed when it runs.
 
     >>> @up.prepare
     ... def mean_above(x, floor):
@@ -131,15 +159,15 @@ def prepare(function: Callable[P, R]) -> Callable[P, R]:
     >>> mean_above([1, 5, 7], 2), mean_above([4.0, 1.0], 0.5)
     (np.float64(6.0), np.float64(2.5))
     """
-    recorded: dict[str, tuple[Any, _Recording, Any]] = {}
+    recorded: dict[object, tuple[_Recording, Any]] = {}
 
     @functools.wraps(function)
     def prepared(*arguments: P.args, **keywords: P.kwargs) -> R:
         if _state.recording is not None:
             return function(*arguments, **keywords)
         values: list[Any] = []
-        # The nesting of the arguments, and which are None, is all that the function can see of them.
-        layout = repr(_each(lambda field: True if field is None else values.append(field), (arguments, keywords)))
+        nesting = repr(_each(lambda field: True if field is None else values.append(field), (arguments, keywords)))
+        layout = (nesting, *map(_kind_of, values))
         result: R
         if layout not in recorded:
             recording = _state.recording = _Recording()
@@ -148,7 +176,7 @@ def prepare(function: Callable[P, R]) -> Callable[P, R]:
                 returned = function(*slots[0], **slots[1])
             finally:
                 _state.recording = None
-            recorded[layout] = (slots, recording, returned)
+            recorded[layout] = (recording, returned)
             result = _each(lambda x: x._value if isinstance(x, _Slot) else x, returned)
             _each(_forget, (slots, tuple(results for _, _, results, _ in recording.steps)))
             return result
@@ -156,7 +184,7 @@ def prepare(function: Callable[P, R]) -> Callable[P, R]:
         def fetch(x: Any) -> Any:
             return values[x._number] if isinstance(x, _Slot) else x
 
-        _, recording, returned = recorded[layout]
+        recording, returned = recorded[layout]
         for step, kept, _, end in recording.steps:
             given, named = _each(fetch, kept)
             _each(values.append, step(*given, **named))

@@ -32,7 +32,8 @@ Operand: TypeAlias = "Traced | float | np.generic"
 class Traced:
     """One step of a lambda. A weak one comes from a Python number, and takes the type of what it meets.
 
-    The detail of a `constant` is its number, and that of a `lookup` the `argument` that is its table.
+    The detail of a `constant` is its number, and that of a `lookup` the `argument` that is its table. That
+    of a weak `argument` is the types that its number must fit.
     """
 
     __slots__ = ("detail", "opcode", "operands", "type", "weak")
@@ -74,6 +75,9 @@ class Traced:
             raise TypeError(f"numpy.{ufunc.__name__} cannot be traced\nFix: build it from the functions of upsweep.")
         return UFUNCS[ufunc.__name__](*inputs)
 
+    def __array_function__(self, function: Any, _: Any, inputs: Any, keywords: Any) -> Any:
+        return self.__array_ufunc__(function, "__call__", *inputs, **keywords)
+
     def __getitem__(self, index: Operand) -> "Traced":
         position = traced(index)
         if self.opcode != "argument" or not is_integer(position.type):
@@ -110,11 +114,17 @@ def traced(value: Any) -> Traced:
     )
 
 
+def require_fit(number: Any, type_: int) -> None:
+    if is_integer(type_) and isinstance(number, int) and number not in limits(type_):
+        raise ValueError(f"{number} does not fit {NAMES[type_]}\nFix: convert what it meets to a wider type first.")
+
+
 def convert(value: Traced, type_: int) -> Traced:
     if value.opcode == "constant" and value.weak:
-        if is_integer(type_) and is_integer(value.type) and value.detail not in limits(type_):
-            raise ValueError(f"{value.detail} does not fit {NAMES[type_]}\nFix: up.cast the other operand first.")
+        require_fit(value.detail, type_)
         return Traced("constant", type_, detail=value.detail)
+    if value.opcode == "argument" and value.weak:
+        value.detail = (*(value.detail or ()), type_)
     return value if value.type == type_ and not value.weak else Traced("cast", type_, (value,))
 
 
@@ -198,6 +208,11 @@ def _numbers(left: Operand, right: Operand) -> tuple[Traced, Traced]:
     return convert(a, type_), convert(b, type_)
 
 
+def _weak_if(left: Operand, right: Operand, result: Traced) -> Traced:
+    """What is made of Python numbers alone is one too."""
+    return Traced("cast", result.type, (result,), weak=True) if traced(left).weak and traced(right).weak else result
+
+
 def divide(left: Operand, right: Operand) -> Traced:
     a, b = traced(left), traced(right)
     type_ = common_type(a, b)
@@ -218,24 +233,24 @@ def divide_with_remainder(left: Operand, right: Operand) -> tuple[Traced, Traced
         quotient = select(compare("equal", b, 0), binary("div", a, b), unary("rint", exact))
     else:
         quotient = binary("sub", binary("div", a, b), overshot)
-    results = convert(quotient, narrow[0].type), convert(remainder, narrow[0].type)
-    for result in results:
-        result.weak = traced(left).weak and traced(right).weak
-    return results
+    type_ = narrow[0].type
+    return _weak_if(left, right, convert(quotient, type_)), _weak_if(left, right, convert(remainder, type_))
 
 
 def power(left: Operand, right: Operand) -> Traced:
     base, exponent = _numbers(left, right)
     known = traced(right).detail if traced(right).opcode == "constant" else None
     if is_float(base.type):
-        return binary("mul", base, base) if known == 2 else binary("pow", base, exponent)
+        return _weak_if(left, right, binary("mul", base, base) if known == 2 else binary("pow", base, exponent))
     if known is not None and known < 0:
         raise ValueError(f"an integer is raised to the power {known}\nFix: up.cast it to a float first.")
     result = convert(traced(1), base.type)
+    if known is None:  # NumPy refuses a negative one, which a kernel cannot. The true result is truncated.
+        result = select(binary("and", compare("less", exponent, 0), compare("not_equal", absolute(base), 1)), 0, result)
     for bit in range(width(base.type) if known is None else int(known).bit_length()):
         odd = binary("and", binary("shift_right", exponent, bit), 1)
         result, base = select(odd, binary("mul", result, base), result), binary("mul", base, base)
-    return result
+    return _weak_if(left, right, result)
 
 
 def shift(opcode: str, left: Operand, right: Operand) -> Traced:
@@ -243,7 +258,7 @@ def shift(opcode: str, left: Operand, right: Operand) -> Traced:
     value, count = _numbers(left, right)
     shifted = binary(opcode, value, count)
     emptied = binary(opcode, binary(opcode, value, width(value.type) - 1), 1)
-    return select(compare("less", convert(count, U64), width(value.type)), shifted, emptied)
+    return _weak_if(left, right, select(compare("less", convert(count, U64), width(value.type)), shifted, emptied))
 
 
 UFUNCS: dict[str, Callable[..., Any]] = {}

@@ -11,7 +11,7 @@ from ._libraries import library_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like
 from ._tapes import inputs_of, tape_of, trace
-from ._tracing import Traced, common_type, convert, traced
+from ._tracing import Traced, common_type, convert, require_fit, traced
 from ._types import BOOL, NAMES, is_float, number_type, widened
 
 Shape = tuple[int, ...]
@@ -71,6 +71,8 @@ def as_data(given: Any) -> Any:
     """An array, a view, or a record of those. Lists and the like become NumPy's."""
     if isinstance(given, View) or library_of(type(given)):
         return given
+    if given is None or isinstance(given, str):
+        raise TypeError(f"{given!r} stands where an array should\nFix: pass an array, a list or a view.")
     if isinstance(given, tuple):
         if any(isinstance(member, int | float) for member in given):
             raise TypeError("a tuple is a record of arrays, and this one has a number\nFix: pass a list for data.")
@@ -136,19 +138,23 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
     records, fields = _types_of(given), fields_of(given)
     weak = tuple(_is_number(field) and not isinstance(field, bool) for field in fields)
 
-    def run() -> tuple[Any, Stage, set[int], set[int]]:
+    def run() -> tuple[Any, Stage, set[int], set[int], list[tuple[int, int]]]:
         operands = [Traced("argument", type_, weak=weak[i]) for i, type_ in enumerate(flatten(records))]
         returned = function(*shaped_like(records, operands))
         results = [traced(field) for field in flatten(returned)]
         stage = Stage.of(results, operands)
+        narrowed = [(i, type_) for i, operand in enumerate(operands) if operand.weak for type_ in operand.detail or ()]
         return (
             shaped_like(returned, (result.type for result in results)),
             stage,
             stage.uses(as_table=True),
             stage.uses(as_table=False),
+            narrowed,
         )
 
-    record, stage, tables, elements = trace(function, (records, weak), run)
+    record, stage, tables, elements, narrowed = trace(function, (records, weak), run)
+    for position, type_ in narrowed:
+        require_fit(fields[position], type_)
     shapes = [outline(field)[1] for field in fields]
     for position in tables:
         if len(shapes[position]) != 1:

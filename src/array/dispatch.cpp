@@ -23,7 +23,7 @@ void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
   if (keys.size() == too_many || !keys.insert(key).second || keys.size() < too_many) return;
   std::fputs(
       "upsweep: one call keeps compiling, because a value that its lambda captures keeps changing.\n"
-      "Fix: pass the value as an argument, as in map([](auto x, auto a) { return a * x; }, array, a).\n",
+      "Fix: pass the value as an argument of map, and give the lambda a parameter for it.\n",
       stderr);
 }
 

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "base/scalars.hpp"
-#include "upsweep/upsweep.hpp"
+#include "upsweep/array/histogram.hpp"
+#include "upsweep/array/scatter.hpp"
 
 namespace upsweep::dynamic {
 

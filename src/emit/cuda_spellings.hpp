@@ -35,6 +35,8 @@ inline constexpr auto cuda_spellings = [] {
       {expm1,            "", "expm1({0})"},
       {log,              "", "log({0})"},
       {log1p,            "", "log1p({0})"},
+      {log2,             "", "log2({0})"},
+      {log10,            "", "log10({0})"},
       {sin,              "", "sin({0})"},
       {cos,              "", "cos({0})"},
       {tanh,             "", "tanh({0})"},

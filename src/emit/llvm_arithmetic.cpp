@@ -37,6 +37,8 @@ constexpr auto spellings = [] {
       {expm1,          "",           "",           "@expm1"},
       {log,            "",           "",           "llvm.log"},
       {log1p,          "",           "",           "@log1p"},
+      {log2,           "",           "",           "llvm.log2"},
+      {log10,          "",           "",           "llvm.log10"},
       {sin,            "",           "",           "llvm.sin"},
       {cos,            "",           "",           "llvm.cos"},
       {tanh,           "",           "",           "@tanh"},

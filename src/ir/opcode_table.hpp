@@ -71,6 +71,8 @@ inline constexpr auto opcode_table = std::to_array<OpcodeInfo>({
     {Opcode::expm1,            "expm1",            "T",   'T', Domain::real,    arithmetic | approximate},
     {Opcode::log,              "log",              "T",   'T', Domain::real,    arithmetic | approximate},
     {Opcode::log1p,            "log1p",            "T",   'T', Domain::real,    arithmetic | approximate},
+    {Opcode::log2,             "log2",             "T",   'T', Domain::real,    arithmetic | approximate},
+    {Opcode::log10,            "log10",            "T",   'T', Domain::real,    arithmetic | approximate},
     {Opcode::sin,              "sin",              "T",   'T', Domain::real,    arithmetic | approximate},
     {Opcode::cos,              "cos",              "T",   'T', Domain::real,    arithmetic | approximate},
     {Opcode::tanh,             "tanh",             "T",   'T', Domain::real,    arithmetic | approximate},

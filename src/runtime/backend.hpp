@@ -1,6 +1,7 @@
 // What a kind of device must provide.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,6 +18,8 @@ struct Fault {
   u64 code;
   u64 value;
 };
+
+using Mark = std::function<bool(bool wait)>;
 
 /// Starts a compiled kernel. The arguments are the address and element count of each buffer that is not shared,
 /// followed by the kernel's own.
@@ -59,8 +62,10 @@ class Backend {
   virtual void precede(void* /*stream*/) {}
   /// Waits for all streams, even if this one has been destroyed.
   virtual void wait_for_all() {}
-  /// Whether all work is done. Does not wait.
-  virtual bool is_idle() { return true; }
+  /// Marks the work so far. The result tells whether that is done, and can be asked to wait until it is.
+  virtual Mark mark() {
+    return [](bool /*wait*/) { return true; };
+  }
 };
 
 /// Loads the module of a kind of device, such as "cuda", or says why it cannot.

@@ -31,7 +31,7 @@ class Runtime : public SharedObject {
   /// These are the backend's.
   std::unique_ptr<Backend> on_stream(void* stream) { return backend_->on_stream(stream); }
   void precede(void* stream) { backend_->precede(stream); }
-  bool is_idle() { return backend_->is_idle(); }
+  Mark mark() { return backend_->mark(); }
 
   void* allocate(u64 count, u64 element_bytes);
   void release(void* address) noexcept { backend_->release(address); }

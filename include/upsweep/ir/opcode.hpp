@@ -10,7 +10,7 @@ enum class Opcode : std::uint8_t {
   constant, argument, buffer_size, group_index, group_count, lane_index,
 
   negate, abs, bit_not, count_ones, leading_zeros, trailing_zeros,
-  sqrt, floor, ceil, trunc, rint, exp, expm1, log, log1p, sin, cos, tanh,
+  sqrt, floor, ceil, trunc, rint, exp, expm1, log, log1p, log2, log10, sin, cos, tanh,
   add, sub, mul, div, rem, min, max, pow, bit_and, bit_or, bit_xor, shift_left, shift_right, fma,
   equal, not_equal, less, less_equal, select, cast, reinterpret,
 

@@ -33,6 +33,8 @@ T compute(Opcode opcode, T a, T b, T c) {
     case Opcode::expm1: return expm1(a);
     case Opcode::log: return log(a);
     case Opcode::log1p: return log1p(a);
+    case Opcode::log2: return static_cast<T>(std::log2(+a));
+    case Opcode::log10: return static_cast<T>(std::log10(+a));
     case Opcode::sin: return sin(a);
     case Opcode::cos: return cos(a);
     case Opcode::tanh: return tanh(a);

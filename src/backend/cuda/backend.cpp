@@ -182,11 +182,7 @@ class CudaBackend final : public Backend {
 
   void precede(void* stream) override {
     const ContextScope scope(context_);
-    CUevent event = nullptr;
-    check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "ordering two streams");
-    const std::unique_ptr<CUevent_st, decltype(&cuEventDestroy)> owner(event, cuEventDestroy);
-    check(cuEventRecord(event, stream_), "ordering two streams");
-    check(cuStreamWaitEvent(static_cast<CUstream>(stream), event, 0), "ordering two streams");
+    check(cuStreamWaitEvent(static_cast<CUstream>(stream), record_event().get(), 0), "ordering two streams");
   }
 
   void wait_for_all() override {
@@ -194,12 +190,22 @@ class CudaBackend final : public Backend {
     check(cuCtxSynchronize(), "running a kernel");
   }
 
-  bool is_idle() override {
+  Mark mark() override {
     const ContextScope scope(context_);
-    return cuStreamQuery(stream_) != CUDA_ERROR_NOT_READY;
+    return [event = record_event()](bool wait) {
+      return (wait ? cuEventSynchronize : cuEventQuery)(event.get()) != CUDA_ERROR_NOT_READY;
+    };
   }
 
  private:
+  std::shared_ptr<CUevent_st> record_event() const {
+    CUevent event = nullptr;
+    check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "marking a stream");
+    std::shared_ptr<CUevent_st> owner(event, cuEventDestroy);
+    check(cuEventRecord(event, stream_), "marking a stream");
+    return owner;
+  }
+
   /// A pool frees without waiting. It keeps up to a sixteenth of the memory for reuse, and returns the rest.
   void create_pool() {
     if (attribute(device_, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
