@@ -22,7 +22,8 @@ int main() try {
   std::size_t hub = 0;
   for (float& rank : ranks) {
     rank = static_cast<float>(random() % 4);
-    const auto degree = static_cast<std::size_t>(std::min(std::pow((random() + 1.0) * 0x1p-32, -1 / 1.1), 1e6)) - 1;
+    const auto degree =
+        static_cast<std::size_t>(std::min(std::pow((static_cast<double>(random()) + 1) * 0x1p-32, -1 / 1.1), 1e6)) - 1;
     for (std::size_t edge = 0; edge < degree; ++edge) {
       sources.push_back(random() % nodes);
       weights.push_back(static_cast<float>(random() % 4) / 2);  // Sums of halves are exact in any order.
