@@ -119,8 +119,13 @@ TEST_P(Programs, GroupScanAndReduceInALoop) {
 TEST_P(Programs, LookBackSurvivesItsEpochWrapping) {
   if (!target.forward_progress) GTEST_SKIP() << "nothing looks back here";
   const Parameter epoch("epoch", Type::u64);
-  const Executable set_epoch(
-      device, kernel("set_epoch", target, {}, [&] { state::declare(4096).store(state::ticket_word, epoch << 32); }));
+  // Epochs never go back by themselves, so doing that here must also clear what the device's earlier work left.
+  const Executable set_epoch(device, kernel("set_epoch", target, {}, [&] {
+                               const Buffer words = state::declare(4096);
+                               if_(epoch == 0,
+                                   [&] { for_(0U, words.size(), [&](Value word) { words.store(word, 0); }); });
+                               words.store(state::ticket_word, epoch << 32);
+                             }));
   const Executable chained(device, scan_program(target, in, out, add, {.strategy = ScanStrategy::chained}));
   const auto expect_scan = [&](std::size_t size, u32 seed) {
     Words values = random_words(size, seed);
@@ -130,8 +135,10 @@ TEST_P(Programs, LookBackSurvivesItsEpochWrapping) {
     EXPECT_TRUE(same(result.to_vector(), values));
   };
   // A long scan leaves words of epoch 0 behind. Short ones pass the wrap, and the next long one has epoch 0 again.
-  set_epoch.run({{epoch, 0}});
-  expect_scan(medium_size() * 4, 1);
+  for (const u32 seed : {5U, 1U}) {
+    set_epoch.run({{epoch, 0}});
+    expect_scan(medium_size() * 4, seed);
+  }
   set_epoch.run({{epoch, (1 << 30) - 2}});
   expect_scan(3, 2);
   expect_scan(3, 3);

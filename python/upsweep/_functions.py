@@ -10,7 +10,7 @@ import numpy as np
 from . import _tracing
 from ._records import flatten, shaped_like
 from ._tracing import UFUNCS, Traced, binary, compare, convert, real, select, traced, unary
-from ._types import BOOL, F16, NAMES, U8, is_float, promote, type_of, widened
+from ._types import BOOL, F16, F32, NAMES, U8, U32, U64, is_float, promote, type_of, widened
 
 
 def _traces(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,8 +63,8 @@ def cast(value: Any, dtype: Any) -> Any:
     return Traced("cast", type_, (value,)) if isinstance(value, Traced) else np.asarray(value).astype(NAMES[type_])[()]
 
 
-sqrt, exp, expm1, log, log1p, log2, log10, sin, cos, tanh, rint = map(
-    _instruction, ("sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tanh", "rint")
+sqrt, exp, expm1, log, log1p, sin, cos, tanh, rint = map(
+    _instruction, ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "rint")
 )
 floor, ceil, trunc = (_instruction(name, keeps_integers=True) for name in ("floor", "ceil", "trunc"))
 
@@ -97,6 +97,29 @@ def sign(x: Any) -> Any:
 @_traces
 def power(base: Any, exponent: Any) -> Any:
     return _tracing.power(base, exponent)
+
+
+# A GPU's logarithms may fall just short at a power of their base, which floor() would turn into a whole step.
+
+
+@_traces
+def log2(x: Any) -> Any:
+    def formula(wide: Any) -> Any:
+        bits, before_fraction = (U32, 9) if wide.type == F32 else (U64, 12)
+        is_power = binary("shift_left", Traced("reinterpret", bits, (wide,)), before_fraction) == 0
+        return select(is_power, rint(result := real("log2", wide)), result)
+
+    return _in_floats(formula, x)
+
+
+@_traces
+def log10(x: Any) -> Any:
+    def formula(wide: Any) -> Any:
+        nearest = rint(result := real("log10", wide))
+        factors: list[Any] = [select(cast(nearest, "int32") >> i & 1, 10.0 ** (1 << i), 1.0) for i in range(5)]
+        return select(wide == math.prod(factors), nearest, result)
+
+    return _in_floats(formula, x)
 
 
 @_traces
