@@ -156,6 +156,15 @@ TEST_P(Segmented, SixtyFiveThousandRows) {
   EXPECT_TRUE(all(map([](auto sum, auto i) { return sum == i % 2 + 1; }, scanned, counting(scanned.size()))).get());
 }
 
+TEST_P(Segmented, MoreThanTwoToTheThirtyTwoElements) {
+  if (device.name() == "check") GTEST_SKIP() << "too long for an interpreter";
+  constexpr i64 half = (i64{1} << 31) + 3;
+  const auto ones = constant(i64{1}, 2 * half);
+  EXPECT_EQ(reduce(ones, {.offsets = Array<i64>(device, {1, 2 * half - 2, 2 * half})}).to_vector(),
+            (Offsets{2 * half - 3, 2}));
+  EXPECT_EQ(reduce(ones, {.axis = Axis({2, half}, 1), .device = device}).to_vector(), (Offsets{half, half}));
+}
+
 TEST_P(Segmented, NamedForms) {
   using Positions = std::vector<i64>;
   const Array<float> values(device, {3, 0, NAN, -1, -1, 0});

@@ -106,8 +106,9 @@ def power(base: Any, exponent: Any) -> Any:
 def log2(x: Any) -> Any:
     def formula(wide: Any) -> Any:
         bits, before_fraction = (U32, 9) if wide.type == F32 else (U64, 12)
-        is_power = binary("shift_left", Traced("reinterpret", bits, (wide,)), before_fraction) == 0
-        return select(is_power, rint(result := real("log2", wide)), result)
+        fraction = binary("shift_left", Traced("reinterpret", bits, (wide,)), before_fraction)
+        result = real("log2", wide)
+        return select(fraction, result, rint(result))
 
     return _in_floats(formula, x)
 

@@ -294,9 +294,9 @@ Size walk_length(const Target& target, const Source& source, const Segments& seg
   const Size columns = segments.row.value_or(1);
   const u32 long_enough = 16 * target.subgroup_size;
   const u32 width = strip(target, segments.row, op).columns;
-  const Size least =
-      target.serial ? maximum(Size(target.cache_bytes / 8) / minimum(columns, width), target.cache_bytes / 512 + 1)
-                    : minimum(maximum(ceil_div(source.capacity(), 1 << 16), target.subgroup_size / 2 + 1), long_enough);
+  Size least = target.serial
+                   ? maximum(Size(target.cache_bytes / 8) / minimum(columns, width), target.cache_bytes / 512 + 1)
+                   : minimum(maximum(ceil_div(source.capacity(), 1 << 16), target.subgroup_size / 2 + 1), long_enough);
   if (!segments.axis) return least;
 
   // Along an axis, columns are cut only to occupy the device. A scan then reads them twice, so it settles for fewer.
