@@ -18,7 +18,7 @@ void run_mpi_bincount(const Ranks& ranks, const AnyInput& input, const std::opti
   use_on(counts, all.device);
 
   const Memory own = all.allocate(total, bins);
-  const HistogramOptions own_options{.strategy = options.strategy, .deterministic = is_float(total.types[0])};
+  const HistogramOptions own_options{.deterministic = is_float(total.types[0]), .strategy = options.strategy};
   run_histogram(all.device, extent.size, weights.has_value(), {}, own, own_options, [&](Call& call) {
     input.describe(call);
     if (weights) weights->describe(call);

@@ -146,12 +146,12 @@ TEST_P(Histogram, DeterministicGoesWithEdgesAnAxisAndAccumulate) {
   const auto sums = [&](bool deterministic) {
     const Array out(device, std::vector(6 * 40, float16(5)));
     histogram(samples, edges, weights, out,
-              {.accumulate = true, .axis = Axis({2, 100, 3}, 1), .deterministic = deterministic});
+              {.axis = Axis({2, 100, 3}, 1), .accumulate = true, .deterministic = deterministic});
     return out.to_vector();
   };
   EXPECT_TRUE(same(sums(true), sums(false)));
   const auto with_atomics = [&] {
-    histogram(samples, edges, weights, Array<float>(device, 40), {.strategy = global_atomics, .deterministic = true});
+    histogram(samples, edges, weights, Array<float>(device, 40), {.deterministic = true, .strategy = global_atomics});
   };
   EXPECT_TRUE(mentions(error_of(ErrorKind::argument, with_atomics), {"cannot be deterministic", "Fix: use"}));
 }

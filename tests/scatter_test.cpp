@@ -135,7 +135,7 @@ TEST_P(Scatter, DeterministicSumsKeepTheirBits) {
     const auto sums_at = [&](std::size_t offset) {
       const Array sums = upload(device, std::vector(slots * row, 1.0F), offset);
       scatter(upload(device, values, offset), Array(device, indices), sums,
-              {.op = Op::add, .row = row, .deterministic = true});
+              {.op = Op::add, .deterministic = true, .row = row});
       return sums.to_vector();
     };
     const std::vector<float> first = sums_at(0);
@@ -150,7 +150,7 @@ TEST_P(Scatter, DeterministicHalvesRoundOnceAndStopAtALengthOnTheDevice) {
   for (const std::size_t row : {1, 2}) {
     const Array sums(device, std::vector(2 * row, float16(2048)));
     scatter(constant(float16(1), 150 * row), take(constant(1, 150), Scalar<i64>(device, 100)), sums,
-            {.op = Op::add, .row = row, .deterministic = true});
+            {.op = Op::add, .deterministic = true, .row = row});
     std::vector expected(row, float16(2048));
     expected.resize(2 * row, float16(2148));
     EXPECT_TRUE(same(sums.to_vector(), expected));
@@ -205,7 +205,7 @@ TEST(ScatterStrategies, AFewWritesInOrderNeedNoScratchOfTheOutputsSize) {
   for (const std::size_t row : {1, 16}) {
     const auto add_a_few = [&](const Device& device) {
       scatter(counting<float>(100 * row), counting(100), Array<float>(device, 1 << 28),
-              {.op = Op::add, .row = row, .deterministic = true});
+              {.op = Op::add, .deterministic = true, .row = row});
     };
     EXPECT_LE(catalog::record({}, add_a_few, (u64{1} << 30) + (8 << 20)).size(), 5);
   }

@@ -59,7 +59,7 @@ void detail::run_histogram(const Device& device, std::size_t size, bool weighted
   call->require_no_overlap(false, "a histogram");
   call.run([&](const CallParts& parts) {
     HistogramProgramOptions chosen{
-        .accumulate = options.accumulate, .strategy = options.strategy, .deterministic = options.deterministic};
+        .accumulate = options.accumulate, .deterministic = options.deterministic, .strategy = options.strategy};
     if (weighted) chosen.weights = parts.sources[1];
     if (options.axis) chosen.axis = {parts.sizes[0], parts.sizes[1], parts.sizes[2]};
     const Source &samples = parts.sources[0], &by = parts.sources.back();

@@ -24,8 +24,8 @@ void scatter_by(ScatterStrategy strategy, const Memory& out, const ScatterOption
                       walk_all);
   call->require_no_overlap(false, "scatter");
   call.run([&](const CallParts& parts) {
-    const ScatterProgramOptions chosen{options.op,    options.unique, options.bounds,
-                                       row_of(parts), strategy,       options.deterministic};
+    const ScatterProgramOptions chosen{options.op,    options.unique, options.bounds, options.deterministic,
+                                       row_of(parts), strategy};
     const Source &values = parts.sources[0], &indices = parts.sources[1];
     const Target& target = out.device.target();
     if (parts.op) return scatter_program(target, values, indices, parts.updated.value(), *parts.op, chosen);

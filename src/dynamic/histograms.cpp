@@ -17,8 +17,8 @@ Results count_samples(const Request& request, std::size_t strategy, const detail
   if (weights) require_one_each(x, *weights, "weights");
   if (keywords.accumulate && request.out.empty()) refuse("there is nothing to accumulate into", "pass out.");
   HistogramOptions options{.accumulate = keywords.accumulate,
-                           .strategy = static_cast<HistogramStrategy>(strategy),
-                           .deterministic = keywords.deterministic};
+                           .deterministic = keywords.deterministic,
+                           .strategy = static_cast<HistogramStrategy>(strategy)};
   Shape shape = keywords.axis ? x.shape : Shape{count};
   if (keywords.axis) options.axis.emplace(x.shape, *keywords.axis), *find_axis(shape, *keywords.axis) = count;
   detail::histogram_size(count, options);

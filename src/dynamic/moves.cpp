@@ -39,12 +39,12 @@ Results scatter(const Request& request, std::size_t strategy) {
   for (std::size_t i = 0; i < request.out.size(); ++i)
     require_no_truncation({values.types.at(i)}, request.out[i].type(), "values");
   if (row == 0) return request.out;
-  const ScatterOptions options{keywords.op,
-                               keywords.unique,
-                               keywords.bounds,
-                               row,
-                               static_cast<ScatterStrategy>(strategy),
-                               keywords.deterministic || keywords.monoid};
+  const ScatterOptions options{.op = keywords.op,
+                               .unique = keywords.unique,
+                               .bounds = keywords.bounds,
+                               .deterministic = keywords.deterministic || keywords.monoid,
+                               .row = row,
+                               .strategy = static_cast<ScatterStrategy>(strategy)};
   std::optional<Accumulation> own_operator;
   if (keywords.monoid) own_operator.emplace(request, values.types);
   as_records(request, [&](const detail::Memory& slots) {

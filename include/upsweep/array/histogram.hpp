@@ -13,12 +13,12 @@ struct Range {
 };
 
 struct HistogramOptions {
-  bool accumulate = false;     ///< Adds to what the output holds.
   std::optional<Axis> axis{};  ///< Counts each row apart. In the output, the bins take the place of that axis.
-  HistogramStrategy strategy = HistogramStrategy::automatic;
-  std::optional<Device> device{};  ///< Only needed where no array says which.
+  bool accumulate = false;     ///< Adds to what the output holds.
   /// Gives float sums the same bits on every run. It refuses the two strategies that add them with atomics.
   bool deterministic = false;
+  HistogramStrategy strategy = HistogramStrategy::automatic;
+  std::optional<Device> device{};  ///< Only needed where no array says which.
 };
 
 namespace detail {

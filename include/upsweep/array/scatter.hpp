@@ -9,10 +9,10 @@ struct ScatterOptions {
   std::optional<Op> op{};  ///< Combines each value into its slot. Without one, the last duplicate wins.
   bool unique = false;     ///< Promises that no two indices are equal, which is faster.
   Bounds bounds = Bounds::drop;
-  std::size_t row = 1;  ///< How many consecutive elements move as one item. An index counts such rows.
-  ScatterStrategy strategy = ScatterStrategy::automatic;
   /// Gives floats the same bits on every run, by combining them in order. Then `strategy` has no say.
   bool deterministic = false;
+  std::size_t row = 1;  ///< How many consecutive elements move as one item. An index counts such rows.
+  ScatterStrategy strategy = ScatterStrategy::automatic;
 };
 
 template <class T>

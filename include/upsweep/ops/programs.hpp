@@ -103,10 +103,10 @@ struct HistogramAxis {
 
 struct HistogramProgramOptions {
   std::optional<Source> weights{};
-  bool accumulate = false;
   std::optional<HistogramAxis> axis{};
-  HistogramStrategy strategy = HistogramStrategy::automatic;
+  bool accumulate = false;
   bool deterministic = false;
+  HistogramStrategy strategy = HistogramStrategy::automatic;
 };
 
 // `counts` has an element for each bin. The strategy is chosen by the `most` of its size.
@@ -123,9 +123,9 @@ struct ScatterProgramOptions {
   std::optional<Op> op{};
   bool unique = false;
   Bounds bounds = Bounds::drop;
+  bool deterministic = false;
   std::optional<Size> row{};
   ScatterStrategy strategy = ScatterStrategy::automatic;  ///< Goes by window only if the sizes are constants.
-  bool deterministic = false;
 };
 
 struct GatherProgramOptions {
