@@ -80,7 +80,7 @@ TEST_P(Keyed, KnownAnswers) {
   const auto [run_keys, sums] = reduce_by_key(keys, values);
   EXPECT_EQ(run_keys.to_vector(), (Words{7, 2, 7}));
   EXPECT_EQ(sums.to_vector(), (Words{3, 12, 6}));
-  EXPECT_EQ(run_lengths(keys).lengths.to_vector(), (Integers{2, 3, 1}));
+  EXPECT_EQ(run_lengths(keys).counts.to_vector(), (Integers{2, 3, 1}));
   EXPECT_EQ(unique(keys).to_vector(), (Words{2, 7}));
   EXPECT_EQ(searchsorted(values, keys).to_vector(), (Integers{6, 6, 1, 1, 1, 6}));
   EXPECT_EQ(searchsorted(values, keys, {Side::right}).to_vector(), (Integers{6, 6, 2, 2, 2, 6}));

@@ -5,12 +5,16 @@
 // number even so.
 #pragma once
 
-#include "upsweep/array/select.hpp"
+#include "upsweep/array/operation.hpp"
 #include "upsweep/base/side.hpp"
 
 namespace upsweep {
 
-using KeyedOptions = SelectOptions;
+/// For reduce_by_key, run_lengths and unique.
+struct KeyedOptions {
+  ScanStrategy strategy = ScanStrategy::automatic;
+  std::optional<Device> device{};  ///< Only needed where no array says which.
+};
 
 struct SearchOptions {
   Side side = Side::left;
@@ -30,11 +34,11 @@ struct KeyedResults {
   Counted<Result> results;
 };
 
-/// Both have the same count.
+/// Both have the same count, which is the number of runs.
 template <class T>
 struct RunLengths {
   Counted<T> values;
-  Counted<std::int64_t> lengths;
+  Counted<std::int64_t> counts;  ///< The length of each run, as repeat() takes it.
 };
 
 namespace detail {
@@ -80,7 +84,7 @@ template <Input Keys, Input Values, Operator Combine>
                                  const KeyedOptions& options = {}) {
   using T = detail::Accumulator<Combine, ElementOf<Values>>;
   const detail::Extent extent = detail::common_extent({detail::extent_of(keys), detail::extent_of(values)});
-  const auto run_keys = detail::allocate_counted<ElementOf<Keys>>(extent, options);
+  const auto run_keys = detail::allocate_counted<ElementOf<Keys>>(extent, options.device);
   const Array<T> results(run_keys.items.device(), extent.size);
   reduce_by_key(keys, values, run_keys.items, results, run_keys.count, op, options);
   return KeyedResults<ElementOf<Keys>, T>{run_keys, {results, run_keys.count}};
@@ -92,25 +96,25 @@ template <Input Keys, Input Values>
 }
 
 /// For each run of adjacent equal elements, its first and its length.
-template <Input In, Output Values, Output Lengths, Output Count>
-void run_lengths(const In& input, const Values& values, const Lengths& lengths, const Count& count,
+template <Input In, Output Values, Output Counts, Output Count>
+void run_lengths(const In& input, const Values& values, const Counts& counts, const Count& count,
                  const KeyedOptions& options = {}) {
   detail::run_run_lengths(detail::choose_device(options.device, detail::extent_of(input).device,
-                                                detail::device_of(unzip(values, lengths, count))),
+                                                detail::device_of(unzip(values, counts, count))),
                           options.strategy, [&](detail::Call& call) {
                             detail::describe_input(call, input);
                             detail::describe_output<ElementOf<In>>(call, values);
-                            detail::describe_output<std::int64_t>(call, lengths);
+                            detail::describe_output<std::int64_t>(call, counts);
                             detail::describe_output<std::int64_t>(call, count);
                           });
 }
 
 template <Input In>
 [[nodiscard]] RunLengths<ElementOf<In>> run_lengths(const In& input, const KeyedOptions& options = {}) {
-  const auto values = detail::allocate_counted<ElementOf<In>>(detail::extent_of(input), options);
-  const Array<std::int64_t> lengths(values.items.device(), values.items.size());
-  run_lengths(input, values.items, lengths, values.count, options);
-  return {values, {lengths, values.count}};
+  const auto values = detail::allocate_counted<ElementOf<In>>(detail::extent_of(input), options.device);
+  const Array<std::int64_t> counts(values.items.device(), values.items.size());
+  run_lengths(input, values.items, counts, values.count, options);
+  return {values, {counts, values.count}};
 }
 
 /// The distinct elements, sorted. Of equal ones, it gives the first.
@@ -127,7 +131,7 @@ void unique(const In& input, const Out& output, const Count& count, const KeyedO
 
 template <Input In>
 [[nodiscard]] Counted<ElementOf<In>> unique(const In& input, const KeyedOptions& options = {}) {
-  auto result = detail::allocate_counted<ElementOf<In>>(detail::extent_of(input), options);
+  auto result = detail::allocate_counted<ElementOf<In>>(detail::extent_of(input), options.device);
   unique(input, result.items, result.count, options);
   return result;
 }

@@ -41,4 +41,11 @@ auto with_new_output(const In& input, const std::optional<Device>& device, const
   }
 }
 
+/// Room for as many results as `input` has elements, and for their count.
+template <class T>
+Counted<T> allocate_counted(const Extent& input, const std::optional<Device>& asked) {
+  const Device device = choose_device(asked, input.device);
+  return {Array<T>(device, input.size), Scalar<std::int64_t>(device)};
+}
+
 }  // namespace upsweep::detail

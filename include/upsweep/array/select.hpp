@@ -45,12 +45,6 @@ void compact(Compaction which, const In& input, const Keep& keep, const Out& out
   });
 }
 
-template <class T>
-Counted<T> allocate_counted(const Extent& extent, const SelectOptions& options) {
-  const Device device = choose_device(options.device, extent.device);
-  return {Array<T>(device, extent.size), Scalar<std::int64_t>(device)};
-}
-
 }  // namespace detail
 
 /// Writes the kept elements in order. The output may have any length: nothing is written past its end, and `count`
@@ -63,7 +57,7 @@ void select(const In& input, const Keep& keep, const Out& output, const Count& c
 
 template <Input In, class Keep>
 [[nodiscard]] Counted<ElementOf<In>> select(const In& input, const Keep& keep, const SelectOptions& options = {}) {
-  auto result = detail::allocate_counted<ElementOf<In>>(detail::extent_with_mask(input, keep), options);
+  auto result = detail::allocate_counted<ElementOf<In>>(detail::extent_with_mask(input, keep), options.device);
   select(input, keep, result.items, result.count, options);
   return result;
 }
@@ -82,7 +76,7 @@ void nonzero(const In& input, const Out& output, const Count& count, const Selec
 
 template <Input In>
 [[nodiscard]] Counted<std::int64_t> nonzero(const In& input, const SelectOptions& options = {}) {
-  auto result = detail::allocate_counted<std::int64_t>(detail::extent_of(input), options);
+  auto result = detail::allocate_counted<std::int64_t>(detail::extent_of(input), options.device);
   nonzero(input, result.items, result.count, options);
   return result;
 }
@@ -97,7 +91,7 @@ void partition(const In& input, const Keep& keep, const Out& output, const Count
 template <Input In, class Keep>
 [[nodiscard]] auto partition(const In& input, const Keep& keep, const SelectOptions& options = {}) {
   const detail::Extent extent = detail::extent_with_mask(input, keep);
-  const auto result = detail::allocate_counted<ElementOf<In>>(extent, options);
+  const auto result = detail::allocate_counted<ElementOf<In>>(extent, options.device);
   partition(input, keep, result.items, result.count, options);
   if constexpr (detail::is_counted<In> || detail::is_counted<Keep>) {
     return Partitioned<Counted<ElementOf<In>>>{{result.items, extent.count.value()}, result.count};

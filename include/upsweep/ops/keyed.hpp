@@ -12,8 +12,8 @@ namespace upsweep {
 /// For each run of equal keys, its first key and the combination of its values.
 Program reduce_by_key_program(const Target& target, const Source& keys, const Source& values, const Sink& run_keys,
                               const Sink& results, const Sink& count, const Monoid& op, ScanStrategy strategy = {});
-/// Lengths are i64.
-Program run_lengths_program(const Target& target, const Source& source, const Sink& values, const Sink& lengths,
+/// `counts` takes the length of each run, as an i64.
+Program run_lengths_program(const Target& target, const Source& source, const Sink& values, const Sink& counts,
                             const Sink& count, ScanStrategy strategy = {});
 Program unique_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
                        ScanStrategy strategy = {});

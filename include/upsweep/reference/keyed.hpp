@@ -47,9 +47,9 @@ void reduce_by_key(const Keys& keys, const Values& values, KeysOut&& run_keys, O
   });
 }
 
-template <class In, class Values, class Lengths>
-void run_lengths(const In& input, Values&& values, Lengths&& lengths, std::int64_t& count) {
-  reference::reduce_by_key(input, std::vector<std::uint8_t>(input.size(), 1), values, lengths, count);
+template <class In, class Values, class Counts>
+void run_lengths(const In& input, Values&& values, Counts&& counts, std::int64_t& count) {
+  reference::reduce_by_key(input, std::vector<std::uint8_t>(input.size(), 1), values, counts, count);
 }
 
 template <class In, class Out>

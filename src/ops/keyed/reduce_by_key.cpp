@@ -284,9 +284,9 @@ Program reduce_by_key_program(const Target& target, const Source& keys, const So
   return reduce_runs(target, "reduce_by_key", keys, values, run_keys, results, count, op, strategy);
 }
 
-Program run_lengths_program(const Target& target, const Source& source, const Sink& values, const Sink& lengths,
+Program run_lengths_program(const Target& target, const Source& source, const Sink& values, const Sink& counts,
                             const Sink& count, ScanStrategy strategy) {
-  return count_runs(target, "run_lengths", source, values, lengths, count, strategy);
+  return count_runs(target, "run_lengths", source, values, counts, count, strategy);
 }
 
 Program unique_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
