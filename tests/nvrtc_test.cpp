@@ -32,14 +32,14 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   for (const ScanStrategy strategy : {ScanStrategy::chained, ScanStrategy::reduce_then_scan}) {
     expect_compiles(scan_program(target, in, out, add, {.strategy = strategy}));
     expect_compiles(
-        select_program(target, in, {.predicate = [](const Record& x) { return x[0] > 5; }}, out, one, strategy));
+        select_program(target, in, {.predicate = [](const Record& x) { return x[0] > 5; }}, out, one, {strategy}));
   }
   expect_compiles(scan_program(target, pairs, pairs, join_spans, {.exclusive = true, .reverse = true}));
   expect_compiles(
       fuse({scan_blocks_program(target, in, out, out, add), add_offsets_program(target, in, out, in, add)}));
   expect_compiles(partition_program(target, in, {.mask = Source(in).reversed()}, out, one));
   expect_compiles(
-      nonzero_program(target, Buffer::input("flags", layout_of<bool>(), n, 16), out, one, ScanStrategy::one_group));
+      nonzero_program(target, Buffer::input("flags", layout_of<bool>(), n, 16), out, one, {ScanStrategy::one_group}));
   expect_compiles(reduce_program(target, pairs, pairs, compose));
   expect_compiles(popcount_program(target, in, one, {.strategy = ReduceStrategy::atomic}));
   expect_compiles(argmin_program(target, in, one));

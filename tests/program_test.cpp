@@ -50,7 +50,7 @@ TEST_P(Programs, TheClassicThreePassesRunFusedOrOneByOne) {
   const Buffer source = Buffer::input("source", layout, n), sums = Buffer::output("sums", layout, n);
   const Buffer totals = Buffer::output("totals", layout, ceil_div(n, block));
   for (const bool exclusive : {false, true}) {
-    const std::vector passes{scan_blocks_program(target, source, sums, totals, op, exclusive),
+    const std::vector passes{scan_blocks_program(target, source, sums, totals, op, {.exclusive = exclusive}),
                              scan_totals_program(target, totals, op),
                              add_offsets_program(target, source, sums, totals, op)};
     const std::size_t two_levels = std::min(std::size_t{block} * (block + 2) + 1, large_size());

@@ -21,20 +21,20 @@ void run_counted(const Device& device, const char* name, std::size_t count, Scan
 void run_reduce_by_key(const Device& device, ScanStrategy strategy, Walk walk) {
   run_counted(device, "reduce_by_key", 2, strategy, walk, [&](const CallParts& parts) {
     return reduce_by_key_program(device.target(), parts.sources[0], parts.sources[1], parts.sinks[0], parts.sinks[1],
-                                 parts.sinks[2], parts.op.value(), strategy);
+                                 parts.sinks[2], parts.op.value(), {strategy});
   });
 }
 
 void run_run_lengths(const Device& device, ScanStrategy strategy, Walk walk) {
   run_counted(device, "run_lengths", 2, strategy, walk, [&](const CallParts& parts) {
     return run_lengths_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], parts.sinks[2],
-                               strategy);
+                               {strategy});
   });
 }
 
 void run_unique(const Device& device, ScanStrategy strategy, Walk walk) {
   run_counted(device, "unique", 1, strategy, walk, [&](const CallParts& parts) {
-    return unique_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], strategy);
+    return unique_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], {strategy});
   });
 }
 
@@ -43,14 +43,14 @@ void run_searchsorted(const Device& device, std::size_t queries, Side side, Walk
   call->require_size(0, queries, "searchsorted");
   call->require_no_overlap(false, "searchsorted");
   call.run([&](const CallParts& parts) {
-    return searchsorted_program(device.target(), parts.sources[0], parts.sources[1], parts.sinks[0], side);
+    return searchsorted_program(device.target(), parts.sources[0], parts.sources[1], parts.sinks[0], {side});
   });
 }
 
 void run_repeat(const Device& device, ScanStrategy strategy, Walk walk) {
   run_counted(device, "repeat", 1, strategy, walk, [&](const CallParts& parts) {
     return repeat_program(device.target(), parts.sources[0], parts.sources[1], parts.sinks[0], parts.sinks[1],
-                          strategy);
+                          {strategy});
   });
 }
 

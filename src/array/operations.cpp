@@ -63,11 +63,11 @@ void run_compaction(const Device& device, std::size_t size, Compaction which, Sc
   call->require_no_overlap(false, name);
   call.run([&](const CallParts& parts) {
     if (which == Compaction::nonzero) {
-      return nonzero_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], strategy);
+      return nonzero_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], {strategy});
     }
     const Keep keep = parts.predicate ? Keep{.predicate = parts.predicate} : Keep{.mask = parts.sources[1]};
     const auto build = which == Compaction::select ? select_program : partition_program;
-    return build(device.target(), parts.sources[0], keep, parts.sinks[0], parts.sinks[1], strategy);
+    return build(device.target(), parts.sources[0], keep, parts.sinks[0], parts.sinks[1], {strategy});
   });
 }
 

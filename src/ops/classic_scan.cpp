@@ -10,7 +10,7 @@ namespace upsweep {
 u32 scan_block_size(const Target& target, const Monoid& op) { return tuning::block_tiling(target, op).tile_size(); }
 
 Program scan_blocks_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
-                            const Monoid& op, bool exclusive) {
+                            const Monoid& op, const ScanBlocksProgramOptions& options) {
   const Tiling tiling = tuning::block_tiling(target, op);
   const Size blocks = ceil_div(source.capacity(), tiling.tile_size());
   const Program program = kernel("scan_blocks", target, tiling.grid(blocks), [&] {
@@ -18,7 +18,7 @@ Program scan_blocks_program(const Target& target, const Source& source, const Bu
       if_(lane_index() == 0, [&] { totals.store(group_index(), total); });
       return op.identity();
     };
-    scan_tile({tiling, group_index(), source.length(), keep_total}, source.as(op.types()), out, op, exclusive);
+    scan_tile({tiling, group_index(), source.length(), keep_total}, source.as(op.types()), out, op, options.exclusive);
   });
   return requiring_room(requiring_room(program, "the output of scan_blocks", out, source.capacity()),
                         "the buffer of block totals", totals, blocks);

@@ -175,25 +175,26 @@ Program schedule(const Target& target, const std::string& name, const Selection&
 }  // namespace
 
 Program select_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
-                       const Sink& count, ScanStrategy strategy) {
-  return schedule(target, "select", selection_of(target, source, keep, sink, count), strategy);
+                       const Sink& count, const SelectProgramOptions& options) {
+  return schedule(target, "select", selection_of(target, source, keep, sink, count), options.strategy);
 }
 
 Program nonzero_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
-                        ScanStrategy strategy) {
+                        const SelectProgramOptions& options) {
   const Source positions = positions_of(source).as({tuning::count_type(target, source.capacity())});
   const Sink as_i64 = sink.after(1, [](const Record& position) { return position.as({Type::i64}); });
   return schedule(target, "nonzero",
-                  selection_of(target, positions, {.mask = truth_of(source, "nonzero")}, as_i64, count), strategy);
+                  selection_of(target, positions, {.mask = truth_of(source, "nonzero")}, as_i64, count),
+                  options.strategy);
 }
 
 Program partition_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
-                          const Sink& count, ScanStrategy strategy) {
+                          const Sink& count, const SelectProgramOptions& options) {
   Selection selection = selection_of(target, source, keep, sink, count);
   const Buffer kept = Buffer::scratch("kept_in_all", Layout::of(selection.add.types()), 1);
   selection.rejected_from = kept;
   const Program program = fuse({reduce_program(target, selection.flags, kept, selection.add),
-                                schedule(target, "partition", selection, strategy)});
+                                schedule(target, "partition", selection, options.strategy)});
   return requiring_room(program, "the output of partition", sink, selection.items.capacity());
 }
 

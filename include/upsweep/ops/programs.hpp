@@ -42,10 +42,14 @@ Program scan_program(const Target& target, const Source& source, const Sink& sin
 // The classic three passes. Fused in this order they scan `source` into `out`. Both `out` and `totals` hold elements
 // of op.types(), and `totals` has ceil_div(source.capacity(), scan_block_size(target, op)) of them.
 
+struct ScanBlocksProgramOptions {
+  bool exclusive = false;
+};
+
 std::uint32_t scan_block_size(const Target& target, const Monoid& op);
 /// Scans each block on its own, and keeps its total.
 Program scan_blocks_program(const Target& target, const Source& source, const Buffer& out, const Buffer& totals,
-                            const Monoid& op, bool exclusive = false);
+                            const Monoid& op, const ScanBlocksProgramOptions& options = {});
 /// Scans the totals in place, inclusively, by these same three passes if they fill more than a block.
 Program scan_totals_program(const Target& target, const Buffer& totals, const Monoid& op);
 /// Combines each element of `out` with the scanned total of the blocks before its own. `source` gives the length.
@@ -86,13 +90,17 @@ struct Keep {
   std::function<Value(const Record&)> predicate{};
 };
 
+struct SelectProgramOptions {
+  ScanStrategy strategy = ScanStrategy::automatic;
+};
+
 // `count` receives the number kept. select and nonzero stop writing where `sink` ends, and still count on.
 Program select_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
-                       const Sink& count, ScanStrategy strategy = {});
+                       const Sink& count, const SelectProgramOptions& options = {});
 Program nonzero_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
-                        ScanStrategy strategy = {});
+                        const SelectProgramOptions& options = {});
 Program partition_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
-                          const Sink& count, ScanStrategy strategy = {});
+                          const Sink& count, const SelectProgramOptions& options = {});
 
 /// Reads the input as a row-major array of shape (any, length, inner), and the counts as one of (any, bins, inner).
 struct HistogramAxis {

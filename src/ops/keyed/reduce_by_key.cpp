@@ -280,23 +280,24 @@ Program count_runs(const Target& target, const std::string& name, const Source& 
 }  // namespace
 
 Program reduce_by_key_program(const Target& target, const Source& keys, const Source& values, const Sink& run_keys,
-                              const Sink& results, const Sink& count, const Monoid& op, ScanStrategy strategy) {
-  return reduce_runs(target, "reduce_by_key", keys, values, run_keys, results, count, op, strategy);
+                              const Sink& results, const Sink& count, const Monoid& op,
+                              const KeyedProgramOptions& options) {
+  return reduce_runs(target, "reduce_by_key", keys, values, run_keys, results, count, op, options.strategy);
 }
 
 Program run_lengths_program(const Target& target, const Source& source, const Sink& values, const Sink& counts,
-                            const Sink& count, ScanStrategy strategy) {
-  return count_runs(target, "run_lengths", source, values, counts, count, strategy);
+                            const Sink& count, const KeyedProgramOptions& options) {
+  return count_runs(target, "run_lengths", source, values, counts, count, options.strategy);
 }
 
 Program unique_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,
-                       ScanStrategy strategy) {
+                       const KeyedProgramOptions& options) {
   const Buffer sorted = Buffer::scratch("sorted", Layout::of(source.types()), source.capacity());
   SortProgramOptions sorting;
-  if (strategy == ScanStrategy::reduce_then_scan) sorting.strategy = SortStrategy::reduce_then_scan;
+  if (options.strategy == ScanStrategy::reduce_then_scan) sorting.strategy = SortStrategy::reduce_then_scan;
   return fuse(
-      {sort_program(target, source, sorted, sorting),
-       count_runs(target, "unique", Source(sorted).limited_to(source), sink, Sink::discard(), count, strategy)});
+      {sort_program(target, source, sorted, sorting), count_runs(target, "unique", Source(sorted).limited_to(source),
+                                                                 sink, Sink::discard(), count, options.strategy)});
 }
 
 }  // namespace upsweep

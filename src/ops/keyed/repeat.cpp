@@ -98,14 +98,14 @@ Program expand(const Target& target, const Source& values, const Buffer& ends, c
 }  // namespace
 
 Program repeat_program(const Target& target, const Source& values, const Source& counts, const Sink& sink,
-                       const Sink& count, ScanStrategy strategy) {
+                       const Sink& count, const RepeatProgramOptions& options) {
   const Source copies = checked_counts(counts).limited_to(values);
   if (sink.stored_types().empty()) {
     return reduce_program(target, copies, count.after(1, [](const Record& sum) { return sum.as({Type::i64}); }),
                           saturating_sum());
   }
   const Buffer ends = Buffer::scratch("ends", layout_of<u64>(), copies.capacity());
-  return requiring_room(fuse({scan_program(target, copies, ends, saturating_sum(), {.strategy = strategy}),
+  return requiring_room(fuse({scan_program(target, copies, ends, saturating_sum(), {.strategy = options.strategy}),
                               expand(target, values.limited_to(copies), ends, sink, count)}),
                         "the count of repeat", count, 1);
 }

@@ -37,7 +37,7 @@ Value comes_before(const Record& a, const Record& b) {
 }  // namespace
 
 Program searchsorted_program(const Target& target, const Source& sorted, const Source& queries, const Sink& sink,
-                             Side side) {
+                             const SearchProgramOptions& options) {
   if (sorted.types().size() != queries.types().size()) {
     throw Error(
         ErrorKind::type,
@@ -47,7 +47,7 @@ Program searchsorted_program(const Target& target, const Source& sorted, const S
   const auto search = [&](Value index, const Record& query) {
     const auto is_past = [&](Value position) -> Value {
       const Record key = sorted.at(position);
-      if (side == Side::left) return !comes_before(key, query);
+      if (options.side == Side::left) return !comes_before(key, query);
       return comes_before(query, key);
     };
     sink.write(index, cast<i64>(first_where(u64{0}, sorted.length(), is_past)));
