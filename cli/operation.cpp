@@ -60,7 +60,7 @@ catalog::Problem read_problem(const CallFlags& flags, const dynamic::Keywords& k
 void draw(const catalog::Problem& problem, const HostArray& counts) {
   std::vector<double> edges;
   if (const auto& given = problem.arrays[Role::edges]) edges = given->values<double>();
-  if (const auto& range = problem.keywords.range) edges = reference::even_edges(counts.size(), range->low, range->high);
+  if (const auto& range = problem.keywords.range) edges = reference::even_edges(counts.size(), *range);
   winsize terminal{};
   ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
   fmt::print("{}", plot(counts.values<double>(), edges, terminal.ws_col > 0 ? terminal.ws_col : 80));

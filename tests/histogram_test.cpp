@@ -86,7 +86,8 @@ TEST_P(Histogram, WeightsAccumulateUpToALengthOnTheDevice) {
   const std::size_t length = values.size() - 99;
   const auto check = [&]<class Sum>(Sum start) {
     std::vector<Sum> expected(37, start);
-    reference::bincount(std::span(values).first(length), std::span(weights).first(length), expected);
+    reference::bincount(std::span(values).first(length), std::span(weights).first(length), expected,
+                        {.accumulate = true});
     for (const HistogramStrategy strategy : strategies_for(37)) {
       const Array sums(device, std::vector(37, start));
       bincount(take(Array(device, values), Scalar<i64>(device, cast<i64>(length))), Array(device, weights), sums,
@@ -159,12 +160,12 @@ TEST_P(Histogram, DeterministicGoesWithEdgesAnAxisAndAccumulate) {
 TEST_P(Histogram, SamplesOnAndBesideEveryEdge) {
   for (const auto& [bins, low, high] :
        {std::tuple{1, 2.0, 2.0}, {10, 0.0, 1.0}, {49, -0.3, 7.7}, {4500, 1e6, 1e6 + 0.1}}) {
-    const std::vector<double> edges = reference::even_edges(bins, low, high);
+    const std::vector<double> edges = reference::even_edges(bins, {low, high});
     std::vector<double> samples{std::nan(""), HUGE_VAL, -HUGE_VAL};
     for (const double edge : edges)
       samples.insert(samples.end(), {edge, std::nextafter(edge, -1e9), std::nextafter(edge, 1e9), edge});
-    Counts expected(bins);
-    reference::histogram(samples, edges, expected);
+    Counts expected(bins, -1);
+    reference::histogram(samples, Range{low, high}, expected);
     EXPECT_EQ(std::accumulate(expected.begin(), expected.end(), i64{0}), samples.size() - 5);
     for (const HistogramStrategy strategy : {automatic, strategies_for(bins).back()}) {
       EXPECT_TRUE(

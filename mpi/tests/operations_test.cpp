@@ -116,7 +116,7 @@ TEST_F(Mpi, BincountGivesEveryRankAllBins) {
 
       const Guarded<u32> sums(device, bins);
       std::vector expected = sums.values();
-      reference::bincount(whole, weights, expected);
+      reference::bincount(whole, weights, expected, {.accumulate = true});
       mpi::bincount(world, part(whole, split), part(weights, split), sums.array, {.accumulate = true});
       EXPECT_EQ(sums.values(), expected);
     }

@@ -188,7 +188,7 @@ Answer histogram(const Problem& problem) {
   const HostArray& x = input_of(problem);
   const auto &given_weights = problem.arrays[Role::weights], &given_edges = problem.arrays[Role::edges];
   std::vector<double> edges = given_edges ? given_edges->values<double>() : std::vector<double>();
-  if (keywords.range) edges = reference::even_edges(*keywords.bins, keywords.range->low, keywords.range->high);
+  if (keywords.range) edges = reference::even_edges(*keywords.bins, *keywords.range);
   const std::size_t bins = edges.empty() ? *keywords.bins : edges.size() - 1;
 
   Shape shape = keywords.axis ? x.shape : Shape{x.size()};

@@ -11,8 +11,7 @@
 #include "base/scalars.hpp"
 #include "upsweep/array/histogram.hpp"
 #include "upsweep/array/scatter.hpp"
-#include "upsweep/base/bit_range.hpp"
-#include "upsweep/base/side.hpp"
+#include "upsweep/base/options.hpp"
 
 namespace upsweep::dynamic {
 

@@ -3,14 +3,9 @@
 
 #include "upsweep/array/operation.hpp"
 #include "upsweep/base/axis.hpp"
+#include "upsweep/base/options.hpp"
 
 namespace upsweep {
-
-/// Bins of equal width. The last includes `high`.
-struct Range {
-  double low;
-  double high;
-};
 
 struct HistogramOptions {
   std::optional<Axis> axis{};  ///< Counts each row apart. In the output, the bins take the place of that axis.

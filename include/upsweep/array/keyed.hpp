@@ -6,7 +6,7 @@
 #pragma once
 
 #include "upsweep/array/operation.hpp"
-#include "upsweep/base/side.hpp"
+#include "upsweep/base/options.hpp"
 
 namespace upsweep {
 

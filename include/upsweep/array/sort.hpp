@@ -3,7 +3,7 @@
 #pragma once
 
 #include "upsweep/array/operation.hpp"
-#include "upsweep/base/bit_range.hpp"
+#include "upsweep/base/options.hpp"
 
 namespace upsweep {
 

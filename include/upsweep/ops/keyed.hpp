@@ -4,7 +4,7 @@
 // `count` receives the number of results, as an i64. Writing stops where a sink ends, and the count goes on.
 #pragma once
 
-#include "upsweep/base/side.hpp"
+#include "upsweep/base/options.hpp"
 #include "upsweep/ops/programs.hpp"
 
 namespace upsweep {

@@ -4,7 +4,7 @@
 // above infinity. Equal keys keep their order, also when descending.
 #pragma once
 
-#include "upsweep/base/bit_range.hpp"
+#include "upsweep/base/options.hpp"
 #include "upsweep/ops/programs.hpp"
 
 namespace upsweep {

@@ -1,12 +1,18 @@
-// The histograms as plain serial loops. Each adds to what `counts` holds, whose length is the number of bins.
+// The histograms as plain serial loops. An output's length gives the number of bins.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
+#include "upsweep/base/options.hpp"
 #include "upsweep/reference/reference.hpp"
 
 namespace upsweep::reference {
+
+struct HistogramOptions {
+  bool accumulate = false;  ///< Adds to what the output holds.
+};
+
 namespace detail {
 
 /// Stands for a weight of 1 for each of `count` elements.
@@ -20,12 +26,12 @@ struct Ones {
 
 /// `bin_of` gives a sample's bin, or any number past the last to drop it.
 template <class In, class Weights, class Out, class BinOf>
-void tally(const In& input, const Weights& weights, Out& counts, const BinOf& bin_of) {
+void tally(const In& input, const Weights& weights, Out& counts, const HistogramOptions& options, const BinOf& bin_of) {
   require_length(weights.size(), input.size());
   if (counts.size() == 0) throw Error(ErrorKind::argument, "a histogram has 0 bins", "give it one or more.");
   using Sum = Widened<ElementOf<Out>>;
   std::vector<Sum> sums(counts.size());
-  reference::copy(counts, sums);
+  if (options.accumulate) reference::copy(counts, sums);
   for (std::size_t i = 0; i < input.size(); ++i) {
     const std::uint64_t bin = bin_of(ElementOf<In>(input[i]));
     if (bin < sums.size()) sums[bin] = apply<Sum>(Op::add, sums[bin], cast<Sum>(ElementOf<Weights>(weights[i])));
@@ -35,35 +41,9 @@ void tally(const In& input, const Weights& weights, Out& counts, const BinOf& bi
 
 }  // namespace detail
 
-template <class In, class Weights, class Out>
-void bincount(const In& input, const Weights& weights, Out&& sums) {
-  detail::tally(input, weights, sums, [](auto sample) { return cast<std::uint64_t>(sample); });
-}
-
-template <class In, class Out>
-void bincount(const In& input, Out&& counts) {
-  reference::bincount(input, detail::Ones{input.size()}, counts);
-}
-
-template <class In, class Edges, class Weights, class Out>
-void histogram(const In& samples, const Edges& edges, const Weights& weights, Out&& sums) {
-  detail::require_length(edges.size(), sums.size() + 1);
-  std::vector<double> wide(edges.size());
-  reference::copy(edges, wide);
-  detail::tally(samples, weights, sums, [&](auto sample) -> std::uint64_t {
-    const auto x = cast<double>(sample);
-    if (!(x >= wide.front() && x <= wide.back())) return sums.size();
-    return std::upper_bound(wide.begin(), wide.end() - 1, x) - wide.begin() - 1;
-  });
-}
-
-template <class In, class Edges, class Out>
-void histogram(const In& samples, const Edges& edges, Out&& counts) {
-  reference::histogram(samples, edges, detail::Ones{samples.size()}, counts);
-}
-
 /// The edges of `bins` even bins. A range of no width is widened by a half on each side.
-inline std::vector<double> even_edges(std::size_t bins, double low, double high) {
+inline std::vector<double> even_edges(std::size_t bins, Range range) {
+  auto [low, high] = range;
   if (low == high) low -= 0.5, high += 0.5;
   std::vector<double> edges(bins + 1, high);
   for (std::size_t i = 0; i < bins; ++i) {
@@ -71,6 +51,38 @@ inline std::vector<double> even_edges(std::size_t bins, double low, double high)
     edges[i] = offset + low;
   }
   return edges;
+}
+
+template <class In, class Weights, detail::Elements Out>
+void bincount(const In& input, const Weights& weights, Out&& sums, const HistogramOptions& options = {}) {
+  detail::tally(input, weights, sums, options, [](auto sample) { return cast<std::uint64_t>(sample); });
+}
+
+template <class In, class Out>
+void bincount(const In& input, Out&& counts, const HistogramOptions& options = {}) {
+  reference::bincount(input, detail::Ones{input.size()}, counts, options);
+}
+
+/// `edges` is a Range, or one more than there are bins.
+template <class In, class Edges, class Weights, detail::Elements Out>
+void histogram(const In& samples, const Edges& edges, const Weights& weights, Out&& sums,
+               const HistogramOptions& options = {}) {
+  std::vector<double> wide(sums.size() + 1);
+  if constexpr (std::is_same_v<Edges, Range>) {
+    wide = even_edges(sums.size(), edges);
+  } else {
+    reference::copy(edges, wide);
+  }
+  detail::tally(samples, weights, sums, options, [&](auto sample) -> std::uint64_t {
+    const auto x = cast<double>(sample);
+    if (!(x >= wide.front() && x <= wide.back())) return sums.size();
+    return std::upper_bound(wide.begin(), wide.end() - 1, x) - wide.begin() - 1;
+  });
+}
+
+template <class In, class Edges, class Out>
+void histogram(const In& samples, const Edges& edges, Out&& counts, const HistogramOptions& options = {}) {
+  reference::histogram(samples, edges, detail::Ones{samples.size()}, counts, options);
 }
 
 }  // namespace upsweep::reference

@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "upsweep/base/side.hpp"
+#include "upsweep/base/options.hpp"
 #include "upsweep/reference/segments.hpp"
 
 namespace upsweep::reference {

@@ -16,6 +16,9 @@ using namespace upsweep::detail;
 template <class Range>
 using ElementOf = typename std::remove_cvref_t<Range>::value_type;
 
+template <class T>
+concept Elements = requires(const T& elements) { elements[elements.size()]; };
+
 inline void require_length(std::size_t actual, std::size_t wanted) {
   if (actual == wanted) return;
   throw Error(ErrorKind::argument, "lengths differ: " + std::to_string(actual) + " and " + std::to_string(wanted),

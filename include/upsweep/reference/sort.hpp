@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "upsweep/base/bit_range.hpp"
+#include "upsweep/base/options.hpp"
 #include "upsweep/reference/segments.hpp"
 
 namespace upsweep::reference {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/scalars.hpp"
-#include "upsweep/base/bit_range.hpp"
+#include "upsweep/base/options.hpp"
 #include "upsweep/dsl/kernel.hpp"
 
 namespace upsweep {
