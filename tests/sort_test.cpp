@@ -39,8 +39,7 @@ class Sort : public OnDevice {
     std::vector<Key> sorted(keys.size());
     std::vector<u32> origins(keys.size());
     std::iota(origins.begin(), origins.end(), 0);
-    reference::sort(keys, keys, sorted, segments, {options.descending, options.bits});
-    reference::sort(keys, origins, origins, segments, {options.descending, options.bits});
+    reference::sort_into(keys, origins, sorted, origins, segments, {options.descending, options.bits});
     const Guarded<Key> keys_out(device, keys.size(), 1);
     const Guarded<u32> values_out(device, keys.size());
     sort_into(upload(device, keys, 1), counting<u32>(keys.size()), keys_out.array, values_out.array, options);
@@ -172,7 +171,7 @@ TEST_P(Sort, SegmentsOfEveryLength) {
   expect_pairs(keys, {.offsets = Array(device, offsets)}, Segments::by_offsets(offsets));
 
   std::vector<u32> expected(keys.size());
-  reference::sort(keys, keys, expected, Segments::by_offsets(offsets));
+  reference::sort_into(keys, expected, Segments::by_offsets(offsets));
   const Array in(device, keys);
   sort_into(in, in, {.offsets = Array(device, offsets)});
   EXPECT_TRUE(same(in.to_vector(), expected));
@@ -234,7 +233,7 @@ TEST(SortProperties, AnySegmentsMatchTheReference) {
     for (int i = 0; i < 3; ++i) varying &= random();
     std::vector<u32> keys = random_words(offsets.back() + random() % 40, random()), expected(keys.size());
     for (u32& key : keys) key &= varying;
-    reference::sort(keys, keys, expected, Segments::by_offsets(offsets));
+    reference::sort_into(keys, expected, Segments::by_offsets(offsets));
     for (const Device& device : devices)
       ASSERT_TRUE(same(sort(Array(device, keys), {.offsets = Array(device, offsets)}).to_vector(), expected)) << trial;
   }

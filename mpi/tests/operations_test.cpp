@@ -163,7 +163,7 @@ TEST_F(Mpi, SortIsStableAndBalanced) {
       for (const bool descending : {false, true}) {
         std::vector keys = whole;
         std::vector order = positions;
-        reference::sort(whole, whole, keys, {descending});
+        reference::sort_into(whole, keys, {descending});
         reference::argsort(whole, order, {descending});
         const auto sorted = mpi::sort(world, part(whole, split), part(positions, split), {descending});
         expect_part_of(keys, sorted.keys);
@@ -177,7 +177,7 @@ TEST_F(Mpi, SortIsStableAndBalanced) {
 TEST_F(Mpi, SortTakesRecordsAndACount) {
   const std::vector whole = random_vector(1000, [](u32 word) { return std::pair{word % 2 == 0, cast<u8>(word >> 8)}; });
   std::vector expected = whole;
-  reference::sort(whole, whole, expected);
+  reference::sort_into(whole, expected);
   const Split split(whole.size(), 3);
   std::vector own = split.of(whole);
   const Scalar<i64> count(device, std::ssize(own));

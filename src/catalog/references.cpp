@@ -220,7 +220,8 @@ Answer sort(const Problem& problem) {
   const HostArray& keys = input_of(problem);
   std::vector<u64> sources = positions_below(keys.size());
   Answer answer = with_widest(keys.type, [&]<class T>(T) {
-    reference::sort(keys.values<T>(), sources, sources, segments_of(problem), order_of(problem));
+    std::vector<T> sorted = keys.values<T>();
+    reference::sort_into(sorted, sources, sorted, sources, segments_of(problem), order_of(problem));
     return picked(keys, sources, sorted_shape(problem));
   });
   if (const auto& values = problem.arrays[Role::values]) answer.push_back(picked(*values, sources, answer[0].shape));

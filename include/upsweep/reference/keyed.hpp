@@ -6,30 +6,9 @@
 #include <vector>
 
 #include "upsweep/base/options.hpp"
-#include "upsweep/reference/segments.hpp"
+#include "upsweep/reference/sort.hpp"
 
 namespace upsweep::reference {
-namespace detail {
-
-/// The order of sort, by exact values.
-template <class A, class B>
-bool sorts_before(const A& a, const B& b) {
-  static_assert(std::numeric_limits<long double>::digits >= 64);
-  int order = 0;
-  const auto compare = [&](auto first, auto second) {
-    const long double x = +first, y = +second;
-    if (order == 0) order = std::isnan(x) || std::isnan(y) ? std::isnan(x) - std::isnan(y) : (x > y) - (x < y);
-  };
-  for_each_field(compare, a, b);
-  return order < 0;
-}
-
-template <class Out, class T>
-void put(Out& output, std::size_t index, const T& value) {
-  if (index < output.size()) output[index] = convert<ElementOf<Out>>(value);
-}
-
-}  // namespace detail
 
 template <class Keys, class Values, class KeysOut, class Out, Operator Combine = Op>
 void reduce_by_key(const Keys& keys, const Values& values, KeysOut&& run_keys, Out&& results, std::int64_t& count,
@@ -54,10 +33,8 @@ void run_lengths(const In& input, Values&& values, Counts&& counts, std::int64_t
 
 template <class In, class Out>
 void unique(const In& input, Out&& output, std::int64_t& count) {
-  using T = detail::ElementOf<In>;
-  std::vector<T> sorted(input.size());
-  for (std::size_t i = 0; i < input.size(); ++i) sorted[i] = input[i];
-  std::stable_sort(sorted.begin(), sorted.end(), detail::sorts_before<T, T>);
+  std::vector<detail::ElementOf<In>> sorted(input.size());
+  reference::sort_into(input, sorted);
   reference::run_lengths(sorted, output, std::vector<std::int64_t>(), count);
 }
 

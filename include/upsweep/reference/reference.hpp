@@ -2,6 +2,7 @@
 // and [], such as std::vector and std::span; results go into the caller's storage.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -64,6 +65,25 @@ Widened<T> start(const Combine& op, const std::optional<T>& init) {
     for_each_field([&]<class F>(F& field) { field = from_bits<F>(identity_bits(op, type_of<F>)); }, identity);
   }
   return init ? convert<Widened<T>>(*init) : identity;
+}
+
+/// The order of sort, by exact values.
+template <class A, class B>
+bool sorts_before(const A& a, const B& b) {
+  static_assert(std::numeric_limits<long double>::digits >= 64);
+  int order = 0;
+  const auto compare = [&]<class X, class Y>(X first, Y second) {
+    const std::conditional_t<std::is_same_v<X, Y>, decltype(+first), long double> x = +first, y = +second;
+    if (order == 0) order = x < y ? -1 : y < x ? 1 : int{isnan(x)} - int{isnan(y)};
+  };
+  for_each_field(compare, a, b);
+  return order < 0;
+}
+
+/// Writes nothing past the end.
+template <class Out, class T>
+void put(Out& output, std::size_t index, const T& value) {
+  if (index < output.size()) output[index] = convert<ElementOf<Out>>(value);
 }
 
 template <class In, class Keep>
@@ -169,9 +189,7 @@ template <class In, class Keep, class Out>
 void select(const In& input, const Keep& keep, Out&& output, std::int64_t& count) {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < input.size(); ++i) {
-    if (!detail::keeps(input, keep, i)) continue;
-    if (kept < output.size()) output[kept] = detail::convert<detail::ElementOf<Out>>(detail::ElementOf<In>(input[i]));
-    ++kept;
+    if (detail::keeps(input, keep, i)) detail::put(output, kept++, detail::ElementOf<In>(input[i]));
   }
   count = static_cast<std::int64_t>(kept);
 }
@@ -180,9 +198,7 @@ template <class In, class Out>
 void nonzero(const In& input, Out&& output, std::int64_t& count) {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < input.size(); ++i) {
-    if (!detail::keeps(input, input, i)) continue;
-    if (kept < output.size()) output[kept] = cast<detail::ElementOf<Out>>(i);
-    ++kept;
+    if (detail::keeps(input, input, i)) detail::put(output, kept++, i);
   }
   count = static_cast<std::int64_t>(kept);
 }
@@ -193,8 +209,7 @@ void partition(const In& input, const Keep& keep, Out&& output, std::int64_t& co
   reference::select(input, keep, output, count);
   auto next = static_cast<std::size_t>(count);
   for (std::size_t i = 0; i < input.size(); ++i) {
-    if (detail::keeps(input, keep, i)) continue;
-    output[next++] = detail::convert<detail::ElementOf<Out>>(detail::ElementOf<In>(input[i]));
+    if (!detail::keeps(input, keep, i)) detail::put(output, next++, detail::ElementOf<In>(input[i]));
   }
 }
 

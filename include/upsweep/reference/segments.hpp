@@ -27,10 +27,8 @@ struct Segments {
   static Segments by_keys(const Keys& keys) {
     Segments segments{{0}, 1, false};
     for (std::size_t i = 1; i < keys.size(); ++i) {
-      bool differ = false;
       const detail::ElementOf<Keys> before = keys[i - 1], own = keys[i];
-      detail::for_each_field([&](auto a, auto b) { differ |= a != b && !(isnan(a) && isnan(b)); }, before, own);
-      if (differ) segments.offsets.push_back(i);
+      if (detail::sorts_before(before, own) || detail::sorts_before(own, before)) segments.offsets.push_back(i);
     }
     segments.offsets.push_back(keys.size());
     return segments;

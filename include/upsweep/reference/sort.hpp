@@ -16,32 +16,27 @@ struct SortOptions {
 
 namespace detail {
 
+/// The bits of an integer that count. Those below become zeros, which keeps the order.
 template <class T>
-bool comes_before(const T& a, const T& b, const std::optional<BitRange>& bits = {}) {
-  int order = 0;
-  const auto compare = [&]<class F>(F first, F second) {
-    auto x = +first, y = +second;
-    if constexpr (std::is_integral_v<F>) {
-      if (bits && bits->low == bits->high) return;
-      if (bits && bits->high < 8 * sizeof(F)) {
-        const auto kept = static_cast<decltype(x)>((std::uint64_t{1} << bits->high) - 1);
-        x &= kept, y &= kept;
-      }
-      if (bits) x >>= bits->low, y >>= bits->low;
-    }
-    if (order == 0) order = x < y ? -1 : y < x ? 1 : int{isnan(x)} - int{isnan(y)};
+T only_bits(T key, BitRange bits) {
+  const auto below = [](std::uint32_t bit) { return bit < 64 ? (std::uint64_t{1} << bit) - 1 : ~std::uint64_t{0}; };
+  const auto mask = [&]<class F>(F& field) {
+    if constexpr (std::is_integral_v<F>) field = from_bits<F>(to_bits(field) & below(bits.high) & ~below(bits.low));
   };
-  for_each_field(compare, a, b);
-  return order < 0;
+  for_each_field(mask, key);
+  return key;
 }
 
 template <class Keys>
 std::vector<std::size_t> sorted_order(const Keys& keys, const SortOptions& options) {
   std::vector<std::size_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
+  const auto key = [&](std::size_t i) {
+    const ElementOf<Keys> own = keys[i];
+    return options.bits ? only_bits(own, *options.bits) : own;
+  };
   std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
-    return comes_before<ElementOf<Keys>>(keys[options.descending ? b : a], keys[options.descending ? a : b],
-                                         options.bits);
+    return options.descending ? sorts_before(key(b), key(a)) : sorts_before(key(a), key(b));
   });
   return order;
 }
@@ -49,6 +44,21 @@ std::vector<std::size_t> sorted_order(const Keys& keys, const SortOptions& optio
 template <class In>
 Segments whole(const In& input) {
   return {{0, input.size()}, 1, false};
+}
+
+/// Puts `values` in the order of their keys. The output may be either.
+template <class Keys, class Values, class Out>
+void order_by(const Keys& keys, const Values& values, Out& output, const Segments& segments,
+              const SortOptions& options) {
+  require_length(values.size(), keys.size());
+  std::vector<ElementOf<Values>> moved(values.size());
+  reference::copy(values, moved);
+  for_each_column(keys, segments, [&](const auto& column, std::size_t first, std::size_t /*slot*/) {
+    const std::vector<std::size_t> order = sorted_order(column, options);
+    for (std::size_t j = 0; j < order.size(); ++j)
+      moved[first + j * segments.row] = values[first + order[j] * segments.row];
+  });
+  reference::copy(moved, output);
 }
 
 }  // namespace detail
@@ -71,24 +81,27 @@ void argsort(const Keys& keys, Out&& positions, const SortOptions& options = {})
   reference::argsort(keys, positions, detail::whole(keys), options);
 }
 
-/// Puts `values` in the order of their keys. To sort the keys themselves, pass them twice.
-template <class Keys, class Values, class Out>
-void sort(const Keys& keys, const Values& values, Out&& output, const Segments& segments,
-          const SortOptions& options = {}) {
-  detail::require_length(values.size(), keys.size());
-  std::vector<detail::ElementOf<Values>> moved(values.size());
-  reference::copy(values, moved);
-  detail::for_each_column(keys, segments, [&](const auto& column, std::size_t first, std::size_t /*slot*/) {
-    const std::vector<std::size_t> order = detail::sorted_order(column, options);
-    for (std::size_t j = 0; j < order.size(); ++j)
-      moved[first + j * segments.row] = values[first + order[j] * segments.row];
-  });
-  reference::copy(moved, output);
+template <class Keys, class Out>
+void sort_into(const Keys& keys, Out&& output, const Segments& segments, const SortOptions& options = {}) {
+  detail::order_by(keys, keys, output, segments, options);
 }
 
-template <class Keys, class Values, class Out>
-void sort(const Keys& keys, const Values& values, Out&& output, const SortOptions& options = {}) {
-  reference::sort(keys, values, output, detail::whole(keys), options);
+template <class Keys, class Out>
+void sort_into(const Keys& keys, Out&& output, const SortOptions& options = {}) {
+  reference::sort_into(keys, output, detail::whole(keys), options);
+}
+
+template <class Keys, class Values, detail::Elements KeysOut, class ValuesOut>
+void sort_into(const Keys& keys, const Values& values, KeysOut&& sorted_keys, ValuesOut&& sorted_values,
+               const Segments& segments, const SortOptions& options = {}) {
+  detail::order_by(keys, values, sorted_values, segments, options);
+  detail::order_by(keys, keys, sorted_keys, segments, options);
+}
+
+template <class Keys, class Values, detail::Elements KeysOut, class ValuesOut>
+void sort_into(const Keys& keys, const Values& values, KeysOut&& sorted_keys, ValuesOut&& sorted_values,
+               const SortOptions& options = {}) {
+  reference::sort_into(keys, values, sorted_keys, sorted_values, detail::whole(keys), options);
 }
 
 struct TopKOptions {
@@ -103,10 +116,11 @@ void top_k(const In& input, std::size_t k, Values&& values, Positions&& position
   detail::require_length(values.size(), (lines.offsets.size() - 1) * k * row);
   detail::require_length(positions.size(), values.size());
   detail::for_each_column(input, lines, [&](const auto& column, std::size_t /*first*/, std::size_t slot) {
+    if (k > column.size()) throw Error(ErrorKind::argument, "top_k was asked for too many", "pass a smaller k.");
     const std::vector<std::size_t> order = detail::sorted_order(column, {.descending = options.largest});
     for (std::size_t j = 0; j < k; ++j) {
       const std::size_t place = (slot / row * k + j) * row + slot % row;
-      values[place] = detail::convert<detail::ElementOf<Values>>(detail::ElementOf<In>(column[order.at(j)]));
+      values[place] = detail::convert<detail::ElementOf<Values>>(detail::ElementOf<In>(column[order[j]]));
       positions[place] = cast<detail::ElementOf<Positions>>(order[j]);
     }
   });
