@@ -1,7 +1,7 @@
 // The cumulative distribution of labels over four million bins, as one program: Upsweep's bincount and scan, fused
 // with a kernel of our own. The counts live in scratch, and nothing waits between the steps.
 #include <upsweep/kernels.hpp>
-#include <upsweep/reference/histogram.hpp>
+#include <upsweep/reference.hpp>
 
 #include <cstdio>
 #include <random>

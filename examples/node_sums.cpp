@@ -1,6 +1,6 @@
 // Sums the values on a graph's edges into its nodes. The degrees follow a power law, so a thread or a block for each
 // node would wait on the few hubs. Upsweep splits the work by edges and nodes together.
-#include <upsweep/reference/segments.hpp>
+#include <upsweep/reference.hpp>
 #include <upsweep/upsweep.hpp>
 
 #include <algorithm>

@@ -28,8 +28,8 @@ MAY_INCLUDE: dict[str, list[str]] = {
 
 
 def room_of(path: str) -> str:
-    if path == "upsweep/mpi.hpp":
-        return "mpi"
+    if path in ("upsweep/mpi.hpp", "upsweep/reference.hpp"):
+        return Path(path).stem
     folder = Path(path.removeprefix("upsweep/")).parent.as_posix()
     return "ops" if folder.startswith("ops/") else folder
 

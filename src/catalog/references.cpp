@@ -1,11 +1,7 @@
 // Each reference runs in the widest type of its kind. A result that wraps is the same once it is cast down.
 #include "catalog/references.hpp"
 
-#include "upsweep/reference/histogram.hpp"
-#include "upsweep/reference/keyed.hpp"
-#include "upsweep/reference/scatter.hpp"
-#include "upsweep/reference/segments.hpp"
-#include "upsweep/reference/sort.hpp"
+#include "upsweep/reference.hpp"
 
 namespace upsweep::catalog::references {
 namespace {

@@ -1,5 +1,4 @@
-// Each operation as a plain serial loop on the host, to test against. Inputs and outputs are anything with size()
-// and [], such as std::vector and std::span; results go into the caller's storage.
+// Copy, scan, the reductions and the compactions as plain serial loops, and what all the references share.
 #pragma once
 
 #include <limits>
