@@ -1,4 +1,5 @@
 // The verifier, the printer, and the DSL's own errors.
+#include "ir/instruction.hpp"
 #include "support.hpp"
 #include "upsweep/kernels.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dynamic/request.hpp"
-#include "upsweep/ir/opcode.hpp"
+#include "ir/opcode_table.hpp"
 
 namespace upsweep::python {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/scalars.hpp"
-#include "upsweep/ir/opcode.hpp"
+#include "ir/opcode_table.hpp"
 
 namespace upsweep {
 

@@ -3,8 +3,7 @@
 
 #include <string>
 
-#include "ir/opcode_table.hpp"
-#include "upsweep/ir/program.hpp"
+#include "ir/instruction.hpp"
 
 namespace upsweep::ir {
 

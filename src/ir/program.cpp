@@ -2,7 +2,21 @@
 
 #include <algorithm>
 
+#include "ir/instruction.hpp"
+
 namespace upsweep {
+
+// Users' files do not know what an Instruction is, so they cannot have these.
+ir::Kernel::Kernel() = default;
+ir::Kernel::Kernel(const Kernel& other) = default;
+ir::Kernel::Kernel(Kernel&& other) noexcept = default;
+ir::Kernel& ir::Kernel::operator=(const Kernel& other) = default;
+ir::Kernel& ir::Kernel::operator=(Kernel&& other) noexcept = default;
+ir::Kernel::~Kernel() = default;
+
+std::span<const u32> ir::Kernel::operands(const Instruction& instruction) const {
+  return std::span(operand_pool).subspan(instruction.first_operand, instruction.operand_count);
+}
 
 std::vector<ir::BufferId> Program::buffers() const {
   std::vector<ir::BufferId> found;

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "base/scalars.hpp"
-#include "upsweep/ir/program.hpp"
+#include "ir/instruction.hpp"
 
 namespace upsweep::ir {
 

@@ -11,13 +11,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <source_location>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "upsweep/base/layout.hpp"
-#include "upsweep/ir/opcode.hpp"
 #include "upsweep/ir/size.hpp"
 
 namespace upsweep {
@@ -52,38 +50,28 @@ struct BufferInfo {
 /// A buffer's identity is the address of its description.
 using BufferId = std::shared_ptr<const BufferInfo>;
 
-struct Instruction {
-  Opcode opcode{};
-  Type type = Type::boolean;  ///< Of the result, or of what is stored.
-  /// A constant's bits, an argument's or element's position, a loop's unroll factor, a sleep's nanoseconds, or where
-  /// a trap's message starts.
-  std::uint64_t immediate = 0;
-  std::uint16_t buffer = 0;         ///< A position in Kernel::buffers.
-  std::uint16_t source_buffer = 0;  ///< What copy_async reads.
-  std::uint8_t words = 1;           ///< How many a load, store or copy moves at once.
-  Opcode combine = Opcode::add;     ///< What atomic_update and subgroup_reduce apply.
-  Order order = Order::relaxed;
-  Scope scope = Scope::device;
-  Cache cache = Cache::normal;
-  std::source_location location{};
-  std::uint32_t first_operand = 0;  ///< A position in Kernel::operand_pool.
-  std::uint32_t operand_count = 0;
-};
+struct Instruction;
 
 struct Kernel {
+  Kernel();
+  Kernel(const Kernel& other);
+  Kernel(Kernel&& other) noexcept;
+  Kernel& operator=(const Kernel& other);
+  Kernel& operator=(Kernel&& other) noexcept;
+  ~Kernel();
+
   std::string name;
   std::uint32_t group_size = 1;
   std::uint32_t subgroup_size = 1;
   std::uint32_t groups_per_processor = 0;  ///< How many should fit at once, which limits registers. 0 leaves it open.
   std::vector<BufferId> buffers;
   std::vector<Size> arguments;
+
+  // For the library.
   std::vector<Instruction> instructions;
   std::vector<std::uint32_t> operand_pool;
   std::string messages;  ///< The messages of the traps, each ended by a zero byte.
-
-  std::span<const std::uint32_t> operands(const Instruction& instruction) const {
-    return std::span(operand_pool).subspan(instruction.first_operand, instruction.operand_count);
-  }
+  std::span<const std::uint32_t> operands(const Instruction& instruction) const;
 };
 
 struct Launch {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/scalars.hpp"
-#include "upsweep/ir/opcode.hpp"
+#include "ir/opcode_table.hpp"
 
 namespace upsweep::check {
 

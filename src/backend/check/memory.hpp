@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "backend/check/races.hpp"
-#include "upsweep/ir/program.hpp"
+#include "ir/instruction.hpp"
 
 namespace upsweep::check {
 
