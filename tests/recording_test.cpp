@@ -54,7 +54,7 @@ TEST_P(Recorded, ARecordingMayReplayAnother) {
 TEST_P(Recorded, AFaultComesAfterItsReplay) {
   const Array<int> values(device, {5, 6}), index(device, {2}), out(device, 1);
   const Recording fetch(device, [&] { gather(values, index, out, {.bounds = Bounds::raise}); });
-  EXPECT_TRUE(mentions(error_of(ErrorKind::trap, [&] { fetch.replay(), device.synchronize(); }), {"index 2"}));
+  EXPECT_TRUE(mentions(error_of(ErrorKind::index, [&] { fetch.replay(), device.synchronize(); }), {"index 2"}));
   index.write(std::vector{1});
   fetch.replay();
   EXPECT_EQ(out.to_vector(), std::vector{6});

@@ -180,13 +180,14 @@ TEST_P(Scatter, RaiseNamesABadIndex) {
   for (const int bad : {-1, 2}) {
     const Array<int> indices(device, {0, bad});
     const std::string words = "the index " + std::to_string(bad) + " is out of bounds";
-    EXPECT_TRUE(mentions(error_of(ErrorKind::trap, [&] { scatter(values, indices, out, {.bounds = Bounds::raise}); }),
+    EXPECT_TRUE(mentions(error_of(ErrorKind::index, [&] { scatter(values, indices, out, {.bounds = Bounds::raise}); }),
                          {words}));
     const ScatterOptions in_order{.op = Op::add, .bounds = Bounds::raise, .deterministic = true};
-    EXPECT_TRUE(mentions(
-        error_of(ErrorKind::trap, [&] { scatter(values, indices, Array<float>(device, {0, 0}), in_order); }), {words}));
     EXPECT_TRUE(
-        mentions(error_of(ErrorKind::trap, [&] { gather(values, indices, out, {.bounds = Bounds::raise}); }), {words}));
+        mentions(error_of(ErrorKind::index, [&] { scatter(values, indices, Array<float>(device, {0, 0}), in_order); }),
+                 {words}));
+    EXPECT_TRUE(mentions(error_of(ErrorKind::index, [&] { gather(values, indices, out, {.bounds = Bounds::raise}); }),
+                         {words}));
   }
 }
 

@@ -6,7 +6,6 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/bad_index.hpp"
 #include "dynamic/operations.hpp"
 #include "ir/opcode_table.hpp"
 #include "nodes.hpp"
@@ -114,18 +113,22 @@ void require_no_truncation(u8 values, u8 slots) {
   dynamic::require_no_truncation({static_cast<Type>(values)}, static_cast<Type>(slots), "values");
 }
 
+PyObject* exception_for(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::argument:
+    case ErrorKind::trap: return PyExc_ValueError;
+    case ErrorKind::type: return PyExc_TypeError;
+    case ErrorKind::index: return PyExc_IndexError;
+    case ErrorKind::memory: return PyExc_MemoryError;
+    default: return PyExc_RuntimeError;
+  }
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const BadIndex& error) {
-    PyErr_SetString(PyExc_IndexError, error.what());
   } catch (const Error& error) {
-    const ErrorKind kind = error.kind();
-    PyErr_SetString(kind == ErrorKind::argument || kind == ErrorKind::trap ? PyExc_ValueError
-                    : kind == ErrorKind::type                              ? PyExc_TypeError
-                    : kind == ErrorKind::memory                            ? PyExc_MemoryError
-                                                                           : PyExc_RuntimeError,
-                    error.what());
+    PyErr_SetString(exception_for(error.kind()), error.what());
   }
 }
 

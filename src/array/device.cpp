@@ -70,7 +70,7 @@ const std::string& Device::name() const { return runtime_of(*this).name(); }
 std::string Device::description() const { return runtime_of(*this).description(); }
 const Target& Device::target() const { return runtime_of(*this).target(); }
 void Device::synchronize() const { runtime_of(*this).wait(); }
-u64 Device::scratch_bytes() const { return runtime_of(*this).working_bytes(); }
+u64 Device::scratch_bytes() const { return runtime_of(*this).scratch_bytes(); }
 void Device::free_scratch() const { runtime_of(*this).free_scratch(); }
 
 std::vector<Device> devices() {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/bad_index.hpp"
 #include "upsweep/base/error.hpp"
 #include "upsweep/base/math.hpp"
 
@@ -31,7 +30,7 @@ std::string scalar_to_string(Type type, u64 bits) {
   return visit_type(type, [&]<class T>(T) { return fmt::to_string(+detail::from_bits<T>(bits)); });
 }
 
-void detail::throw_trap(std::string_view message, Type type, u64 value) {
+void detail::throw_trap(std::string_view message, Type type, u64 value, ErrorKind kind) {
   std::string text(message);
   if (const auto slot = text.find("{}"); slot != std::string::npos)
     text.replace(slot, 2, scalar_to_string(type, value));
@@ -41,8 +40,7 @@ void detail::throw_trap(std::string_view message, Type type, u64 value) {
   const std::string fix = end != std::string::npos
                               ? text.substr(end + marker.size())
                               : "correct the input that caused it, and repeat the call; its output is unspecified.";
-  if (message == bad_index_message) throw BadIndex(what, fix);
-  throw Error(ErrorKind::trap, what, fix);
+  throw Error(kind, what, fix);
 }
 
 void require_integers(const Types& types, std::string_view role) {

@@ -64,12 +64,14 @@ void for_(Value begin, Value end, const std::function<void(Value)>& body, const 
   loop([&] { return index < end; }, turn, options.unroll, location);
 }
 
-void trap(std::string_view message, Value value) {
+void trap_as(ErrorKind kind, std::string_view message, Value value) {
   std::string& messages = detail::Trace::current().kernel().messages;
   const u64 start = messages.size();
   messages.append(message).push_back('\0');
-  emit({.opcode = Opcode::trap, .type = value.type(), .immediate = start}, {value});
+  emit({.opcode = Opcode::trap, .type = value.type(), .immediate = start, .raises = kind}, {value});
 }
+
+void trap(std::string_view message, Value value) { trap_as(ErrorKind::trap, message, value); }
 
 void trap_if(Value condition, std::string_view message, Value value) {
   emit({.opcode = Opcode::if_}, {condition.as(Type::boolean)});

@@ -49,6 +49,9 @@ inline Value emit(const ir::Instruction& instruction, std::initializer_list<Valu
   return detail::Trace::current().append(instruction, operands);
 }
 
+/// As trap(), for an Error of another kind.
+void trap_as(ErrorKind kind, std::string_view message, Value value);
+
 /// The instruction that computes `op` on numbers. There is none for logaddexp.
 ir::Opcode opcode_of(Op op);
 

@@ -62,7 +62,8 @@ std::string_view trap_message(const Kernel& kernel, const Instruction& trap) {
 }
 
 u64 trap_code(const Kernel& kernel, const Instruction& trap) {
-  return (hash_of(trap_message(kernel, trap)).low << 8 | static_cast<u64>(trap.type) << 1) | 1;
+  return hash_of(trap_message(kernel, trap)).low << 12 | static_cast<u64>(trap.raises) << 8 |
+         static_cast<u64>(trap.type) << 1 | 1;
 }
 
 std::string place_of(const Instruction& instruction) {

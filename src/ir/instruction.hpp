@@ -21,6 +21,7 @@ struct Instruction {
   Order order = Order::relaxed;
   Scope scope = Scope::device;
   Cache cache = Cache::normal;
+  ErrorKind raises = ErrorKind::trap;  ///< What a trap becomes on the host.
   std::source_location location{};
   std::uint32_t first_operand = 0;  ///< A position in Kernel::operand_pool.
   std::uint32_t operand_count = 0;

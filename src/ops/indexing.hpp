@@ -1,7 +1,7 @@
 // What scatter and gather share: checking indices, and finding an element's place in a row.
 #pragma once
 
-#include "base/bad_index.hpp"
+#include "dsl/trace.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -12,7 +12,8 @@ namespace upsweep {
 inline Source checked_indices(const Source& indices, const std::function<Value()>& rows, Bounds bounds) {
   require_integers(indices.types(), "indices");
   return indices.map([=](const Record& index) {
-    if (bounds == Bounds::raise) trap_if(cast<u64>(index[0]) >= rows(), bad_index_message, index[0]);
+    const auto raise = [&] { trap_as(ErrorKind::index, "the index {} is out of bounds", index[0]); };
+    if (bounds == Bounds::raise) if_(cast<u64>(index[0]) >= rows(), raise);
     return index.as({Type::u64});
   });
 }

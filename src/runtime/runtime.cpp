@@ -121,7 +121,7 @@ void Runtime::wait_for_all() {
   throw_pending_fault();
 }
 
-u64 Runtime::working_bytes() {
+u64 Runtime::scratch_bytes() {
   const std::scoped_lock lock(mutex_);
   return workspace_.bytes();
 }
@@ -178,7 +178,8 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
     const std::scoped_lock lock(mutex_);
     for (const ir::Instruction& instruction : kernel.instructions) {
       if (instruction.opcode != ir::Opcode::trap) continue;
-      traps_[trap_code(kernel, instruction)] = {std::string(trap_message(kernel, instruction)), instruction.type};
+      traps_[trap_code(kernel, instruction)] = {std::string(trap_message(kernel, instruction)), instruction.type,
+                                                instruction.raises};
     }
   }
   return plan;
@@ -303,7 +304,7 @@ void Runtime::throw_pending_fault() {
   const std::optional<Fault> fault = backend_->take_fault();
   if (!fault) return;
   const TrapSite& site = traps_.at(fault->code);
-  throw_trap(site.message, site.type, fault->value);
+  throw_trap(site.message, site.type, fault->value, site.kind);
 }
 
 const Plan* Runtime::recall(const Hash& key) {

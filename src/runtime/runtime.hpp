@@ -46,7 +46,7 @@ class Runtime : public SharedObject {
   void wait();
   void wait_for_all();
   /// The scratch and state that the device holds on to.
-  u64 working_bytes();
+  u64 scratch_bytes();
   void free_scratch();
 
   /// Calls `work`, and notes the launches that it asks of this device from this thread.
@@ -71,6 +71,7 @@ class Runtime : public SharedObject {
   struct TrapSite {
     std::string message;
     Type type;
+    ErrorKind kind;
   };
 
   Script* script() const;

@@ -13,6 +13,7 @@ enum class ErrorKind : std::uint8_t {
   memory,    ///< The device is out of memory.
   device,    ///< The device is missing, or its driver failed.
   trap,      ///< A kernel called trap(). Its output is unspecified; the device stays usable.
+  index,     ///< The trap of Bounds::raise: an index is negative or past the end.
   check,     ///< The checker found a bug in a kernel.
 };
 

@@ -24,7 +24,8 @@ template <class A, class B>
 using Either = std::conditional_t<std::is_same_v<A, B>, A, Promoted<A, B>>;
 
 /// Throws the error of a trap, with `value` in place of the message's "{}".
-[[noreturn]] void throw_trap(std::string_view message, Type type, std::uint64_t value);
+[[noreturn]] void throw_trap(std::string_view message, Type type, std::uint64_t value,
+                             ErrorKind kind = ErrorKind::trap);
 
 }  // namespace detail
 

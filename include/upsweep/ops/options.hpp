@@ -41,7 +41,7 @@ enum class SortStrategy : std::uint8_t {
 /// What a negative index, or one past the end, does.
 enum class Bounds : std::uint8_t {
   drop,   ///< Scatter skips it, and gather gives its fill.
-  raise,  ///< A trap that names one.
+  raise,  ///< A trap that names one, with ErrorKind::index.
 };
 
 }  // namespace upsweep
