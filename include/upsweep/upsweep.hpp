@@ -1,4 +1,7 @@
 // The array API: devices, arrays, lazy views and the operations.
+//
+// Include only the headers in this folder. Those in its subfolders may move, and any release may change what is in a
+// namespace `detail` or is marked "For the library".
 #pragma once
 
 #include "upsweep/array/copy.hpp"

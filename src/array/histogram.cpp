@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "array/dispatch.hpp"
+#include "array/segments.hpp"
 #include "base/refuse.hpp"
 
 namespace upsweep {
@@ -14,7 +15,7 @@ std::size_t rows_of(const HistogramOptions& options) {
 
 void check_shapes(std::size_t size, std::size_t counts, const detail::Bins& bins, const HistogramOptions& options) {
   const std::size_t rows = rows_of(options);
-  if (options.axis) options.axis->require_elements(size);
+  if (options.axis) detail::require_elements(*options.axis, size);
   if (rows == 0 ? counts != 0 : counts == 0 || counts % rows != 0) {
     refuse(fmt::format("an output of {} elements is not one or more bins for each of {} row(s)", counts, rows),
            "give it the number of bins, times the number of rows.");

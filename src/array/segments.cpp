@@ -21,6 +21,13 @@ std::size_t columns_of(const Cuts& cuts) { return cuts.axis != nullptr ? cuts.ax
 
 }  // namespace
 
+void require_elements(const Axis& axis, std::size_t size) {
+  const u64 elements = saturating_product(saturating_product(axis.outer(), axis.inner()), axis.length());
+  if (elements == size) return;
+  refuse(fmt::format("the axis belongs to a shape of {} elements, but the input has {}", elements, size),
+         "give Axis the input's whole shape.");
+}
+
 void require_whole_rows(std::size_t size, std::size_t row, std::string_view whose) {
   if (row > 0 && size % row == 0) return;
   refuse(fmt::format("the {} elements of {} are not whole rows of {}", size, whose, row),
@@ -34,7 +41,7 @@ std::optional<Device> Cuts::device(const Extent& input) const {
 void Cuts::check(const Extent& input) const {
   require_one_cut_at_most(axis != nullptr, offsets != nullptr, keys != nullptr);
   if (row != 1 && offsets == nullptr) refuse("`row` goes with offsets only", "leave it out, or pass offsets.");
-  if (axis != nullptr) axis->require_elements(input.size);
+  if (axis != nullptr) require_elements(*axis, input.size);
   if (offsets != nullptr) {
     require_whole_rows(input.size, row, "the input");
     if (offsets->extent().size == 0) refuse("the list of offsets is empty", "pass one more than there are segments.");

@@ -6,6 +6,8 @@
 
 namespace upsweep::detail {
 
+/// Throws unless the shape that `axis` belongs to has `size` elements.
+void require_elements(const Axis& axis, std::size_t size);
 void require_whole_rows(std::size_t size, std::size_t row, std::string_view whose);
 
 /// The last part of a call's walk.

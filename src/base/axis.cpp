@@ -19,12 +19,4 @@ Axis::Axis(std::span<const std::size_t> shape, int axis) {
   }
 }
 
-void Axis::require_elements(std::size_t size) const {
-  const u64 elements = saturating_product(saturating_product(outer_, inner_), length_);
-  if (elements == size) return;
-  throw Error(ErrorKind::argument,
-              fmt::format("the axis belongs to a shape of {} elements, but the input has {}", elements, size),
-              "give Axis the input's whole shape.");
-}
-
 }  // namespace upsweep

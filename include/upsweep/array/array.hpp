@@ -98,12 +98,13 @@ class Scalar : public Array<T> {
 template <class T>
 class Reduced : public Array<T> {
  public:
-  Reduced(const Array<T>& results, bool whole) : Array<T>(results), whole_(whole) {}
-
-  bool is_whole() const { return whole_; }
   // These throw unless there is just one result.
   operator Scalar<T>() const { return Scalar<T>(*static_cast<const Array<T>*>(this)); }
   T get() const { return operator Scalar<T>().get(); }
+
+  // For the library.
+  Reduced(const Array<T>& results, bool whole) : Array<T>(results), whole_(whole) {}
+  bool is_whole() const { return whole_; }
 
  private:
   bool whole_;

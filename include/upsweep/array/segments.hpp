@@ -21,6 +21,7 @@ class AnyInput {
     }
   }
 
+  // For the library.
   const detail::Extent& extent() const { return extent_; }
   void describe(detail::Call& call) const;
 

@@ -17,9 +17,6 @@ class Axis {
   std::size_t length() const { return length_; }
   std::size_t inner() const { return inner_; }  ///< The product of the axes after it.
 
-  /// Throws unless the shape has this many elements.
-  void require_elements(std::size_t size) const;
-
  private:
   std::size_t outer_ = 1;
   std::size_t length_ = 1;

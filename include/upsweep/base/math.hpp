@@ -32,8 +32,8 @@ using Either = std::conditional_t<std::is_same_v<A, B>, A, Promoted<A, B>>;
 /// As static_cast, except that a float saturates on its way to an integer, and NaN becomes 0.
 template <ScalarType To, ScalarType From>
 To cast(From value) {
-  if constexpr (HalfType<To> || HalfType<From>) {
-    if constexpr (HalfType<To>) {
+  if constexpr (detail::HalfType<To> || detail::HalfType<From>) {
+    if constexpr (detail::HalfType<To>) {
       return To(static_cast<float>(value));
     } else {
       return cast<To>(static_cast<float>(value));

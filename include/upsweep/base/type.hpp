@@ -34,11 +34,13 @@ constexpr Type integer_type(std::size_t bytes, bool with_sign = false) {
   return static_cast<Type>(static_cast<int>(with_sign ? Type::i8 : Type::u8) + std::countr_zero(bytes));
 }
 
+namespace detail {
 template <class T>
 concept HalfType = std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>;
+}
 
 template <class T>
-concept ScalarType = HalfType<T> || (std::is_arithmetic_v<T> && sizeof(T) <= 8);
+concept ScalarType = detail::HalfType<T> || (std::is_arithmetic_v<T> && sizeof(T) <= 8);
 
 template <ScalarType T>
 constexpr Type type_of = std::is_same_v<T, bool>       ? Type::boolean

@@ -34,9 +34,11 @@ class Monoid {
   Record identity() const;
 
   const Types& types() const { return types_; }
-  std::span<const std::uint64_t> identity_bits() const { return identity_; }
   bool commutative() const { return commutative_; }
   std::optional<Op> built_in() const { return built_in_; }
+
+  // For the library.
+  std::span<const std::uint64_t> identity_bits() const { return identity_; }
 
  private:
   Combine combine_;

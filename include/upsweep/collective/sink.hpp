@@ -8,8 +8,7 @@
 
 namespace upsweep {
 
-/// Where results go. A sink runs once for each element, in two steps: prepare() computes what is stored, and
-/// store() puts it in memory. A schedule may pass the element to another lane between the two.
+/// Where results go. A sink runs once for each element.
 class Sink {
  public:
   Sink(const Buffer& buffer);
@@ -35,10 +34,11 @@ class Sink {
   // Inside a kernel.
   void write(Value index, const Record& record) const;
   void write_run(Value first, Run run, RunOptions options = {}) const;
+
+  // For the library. It writes in two steps: prepare() computes what is stored, and store() puts it in memory. A
+  // schedule may pass the element to another lane between the two.
   Record prepare(const Record& record) const;
   void store(Value first, std::span<const Record> prepared, RunOptions options = {}) const;
-
-  // For choosing a schedule.
   const Types& stored_types() const { return stored_types_; }
   /// Reads what was written, if the sink is no more than buffers.
   const std::optional<Source>& contents() const { return contents_; }

@@ -51,7 +51,7 @@ class Source {
   Record at_or(Value exists, Value index, const Record& otherwise) const;
   Run read(Value first, std::uint32_t count, RunOptions options = {}) const;
 
-  // For choosing a schedule.
+  // For the library, which chooses schedules by them.
   /// The buffer, if the source is no more than that.
   const std::optional<Buffer>& buffer() const { return buffer_; }
   /// About how many bytes of memory traffic an element costs.

@@ -14,7 +14,8 @@ class Parameter : public detail::Traced {
 
   operator Value() const;
   Type type() const { return type_; }
-  /// The program's parameter that carries the scalar's bits.
+
+  // For the library: the program's parameter that carries the scalar's bits.
   const Size& bits() const { return bits_; }
 
  private:

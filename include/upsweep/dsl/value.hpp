@@ -75,7 +75,7 @@ class Value : public detail::CompoundAssignment<Value> {
  public:
   Value() = default;
   template <ScalarType T>
-  explicit(HalfType<T>) Value(T constant) : Value(from_bits(type_of<T>, detail::to_bits(constant))) {}
+  explicit(detail::HalfType<T>) Value(T constant) : Value(from_bits(type_of<T>, detail::to_bits(constant))) {}
   /// The size's value in this run, as a u64.
   Value(const Size& size);
 

@@ -40,14 +40,16 @@ class Size {
   bool same_as(const Size& other) const { return node_ == other.node_; }
   std::string to_string() const;
 
-  /// Appends the parameters that this size depends on, unless `parameters` has them.
-  void collect_parameters(std::vector<Size>& parameters) const;
+  /// With each of `parameters` standing for the value at its position.
   std::uint64_t evaluate(std::span<const Size> parameters, std::span<const std::uint64_t> values) const;
 
  private:
+  friend struct Program;
   struct Node;
   explicit Size(Node node);
   static Size from_constant(std::uint64_t constant);
+  /// Appends the parameters that this size depends on, unless `parameters` has them.
+  void collect_parameters(std::vector<Size>& parameters) const;
 
   std::shared_ptr<const Node> node_;
 };

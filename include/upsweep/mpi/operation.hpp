@@ -33,8 +33,7 @@ struct Accumulation {
   template <class In, class T, class Combine>
   static Accumulation of(const Combine& op, const std::optional<T>& init) {
     const auto describe = [](Call& call, const void* erased) {
-      const auto no_source = make_view<ElementOf<In>, false>({}, [](Call& /*call*/) {});
-      describe_accumulation<T>(call, no_source, *static_cast<const Combine*>(erased), {});
+      describe_operator<ElementOf<In>, T>(call, *static_cast<const Combine*>(erased));
     };
     Accumulation accumulation{&layout_of<Widened<T>>(), &op, describe};
     if constexpr (!is_user_monoid<Combine>) accumulation.built_in = op;

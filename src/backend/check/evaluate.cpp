@@ -86,7 +86,7 @@ u64 evaluate(Opcode opcode, Type type, Type operand_type, u64 a, u64 b, u64 c) {
   if (opcode == Opcode::reinterpret) return a;
   if (opcode == Opcode::cast) return cast_bits(type, operand_type, a);
   return visit_type(operand_type, [&]<class T>(T) -> u64 {
-    if constexpr (HalfType<T>) {
+    if constexpr (detail::HalfType<T>) {
       return 0;  // The verifier allows no arithmetic on these.
     } else {
       if (type != operand_type) return compare(opcode, from_bits<T>(a), from_bits<T>(b));
