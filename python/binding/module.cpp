@@ -144,6 +144,11 @@ void bind_devices(nb::module_& module) {
   nb::class_<Place>(module, "Place")
       .def_static("open", &Place::open, Released())
       .def_ro("gpu", &Place::gpu)
+      .def_prop_ro("name", [](const Place& place) { return place.device.name(); })
+      .def(
+          "scratch_bytes", [](const Place& place) { return place.device.scratch_bytes(); }, Released())
+      .def(
+          "free_scratch", [](const Place& place) { place.device.free_scratch(); }, Released())
       .def("on_stream", &Place::on_stream, Released())
       .def(
           "synchronize", [](const Place& place) { runtime_of(place.device).wait_for_all(); }, Released())

@@ -64,6 +64,17 @@ def test_out_is_written_in_place_with_any_strides(device):
     assert up.select([1, 2, 3], [0, 1, 0], out=np.zeros(3), device=device).tolist() == [2]
 
 
+def test_scratch_is_counted_once_and_given_back():
+    up.free_scratch()
+    up.unique([7, 3, 7])
+    kept = up.scratch_bytes()
+    up.unique([7, 3, 7], device="cpu:0")
+    up.free_scratch(stream=1234)
+    assert up.scratch_bytes() == kept
+    up.free_scratch()
+    assert up.scratch_bytes() == 0 < kept
+
+
 def test_a_range_takes_no_memory():
     assert up.gather(range(7, 2**62, 3), [0, 2**60]).tolist() == [7, 7 + 3 * 2**60]
     assert up.copy(up.map(lambda i, v: i * v, range(1, -4, -2), [[1], [10]])).tolist() == [[1, -1, -3], [10, -10, -30]]

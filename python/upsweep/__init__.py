@@ -13,7 +13,7 @@ array([ 1,  3,  6, 10])
 """
 
 from . import _core
-from ._devices import devices, synchronize
+from ._devices import devices, free_scratch, scratch_bytes, synchronize
 from ._functions import (
     abs,
     bitwise_count,
@@ -71,10 +71,10 @@ __version__: str = _core.version
 # fmt: off
 __all__ = [
     "Monoid", "View", "abs", "all", "any", "argmax", "argmin", "argsort", "bincount", "bitwise_count", "cast", "ceil",
-    "clip", "copy", "cos", "count_nonzero", "devices", "exp", "expm1", "floor", "gather", "histogram", "isfinite",
-    "isinf", "isnan", "log", "log1p", "log2", "log10", "logaddexp", "map", "maximum", "minimum", "monoid", "nonzero",
-    "partition", "popcount", "power", "prepare", "reduce", "reduce_by_key", "repeat", "rint", "run_lengths", "scan",
-    "scatter", "searchsorted", "select", "sign", "sin", "sort", "sqrt", "synchronize", "tan", "tanh", "top_k", "trunc",
-    "unique", "where",
+    "clip", "copy", "cos", "count_nonzero", "devices", "exp", "expm1", "floor", "free_scratch", "gather", "histogram",
+    "isfinite", "isinf", "isnan", "log", "log1p", "log2", "log10", "logaddexp", "map", "maximum", "minimum", "monoid",
+    "nonzero", "partition", "popcount", "power", "prepare", "reduce", "reduce_by_key", "repeat", "rint", "run_lengths",
+    "scan", "scatter", "scratch_bytes", "searchsorted", "select", "sign", "sin", "sort", "sqrt", "synchronize", "tan",
+    "tanh", "top_k", "trunc", "unique", "where",
 ]
 # fmt: on

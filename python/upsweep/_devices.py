@@ -66,3 +66,30 @@ def synchronize() -> None:
         place.synchronize()
     let_go()
     _core.free_exports()
+
+
+def _places_on(stream: Any) -> list[_core.Place]:
+    """One for each device. Other streams are left alone, since their owners may have destroyed them."""
+    handle = 0 if stream is None else stream_handle(stream)
+    wanted = (0 if handle == LEGACY_STREAM else handle, threading.get_ident() if handle == _PER_THREAD_STREAM else 0)
+    return list({place.name: place for key, place in list(_places.items()) if key[1:] == wanted}.values())
+
+
+def scratch_bytes(*, stream: Any = None) -> int:
+    """The scratch that all devices keep between calls, for their default stream or else for `stream`.
+
+    >>> up.scratch_bytes() >= 0
+    True
+    """
+    return sum(place.scratch_bytes() for place in _places_on(stream))
+
+
+def free_scratch(*, stream: Any = None) -> None:
+    """Gives back what `scratch_bytes` counts, without waiting.
+
+    >>> up.free_scratch()
+    >>> up.scratch_bytes()
+    0
+    """
+    for place in _places_on(stream):
+        place.free_scratch()
