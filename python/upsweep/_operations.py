@@ -124,19 +124,15 @@ argmax = _named_reduction(
 )
 
 
-def _compact(
-    name: str, x: Any, keep: Any, capacity: Any, out: Any, length: Any, device: Any, stream: Any, strategy: Any
-) -> Any:
-    keywords = compacting(capacity, strategy)
-    if callable(keep):
-        x = converted(x)
-        keep, keywords["predicate"] = None, traced_predicate(keep, outline(x)[0])
-    elif keep is None and name != "nonzero":
+def _keeping(x: Any, keep: Any, keywords: dict[str, Any]) -> dict[int, Any]:
+    """The operands of select and partition. A predicate goes into the `keywords` instead."""
+    if keep is None:
         raise TypeError("keep is None\nFix: pass a mask or a predicate.")
-    waits = capacity is None and name != "partition"
-    fields = call(name, {X: x, KEEP: keep}, keywords, out, length, device, stream, waits=waits)
-    items = fields[0] if name == "nonzero" else record_like(x, fields)
-    return items if waits else (items, fields[-1])
+    if not callable(keep):
+        return {X: x, KEEP: keep}
+    x = converted(x)
+    keywords["predicate"] = traced_predicate(keep, outline(x)[0])
+    return {X: x}
 
 
 @recordable
@@ -162,7 +158,9 @@ def select(
     >>> up.reduce(kept, length=count)
     np.int64(7)
     """
-    return _compact("select", x, keep, capacity, out, length, device, stream, strategy)
+    keywords = compacting(capacity, strategy)
+    fields = call("select", _keeping(x, keep, keywords), keywords, out, length, device, stream, waits=capacity is None)
+    return record_like(x, fields) if capacity is None else (record_like(x, fields), fields[-1])
 
 
 @recordable
@@ -181,7 +179,9 @@ def nonzero(
     >>> up.nonzero([[0, 5], [7, 0]])
     array([1, 2])
     """
-    return _compact("nonzero", x, None, capacity, out, length, device, stream, strategy)
+    keywords = compacting(capacity, strategy)
+    fields = call("nonzero", {X: x}, keywords, out, length, device, stream, waits=capacity is None)
+    return fields[0] if capacity is None else tuple(fields)
 
 
 @recordable
@@ -200,7 +200,9 @@ def partition(
     >>> up.partition([1, 2, 3, 4], lambda v: v % 2 == 0)
     (array([2, 4, 1, 3]), np.int64(2))
     """
-    return _compact("partition", x, keep, None, out, length, device, stream, strategy)
+    keywords = {"strategy": name_of(strategy, "strategy")}
+    fields = call("partition", _keeping(x, keep, keywords), keywords, out, length, device, stream)
+    return record_like(x, fields), fields[-1]
 
 
 def _counting(dtype: Any, axis: Any, accumulate: Any, deterministic: Any, strategy: Any) -> dict[str, Any]:
