@@ -6,6 +6,7 @@
 
 #include "catalog/conformance.hpp"
 #include "ops/tuning.hpp"
+#include "runtime/runtime.hpp"
 
 namespace upsweep::test {
 
@@ -71,6 +72,8 @@ std::vector<std::size_t> OnDevice::sizes() const {
   if (device.name() != "check") found.insert({round_up(large_size(), tile) - 1, round_up(large_size(), tile)});
   return {found.begin(), found.end()};
 }
+
+bool OnDevice::is_software() const { return runtime_of(device).is_software(); }
 
 std::vector<ScanStrategy> OnDevice::strategies() const {
   std::vector<ScanStrategy> found{ScanStrategy::one_group, ScanStrategy::reduce_then_scan};

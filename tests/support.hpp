@@ -38,7 +38,7 @@ class OnDevice : public testing::TestWithParam<TestDevice> {
   /// Those that the device can be forced to use.
   std::vector<ScanStrategy> strategies() const;
   /// A Vulkan driver that runs on the CPU.
-  bool is_software() const { return device.description().find("software") != std::string::npos; }
+  bool is_software() const;
 
   Device device = GetParam().open();
 };

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ops/tuning.hpp"
+#include "runtime/runtime.hpp"
 
 namespace upsweep::catalog {
 namespace {
@@ -20,7 +21,7 @@ std::set<std::size_t> sizes_for(const Device& device, bool every_size) {
   const std::size_t tiles = round_up(several, tile_size(target, several));
   sizes.insert({0, 1, first_class, first_class + 1, tiles - 1, tiles, tiles + 1});
   // The later classes take too long where a CPU stands in for a GPU.
-  if (interpreted || device.description().find("software") != std::string::npos) return sizes;
+  if (interpreted || runtime_of(device).is_software()) return sizes;
   for (u64 end = tuning::length_class(target, first_class + 1); end < target.max_narrow_length;
        end = tuning::length_class(target, end + 1)) {
     sizes.insert({end, end + 1});

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "ops/tuning.hpp"
-#include "upsweep/array/borrowed.hpp"
+#include "runtime/runtime.hpp"
 #include "upsweep/array/recording.hpp"
 
 namespace upsweep::catalog {
@@ -115,10 +115,8 @@ class Series {
 };
 
 Device for_this_thread(const Device& device) {
-  const std::string& name = device.name();
-  if (!name.starts_with("cuda")) return device;
-  void* const per_thread_stream = reinterpret_cast<void*>(2);  // As in cuda.h.
-  return detail::adopt(name == "cuda" ? 0 : std::stoi(name.substr(name.find(':') + 1)), per_thread_stream, nullptr);
+  std::unique_ptr<Backend> own = runtime_of(device).on_thread_stream();
+  return own ? detail::Runtime::open<Device>(device.name(), std::move(own)) : device;
 }
 
 }  // namespace

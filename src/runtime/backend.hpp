@@ -50,6 +50,8 @@ class Backend {
   virtual std::string description() const = 0;
   /// Whether it should be chosen over the CPU by someone who has named no device.
   virtual bool beats_cpu() const { return false; }
+  /// Whether it is a GPU's driver that runs on the CPU.
+  virtual bool is_software() const { return false; }
 
   /// At least 16-byte aligned, or null when memory is short.
   virtual void* allocate(u64 bytes) = 0;
@@ -81,6 +83,8 @@ class Backend {
   virtual std::unique_ptr<Backend> on_stream(void* /*stream*/, std::pmr::memory_resource* /*memory*/) {
     return nullptr;
   }
+  /// The same on a stream that only the calling thread may use.
+  virtual std::unique_ptr<Backend> on_thread_stream() { return nullptr; }
   /// While the application captures the stream, what its graph has for scratch. Otherwise null.
   virtual Workspace* graph_workspace() { return nullptr; }
   /// Makes later work on `stream` wait for this one's work so far.

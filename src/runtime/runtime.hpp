@@ -33,6 +33,8 @@ class Runtime : public SharedObject {
   Mark mark() { return backend_->mark(); }
   std::shared_ptr<Conveyor> conveyor(u64 staging_bytes) { return backend_->conveyor(staging_bytes); }
   bool beats_cpu() const { return backend_->beats_cpu(); }
+  bool is_software() const { return backend_->is_software(); }
+  std::unique_ptr<Backend> on_thread_stream() { return backend_->on_thread_stream(); }
   /// So are these, but they throw where it has none.
   std::unique_ptr<Backend> on_stream(void* stream, std::pmr::memory_resource* memory = nullptr);
   void* borrow(void* buffer, u64 bytes);

@@ -130,6 +130,8 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaBackend>(gpu_, static_cast<CUstream>(stream), memory);
   }
 
+  std::unique_ptr<Backend> on_thread_stream() override { return on_stream(CU_STREAM_PER_THREAD, nullptr); }
+
   void precede(void* stream) override {
     const ContextScope scope(gpu_.context());
     check(cuStreamWaitEvent(static_cast<CUstream>(stream), record_event().get(), 0), "ordering two streams");

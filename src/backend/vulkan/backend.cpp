@@ -45,6 +45,7 @@ class VulkanBackend final : public Backend {
 
   Target target() const override { return context_.adapter.target(); }
   std::string description() const override { return context_.adapter.description(); }
+  bool is_software() const override { return context_.adapter.is_software(); }
 
   bool beats_cpu() const override {
     const GlslFeatures& features = context_.features;
