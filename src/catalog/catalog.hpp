@@ -14,10 +14,18 @@ struct KnownAnswer {
   std::vector<std::string_view> refused_by{};  ///< The strategies that do not take it.
 };
 
+/// What a random trial may change in a problem, which then still has an exact answer.
+enum class Freedom : u8 {
+  fixed,
+  any_type,         ///< The type of the input, and of what the output holds beforehand.
+  any_accumulation  ///< That, the built-in operator, the direction, and whether a scan is exclusive.
+};
+
 /// Random problems of one kind. Their floats are small whole numbers, so sums are exact in any order.
 struct Family {
   std::string name;
   std::function<Problem(std::size_t size, std::mt19937_64& random)> make;
+  Freedom freedom;
   bool every_size = false;                     ///< Otherwise just a short size and one of several tiles.
   std::vector<std::string_view> refused_by{};  ///< The strategies that do not take them, or would take too long.
 };

@@ -84,13 +84,8 @@ class Series {
   void vary(Problem& problem) {
     problem.offset = offset_;
     dynamic::Keywords& keywords = problem.keywords;
-    if (!type_ || keywords.monoid) return;
-    const std::string_view name = variant_.operation.name;
-    const bool accumulates = name == "scan" || name == "reduce";
-    const bool needs_its_type = keywords.op || keywords.bits || keywords.bins || problem.arrays[Role::edges] ||
-                                problem.arrays[Role::queries] || name == "popcount";
-    if (!accumulates && needs_its_type) return;
-
+    if (!type_ || family_->freedom == Freedom::fixed) return;
+    const bool accumulates = family_->freedom == Freedom::any_accumulation;
     problem.arrays[Role::x] = retyped(*problem.arrays[Role::x], *type_, accumulates ? 2 : 200);
     if (problem.out) problem.out = retyped(*problem.out, *type_, 200);
     changes_ = fmt::format(" as {}", name_of(*type_));

@@ -11,6 +11,7 @@ namespace {
 
 using dynamic::Keywords;
 using dynamic::Number;
+using enum Freedom;
 using Random = std::mt19937_64;
 using Numbers = std::vector<double>;
 using Make = decltype(Family::make);
@@ -98,20 +99,21 @@ Make beside(const Make& make, Role role, Type type, i64 low, i64 high) {
 /// What scan and reduce have in common. `refused_by` takes no floats, monoids or segments.
 std::vector<Family> accumulations(const std::vector<std::string_view>& refused_by) {
   const Make ordered = flat(Type::u64, {.monoid = references::composition()}), reals = flat(Type::f32);
-  return {{"u32", flat(Type::u32, {.dtype = Type::u32}), true},
-          {"i8, widened", flat(Type::i8, {.init = {Number::of(-7)}})},
-          {"i16 min", flat(Type::i16, {.op = Op::min, .exclusive = true, .reverse = true})},
-          {"f32", reals, false, refused_by},
-          {"not commutative", ordered, false, refused_by},
-          {"by offsets", by_offsets(ordered), false, refused_by},
-          {"rows by offsets", by_offsets(reals, 4), false, refused_by},
-          {"along the last axis", along_axis(reals, 1), false, refused_by},
-          {"along a middle axis", along_axis(ordered, 5), false, refused_by}};
+  return {{"u32", flat(Type::u32, {.dtype = Type::u32}), any_accumulation, true},
+          {"i8, widened", flat(Type::i8, {.init = {Number::of(-7)}}), any_accumulation},
+          {"i16 min", flat(Type::i16, {.op = Op::min, .exclusive = true, .reverse = true}), any_accumulation},
+          {"f32", reals, any_accumulation, false, refused_by},
+          {"not commutative", ordered, fixed, false, refused_by},
+          {"by offsets", by_offsets(ordered), fixed, false, refused_by},
+          {"rows by offsets", by_offsets(reals, 4), any_accumulation, false, refused_by},
+          {"along the last axis", along_axis(reals, 1), any_accumulation, false, refused_by},
+          {"along a middle axis", along_axis(ordered, 5), fixed, false, refused_by}};
 }
 
 Entry scan_entry() {
   std::vector<Family> families = accumulations({});
-  families.push_back({"by keys", beside(flat(Type::f64, {.exclusive = true}), Role::keys, Type::u8, 0, 1)});
+  families.push_back(
+      {"by keys", beside(flat(Type::f64, {.exclusive = true}), Role::keys, Type::u8, 0, 1), any_accumulation});
   return {"scan",
           references::scan,
           {{wrapping({1, 2, 3, 4}), {1, 3, 6, 10}}, {wrapping({most, 1, 2}), {most, 0, 2}}},
@@ -137,13 +139,13 @@ Entry reduce_entry() {
 }
 
 Entry named_entry(std::string_view name, Answer (*reference)(const Problem&), const std::vector<KnownAnswer>& known,
-                  Type type) {
+                  Type type, Freedom freedom = any_type) {
   return {name,
           reference,
           known,
-          {{"flat", sparse(type), true},
-           {"by offsets", by_offsets(sparse(type)), false, {"atomic"}},
-           {"along a middle axis", along_axis(sparse(type), 4), false, {"atomic"}}}};
+          {{"flat", sparse(type), freedom, true},
+           {"by offsets", by_offsets(sparse(type)), freedom, false, {"atomic"}},
+           {"along a middle axis", along_axis(sparse(type), 4), freedom, false, {"atomic"}}}};
 }
 
 Entry compaction_entry(std::string_view name, Answer (*reference)(const Problem&), const Numbers& result) {
@@ -152,8 +154,8 @@ Entry compaction_entry(std::string_view name, Answer (*reference)(const Problem&
   return {name,
           reference,
           {{odd_bytes, result}},
-          {{"u32", beside(flat(Type::u32), Role::keep, Type::boolean, 0, 1), true},
-           {"f64", beside(flat(Type::f64), Role::keep, Type::i32, -3, 3)}}};
+          {{"u32", beside(flat(Type::u32), Role::keep, Type::boolean, 0, 1), any_type, true},
+           {"f64", beside(flat(Type::f64), Role::keep, Type::i32, -3, 3), any_type}}};
 }
 
 Entry bincount_entry() {
@@ -174,16 +176,17 @@ Entry bincount_entry() {
            {in_four({0, 1, 99, 2, 3, 100}), {1, 1, 1, 1}},
            {in_four({2, 2, 2, 2, 2}), {0, 0, 5, 0}},
            {in_four({}), {0, 0, 0, 0}}},
-          {{"9 bins", in_bins(9), true},
-           {"several windows", in_bins(70'000), false, {"lane_per_bin"}},
-           {"more bins than fit on chip", in_bins(300'000), false, {"lane_per_bin"}},
-           {"weighted", beside(in_bins(7), Role::weights, Type::f32, -2, 2)},
+          {{"9 bins", in_bins(9), fixed, true},
+           {"several windows", in_bins(70'000), fixed, false, {"lane_per_bin"}},
+           {"more bins than fit on chip", in_bins(300'000), fixed, false, {"lane_per_bin"}},
+           {"weighted", beside(in_bins(7), Role::weights, Type::f32, -2, 2), fixed},
            {"weighted, deterministic",
             beside(in_bins(999, true), Role::weights, Type::f32, -2, 2),
+            fixed,
             false,
             {"private_copies", "global_atomics", "lane_per_bin"}},
-           {"along an axis", along_axis(in_bins(3), 2)},
-           {"accumulated", accumulating}}};
+           {"along an axis", along_axis(in_bins(3), 2), fixed},
+           {"accumulated", accumulating, fixed}}};
 }
 
 Entry histogram_entry() {
@@ -194,8 +197,8 @@ Entry histogram_entry() {
   return {"histogram",
           references::histogram,
           {{on(words({2, 6, 7, 2, 3, 0, 2, 2, 6, 999}), {.bins = 7, .range = Range{0, 12}}), {1, 5, 0, 2, 1, 0, 0}}},
-          {{"even bins", flat(Type::i8, {.bins = 11, .range = Range{-100.5, 77}}), true},
-           {"edges, weighted", beside(by_edges, Role::weights, Type::i16, -5, 5)}}};
+          {{"even bins", flat(Type::i8, {.bins = 11, .range = Range{-100.5, 77}}), fixed, true},
+           {"edges, weighted", beside(by_edges, Role::weights, Type::i16, -5, 5), fixed}}};
 }
 
 /// Floats with many ties, both zeros, both infinities, and NaNs of both signs.
@@ -229,14 +232,14 @@ Entry sort_entry() {
   for (std::size_t i = 0; i < rising.size(); ++i)
     rising[i] = static_cast<double>(i), shuffled[i] = static_cast<double>(7919 * i % 4099);
   const std::vector<std::string_view> forced{"chained", "reduce_then_scan"};
-  return {
-      "sort",
-      references::sort,
-      {{on(words({3, 1, most, 1, 5})), {1, 1, 3, 5, most}}, {on(words({})), {}}, {on(words(shuffled)), rising}},
-      {{"u32", flat(Type::u32), true, forced},
-       {"f32 pairs, descending", beside(awkward(Type::f32, {.descending = true}), Role::values, Type::u16, 0, 65535)},
-       {"the top bits of i64", flat(Type::i64, {.bits = BitRange{53, 64}}), false, forced},
-       {"by offsets", by_offsets(flat(Type::i16)), false, forced}}};
+  return {"sort",
+          references::sort,
+          {{on(words({3, 1, most, 1, 5})), {1, 1, 3, 5, most}}, {on(words({})), {}}, {on(words(shuffled)), rising}},
+          {{"u32", flat(Type::u32), any_type, true, forced},
+           {"f32 pairs, descending",
+            beside(awkward(Type::f32, {.descending = true}), Role::values, Type::u16, 0, 65535), any_type},
+           {"the top bits of i64", flat(Type::i64, {.bits = BitRange{53, 64}}), fixed, false, forced},
+           {"by offsets", by_offsets(flat(Type::i16)), any_type, false, forced}}};
 }
 
 Entry argsort_entry() {
@@ -244,9 +247,10 @@ Entry argsort_entry() {
   return {"argsort",
           references::argsort,
           {{on(HostArray::of(Type::f32, special)), {5, 1, 4, 6, 2, 0, 3}}},
-          {{"f32", awkward(Type::f32)},
+          {{"f32", awkward(Type::f32), any_type},
            {"along a middle axis",
             along_axis(awkward(Type::f16, {.descending = true}), 2),
+            any_type,
             false,
             {"chained", "reduce_then_scan"}}}};
 }
@@ -262,8 +266,8 @@ Entry top_k_entry() {
   return {"top_k",
           references::top_k,
           {{on(HostArray::of(Type::f32, Numbers{3, 9, 4, 9}), {.k = 3}), {9, 9, 4, 1, 3, 2}}},
-          {{"f32", best(awkward(Type::f32), 7)},
-           {"the least along the last axis", best(along_axis(flat(Type::i8, {.smallest = true}), 1), 16)}}};
+          {{"f32", best(awkward(Type::f32), 7), any_type},
+           {"the least along the last axis", best(along_axis(flat(Type::i8, {.smallest = true}), 1), 16), any_type}}};
 }
 
 Entry reduce_by_key_entry() {
@@ -275,8 +279,8 @@ Entry reduce_by_key_entry() {
   return {"reduce_by_key",
           references::reduce_by_key,
           {{with(on(words({7, 7, 8, 7})), Role::values, words({1, 2, 3, 4})), {7, 8, 7, 3, 3, 4}}},
-          {{"u32", beside(in_runs(flat(Type::u32)), Role::values, Type::u32, 0, 1 << 30), true},
-           {"not commutative", with_maps, false, {"one_group"}}}};
+          {{"u32", beside(in_runs(flat(Type::u32)), Role::values, Type::u32, 0, 1 << 30), any_type, true},
+           {"not commutative", with_maps, fixed, false, {"one_group"}}}};
 }
 
 Entry searchsorted_entry() {
@@ -287,12 +291,13 @@ Entry searchsorted_entry() {
       return with(problem, Role::queries, *queries(size / 2 + 1, random).arrays[Role::x]);
     };
   };
-  return {"searchsorted",
-          references::searchsorted,
-          {{with(on(words({10, 20, 20, 30})), Role::queries, words({20, 25, 5, 99})), {1, 3, 0, 4}},
-           {with(on(words({})), Role::queries, words({7})), {0}}},
-          {{"u32", among(flat(Type::u32), flat(Type::u32))},
-           {"f64 in f32, from the right", among(awkward(Type::f32, {.side = Side::right}), awkward(Type::f64))}}};
+  return {
+      "searchsorted",
+      references::searchsorted,
+      {{with(on(words({10, 20, 20, 30})), Role::queries, words({20, 25, 5, 99})), {1, 3, 0, 4}},
+       {with(on(words({})), Role::queries, words({7})), {0}}},
+      {{"u32", among(flat(Type::u32), flat(Type::u32)), fixed},
+       {"f64 in f32, from the right", among(awkward(Type::f32, {.side = Side::right}), awkward(Type::f64)), fixed}}};
 }
 
 Entry repeat_entry() {
@@ -306,7 +311,7 @@ Entry repeat_entry() {
           references::repeat,
           {{with(on(words({7, 8, 9})), Role::counts, words({2, 0, 1})), {7, 7, 9}},
            {with(on(words({})), Role::counts, words({})), {}}},
-          {{"u32", uneven}}};
+          {{"u32", uneven, any_type}}};
 }
 
 /// A few indices lie on either side of the bounds.
@@ -331,18 +336,20 @@ Entry scatter_entry() {
                 noise(Type::u16, {size}, random));
   };
   const std::vector<std::string_view> forced{"direct", "by_window"};
-  return {"scatter",
-          references::scatter,
-          {{into_zeros({10, 20, 30, 40}, {3, 0, 2, 1}, 4), {20, 40, 30, 10}},
-           {into_zeros({1, 2, 3}, {0, 0, 0}, 1), {3}},
-           {into_zeros({7, 8}, {1, 3}, 5), {0, 7, 0, 8, 0}},
-           {into_zeros({1}, {most}, 2), {0, 0}}},
-          {{"the last wins", indexed(Type::u32, {}, 1, true), true},
-           {"unique", permuting},
-           {"rows, added", indexed(Type::f32, {.op = Op::add}, 3, true)},
-           {"f64 max", indexed(Type::f64, {.op = Op::max}, 1, true)},
-           {"rows, deterministic", indexed(Type::f32, {.op = Op::add, .deterministic = true}, 3, true), false, forced},
-           {"not commutative", indexed(Type::u64, {.monoid = references::composition()}, 1, true), false, forced}}};
+  return {
+      "scatter",
+      references::scatter,
+      {{into_zeros({10, 20, 30, 40}, {3, 0, 2, 1}, 4), {20, 40, 30, 10}},
+       {into_zeros({1, 2, 3}, {0, 0, 0}, 1), {3}},
+       {into_zeros({7, 8}, {1, 3}, 5), {0, 7, 0, 8, 0}},
+       {into_zeros({1}, {most}, 2), {0, 0}}},
+      {{"the last wins", indexed(Type::u32, {}, 1, true), any_type, true},
+       {"unique", permuting, any_type},
+       {"rows, added", indexed(Type::f32, {.op = Op::add}, 3, true), fixed},
+       {"f64 max", indexed(Type::f64, {.op = Op::max}, 1, true), fixed},
+       {"rows, deterministic", indexed(Type::f32, {.op = Op::add, .deterministic = true}, 3, true), fixed, false,
+        forced},
+       {"not commutative", indexed(Type::u64, {.monoid = references::composition()}, 1, true), fixed, false, forced}}};
 }
 
 std::vector<Entry> make_entries() {
@@ -350,13 +357,13 @@ std::vector<Entry> make_entries() {
   return {scan_entry(),
           reduce_entry(),
           named_entry("count_nonzero", references::count_nonzero, {{flags, {3}}}, Type::f32),
-          named_entry("popcount", references::popcount, {{on(words({15, most})), {36}}}, Type::u32),
+          named_entry("popcount", references::popcount, {{on(words({15, most})), {36}}}, Type::u32, fixed),
           named_entry("any", references::any, {{flags, {1}}, {nothing, {0}}}, Type::u8),
           named_entry("all", references::all, {{flags, {0}}, {nothing, {1}}}, Type::u8),
           named_entry("argmin", references::argmin, {{ties, {1}}}, Type::f32),
           named_entry("argmax", references::argmax, {{ties, {0}}}, Type::i16),
           compaction_entry("select", references::select, {11, 12, 13}),
-          {"nonzero", references::nonzero, {{flags, {0, 2, 3}}}, {{"u8", sparse(Type::u8), true}}},
+          {"nonzero", references::nonzero, {{flags, {0, 2, 3}}}, {{"u8", sparse(Type::u8), any_type, true}}},
           compaction_entry("partition", references::partition, {11, 12, 13, 10, 3}),
           bincount_entry(),
           histogram_entry(),
@@ -367,23 +374,23 @@ std::vector<Entry> make_entries() {
           {"run_lengths",
            references::run_lengths,
            {{on(words({7, 7, 8, 7})), {7, 8, 7, 2, 1, 1}}},
-           {{"u32", in_runs(flat(Type::u32))}}},
+           {{"u32", in_runs(flat(Type::u32)), any_type}}},
           {"unique",
            references::unique,
            {{on(HostArray::of(Type::f32, Numbers{3, 1, 3, 2})), {1, 2, 3}}},
-           {{"f32", awkward(Type::f32)}}},
+           {{"f32", awkward(Type::f32), any_type}}},
           searchsorted_entry(),
           repeat_entry(),
           scatter_entry(),
           {"gather",
            references::gather,
            {{with(on(words({10, 20, 30, 40})), Role::indices, words({3, 0, 2, 1})), {40, 10, 30, 20}}},
-           {{"u32", indexed(Type::u32, {}, 1, false), true},
-            {"rows", indexed(Type::f16, {.fill = {Number::of(9)}}, 3, false)}}},
+           {{"u32", indexed(Type::u32, {}, 1, false), any_type, true},
+            {"rows", indexed(Type::f16, {.fill = {Number::of(9)}}, 3, false), any_type}}},
           {"copy",
            references::copy,
            {{on(words({1, 257}), {.dtype = Type::u8}), {1, 1}}},
-           {{"i32 to f64", flat(Type::i32, {.dtype = Type::f64}), true}}}};
+           {{"i32 to f64", flat(Type::i32, {.dtype = Type::f64}), any_type, true}}}};
 }
 
 }  // namespace
