@@ -67,7 +67,7 @@ void call_on_outlines(const CallFlags& flags, const Device& device) {
   for (const Role role : dynamic::roles) {
     if (outlines[role]) request.operands[role] = dynamic::Operand::of(tensor(*outlines[role]));
   }
-  if (operation.name == "scatter") {
+  if (operation.updates) {
     const std::size_t size = flags.size ? parse_count(*flags.size, "--size") : rows;
     const Outline slots = flags.base ? outline_of(*flags.base, {}) : slots_for(x, outlines[Role::indices]->shape, size);
     request.out = {tensor({request.keywords.dtype.value_or(slots.type), slots.shape})};

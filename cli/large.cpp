@@ -119,7 +119,7 @@ catalog::Answer solve_streamed(const CallFlags& flags, const catalog::Problem& p
 
   require_outputs(flags, 1);
   PieceWriter writer(flags.outputs[0], call.result_type(),
-                     operation.ends_at_count ? std::nullopt : std::optional(x.size), problem.keywords.reverse);
+                     operation.ends_at_count() ? std::nullopt : std::optional(x.size), problem.keywords.reverse);
   const bool shares_terminal = writer.is_terminal();
   call.run([&](std::size_t first, const void* items, std::size_t count) {
     if (shares_terminal) bar.erase();

@@ -72,7 +72,7 @@ std::optional<std::string> find_fault(const Variant& variant, Problem problem, c
   problem.keywords.strategy = variant.strategy;
   const Answer expected = variant.entry.reference(problem);
   if (known != nullptr && !is_known_answer(expected, *known)) return "the reference misses it";
-  if (defer && variant.operation.ends_at_count) problem.keywords.capacity = expected[0].size() + 1;
+  if (defer && variant.operation.ends_at_count()) problem.keywords.capacity = expected[0].size() + 1;
   return difference(solve(variant.operation, problem, device, defer), expected);
 } catch (const Error& error) {
   return error.what();

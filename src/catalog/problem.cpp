@@ -70,7 +70,7 @@ Answer solve(const dynamic::Operation& operation, const Problem& problem, const 
   } else {
     results = operation(request);
   }
-  if (operation.ends_at_count) {
+  if (operation.ends_at_count()) {
     const std::size_t kept = std::min<u64>(download(results.back()).bits(0), results[0].memory.size);
     results.pop_back();
     for (dynamic::Tensor& tensor : results) tensor = {tensor.memory.slice(0, kept), {kept}};

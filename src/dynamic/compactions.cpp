@@ -28,9 +28,10 @@ Results compact(const Request& request, std::size_t strategy) {
 }  // namespace
 
 std::vector<Operation> compactions() {
-  return {{"select", scan_strategies(), compact<Compaction::select>, Role::keep, true},
-          {"nonzero", scan_strategies(), compact<Compaction::nonzero>, {}, true},
-          {"partition", scan_strategies(), compact<Compaction::partition>, Role::keep}};
+  return {
+      {"select", scan_strategies(), compact<Compaction::select>, Role::keep, Count::ends_results, Streaming::selection},
+      {"nonzero", scan_strategies(), compact<Compaction::nonzero>, {}, Count::ends_results, Streaming::positions},
+      {"partition", scan_strategies(), compact<Compaction::partition>, Role::keep, Count::divides_results}};
 }
 
 }  // namespace upsweep::dynamic

@@ -10,6 +10,12 @@ using Names = std::vector<std::string_view>;
 
 inline Names scan_strategies() { return {"automatic", "one_group", "chained", "reduce_then_scan"}; }
 
+/// For an operation that can be streamed, and has no second array or count.
+inline Operation streamed_as(Streaming streaming, Operation operation) {
+  operation.streaming = streaming;
+  return operation;
+}
+
 std::vector<Operation> totals();
 std::vector<Operation> compactions();
 std::vector<Operation> histograms();

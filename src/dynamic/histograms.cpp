@@ -58,7 +58,8 @@ Results histogram(const Request& request, std::size_t strategy) {
 
 std::vector<Operation> histograms() {
   const Names strategies{"automatic", "private_copies", "global_atomics", "lane_per_bin"};
-  return {{"bincount", strategies, bincount}, {"histogram", strategies, histogram}};
+  return {streamed_as(Streaming::bins, {"bincount", strategies, bincount}),
+          streamed_as(Streaming::bins, {"histogram", strategies, histogram})};
 }
 
 }  // namespace upsweep::dynamic

@@ -70,11 +70,11 @@ Results repeat(const Request& request, std::size_t strategy) {
 }  // namespace
 
 std::vector<Operation> keyed_operations() {
-  return {{"reduce_by_key", scan_strategies(), reduce_by_key, Role::values, true},
-          {"run_lengths", scan_strategies(), run_lengths, {}, true},
-          {"unique", scan_strategies(), unique, {}, true},
+  return {{"reduce_by_key", scan_strategies(), reduce_by_key, Role::values, Count::ends_results},
+          {"run_lengths", scan_strategies(), run_lengths, {}, Count::ends_results},
+          {"unique", scan_strategies(), unique, {}, Count::ends_results},
           {"searchsorted", {"automatic"}, searchsorted, Role::queries},
-          {"repeat", scan_strategies(), repeat, Role::counts, true}};
+          {"repeat", scan_strategies(), repeat, Role::counts, Count::ends_results}};
 }
 
 }  // namespace upsweep::dynamic

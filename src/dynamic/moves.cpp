@@ -82,7 +82,11 @@ Results copy(const Request& request, std::size_t /*strategy*/) {
 }  // namespace
 
 std::vector<Operation> moves() {
-  return {{"scatter", {"automatic", "direct", "by_window"}, scatter, Role::indices},
+  return {{.name = "scatter",
+           .strategies = {"automatic", "direct", "by_window"},
+           .run = scatter,
+           .needs = Role::indices,
+           .updates = true},
           {"gather", {"automatic"}, gather, Role::indices},
           {"copy", {"automatic"}, copy}};
 }

@@ -15,10 +15,12 @@ void require_no_truncation(const Types& given, Type slots, std::string_view role
               fmt::format("make the slots floats, or convert the {} to integers first.", role));
 }
 
-Results Operation::operator()(const Request& request) const {
-  const std::string& strategy = request.keywords.strategy;
-  return run(request, strategy.empty() ? 0 : choice_named(strategy, strategies, fmt::format("strategy of {}", name)));
+std::size_t Operation::strategy_of(const Keywords& keywords) const {
+  if (keywords.strategy.empty()) return 0;
+  return choice_named(keywords.strategy, strategies, fmt::format("strategy of {}", name));
 }
+
+Results Operation::operator()(const Request& request) const { return run(request, strategy_of(request.keywords)); }
 
 std::span<const Operation> operations() {
   static const std::vector<Operation> all = [] {

@@ -11,10 +11,6 @@ using detail::Call;
 using detail::Chunk;
 using detail::Memory;
 
-bool is_one_of(const Operation& operation, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, operation.name) > 0;
-}
-
 /// In which sums of `type` go from chunk to chunk.
 const Layout& wide_layout(Type type) { return layout_for({is_half(type) ? Type::f32 : type}); }
 
@@ -28,19 +24,12 @@ void convert(const Memory& from, const Memory& to) {
   detail::run_copy(to.device, to.size, [&](Call& call) { call.read(from), call.write(to); });
 }
 
-template <class Strategy>
-Strategy forced_strategy(const Operation& operation, const Keywords& keywords) {
-  const std::string& name = keywords.strategy;
-  return static_cast<Strategy>(name.empty() ? 0 : choice_named(name, operation.strategies, "strategy"));
-}
-
 }  // namespace
 
-bool streams_results(const Operation& operation) { return is_one_of(operation, {"scan", "select", "nonzero"}); }
+bool streams(const Operation& operation) { return operation.streaming != Streaming::none; }
 
-bool streams(const Operation& operation) {
-  return streams_results(operation) ||
-         is_one_of(operation, {"reduce", "count_nonzero", "popcount", "any", "all", "bincount", "histogram"});
+bool streams_results(const Operation& operation) {
+  return operation.streaming == Streaming::scan || (streams(operation) && operation.ends_at_count());
 }
 
 StreamedRequest::StreamedRequest(const Operation& operation, Request request, const ByRole<HostTensor>& inputs,
@@ -80,18 +69,18 @@ std::size_t StreamedRequest::run(const detail::Consume& consume) const {
     if (first < room) consume(first, items, std::min(count, room - first));
   };
   const detail::Drain drain{
-      .layout = of_nothing_.memory.layout, .consume = within_room, .counted = operation_.ends_at_count};
-  if (operation_.name == "scan") {
+      .layout = of_nothing_.memory.layout, .consume = within_room, .counted = operation_.ends_at_count()};
+  if (operation_.streaming == Streaming::scan) {
     detail::Carry carry = start_carry(feed_.device, keywords.op.value_or(Op::add), result_type(), keywords.init);
     return pump(feed_, drain, [&](const Chunk& chunk) {
       carry.scan([&](Call& call) { call.read(chunk.inputs[0]); }, *chunk.output, keywords.exclusive, keywords.reverse,
-                 forced_strategy<ScanStrategy>(operation_, keywords));
+                 static_cast<ScanStrategy>(operation_.strategy_of(keywords)));
     });
   }
   const auto compact = [&](const Chunk& chunk) {
     Request request = on(chunk);
     // The positions that nonzero gives would start again with each chunk.
-    if (operation_.name == "nonzero") {
+    if (operation_.streaming == Streaming::positions) {
       const auto positions = counting<i64>(chunk.size, static_cast<i64>(chunk.first));
       request.operands[Role::keep] = std::exchange(
           request.operands[Role::x], Operand{{Type::i64}, {chunk.size}, [=](Call& call) { positions.describe(call); }});
@@ -101,16 +90,16 @@ std::size_t StreamedRequest::run(const detail::Consume& consume) const {
   return std::min(pump(feed_, drain, compact), room);
 }
 
-Tensor StreamedRequest::run() const { return is_one_of(operation_, {"bincount", "histogram"}) ? counts() : total(); }
+Tensor StreamedRequest::run() const { return operation_.streaming == Streaming::bins ? counts() : total(); }
 
 Tensor StreamedRequest::total() const {
   const Keywords& keywords = request_.keywords;
-  const Op op = operation_.name == "all" ? Op::bit_and : keywords.op.value_or(Op::add);
+  const Op op = operation_.streaming == Streaming::product ? Op::mul : keywords.op.value_or(Op::add);
   detail::Carry carry = start_carry(feed_.device, op, result_type(), keywords.init);
   pump(feed_, {}, [&](const Chunk& chunk) {
-    if (operation_.name == "reduce") {
+    if (operation_.streaming == Streaming::reduce) {
       return carry.reduce([&](Call& call) { call.read(chunk.inputs[0]); },
-                          forced_strategy<ReduceStrategy>(operation_, keywords));
+                          static_cast<ReduceStrategy>(operation_.strategy_of(keywords)));
     }
     carry.reduce(Operand::of(operation_(on(chunk))[0]).describe);
   });

@@ -52,14 +52,15 @@ Results named_reduction(const Request& request, std::size_t strategy) {
 
 std::vector<Operation> totals() {
   const Names reductions{"automatic", "tree", "atomic"};
-  return {{"scan", scan_strategies(), scan},
-          {"reduce", reductions, reduce},
-          {"count_nonzero", reductions, named_reduction<Reduction::count_nonzero, Type::i64>},
-          {"popcount", reductions, named_reduction<Reduction::popcount, Type::i64>},
-          {"any", reductions, named_reduction<Reduction::any, Type::boolean>},
-          {"all", reductions, named_reduction<Reduction::all, Type::boolean>},
-          {"argmin", {"automatic", "tree"}, named_reduction<Reduction::argmin, Type::i64>},
-          {"argmax", {"automatic", "tree"}, named_reduction<Reduction::argmax, Type::i64>}};
+  return {
+      streamed_as(Streaming::scan, {"scan", scan_strategies(), scan}),
+      streamed_as(Streaming::reduce, {"reduce", reductions, reduce}),
+      streamed_as(Streaming::sum, {"count_nonzero", reductions, named_reduction<Reduction::count_nonzero, Type::i64>}),
+      streamed_as(Streaming::sum, {"popcount", reductions, named_reduction<Reduction::popcount, Type::i64>}),
+      streamed_as(Streaming::sum, {"any", reductions, named_reduction<Reduction::any, Type::boolean>}),
+      streamed_as(Streaming::product, {"all", reductions, named_reduction<Reduction::all, Type::boolean>}),
+      {"argmin", {"automatic", "tree"}, named_reduction<Reduction::argmin, Type::i64>},
+      {"argmax", {"automatic", "tree"}, named_reduction<Reduction::argmax, Type::i64>}};
 }
 
 }  // namespace upsweep::dynamic
