@@ -37,9 +37,7 @@ Outline outline_of(const std::string& word, const ReadOptions& options) {
 void call_on_outlines(const CallFlags& flags, const Device& device) {
   dynamic::Request request{.device = device, .keywords = flags.parse()};
   const auto tensor = [&](const Outline& outline) {
-    return dynamic::Tensor{
-        detail::Memory::allocate(device, dynamic::layout_for({outline.type}), dynamic::size_of(outline.shape)),
-        outline.shape};
+    return dynamic::Tensor::allocate(device, outline.type, outline.shape);
   };
   const dynamic::Operation& operation = dynamic::operation_named(flags.operation);
   const dynamic::ByRole<std::string> paths = flags.paths();

@@ -2,7 +2,6 @@
 // the bins however many ranks there are, and each sum is made once.
 #include <fmt/core.h>
 
-#include "array/memory.hpp"
 #include "collective.hpp"
 
 namespace upsweep::detail {

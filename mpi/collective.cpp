@@ -107,10 +107,6 @@ Bytes download(const Memory& memory) {
   return bytes;
 }
 
-void copy_memory(const Memory& from, const Memory& to) {
-  if (from.size > 0) run_copy(to.device, from.size, [&](Call& call) { call.read(from), call.write(to); });
-}
-
 void refuse_option(bool given, std::string_view operation, std::string_view option) {
   if (!given) return;
   refuse(fmt::format("mpi::{} does not take `{}`", operation, option),

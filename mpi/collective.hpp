@@ -2,7 +2,7 @@
 // operations of one device, in an order that MPI has no say in.
 #pragma once
 
-#include "base/scalars.hpp"
+#include "array/memory.hpp"
 #include "ranks.hpp"
 #include "upsweep/mpi/operation.hpp"
 
@@ -55,7 +55,6 @@ std::vector<Memory> split(const Memory& memory, const Lengths& starts);
 /// Waits, if there is a count on the device.
 std::size_t length_of(const Extent& extent);
 Bytes download(const Memory& memory);
-void copy_memory(const Memory& from, const Memory& to);
 
 /// Throws if an option is `given` that has no meaning across ranks.
 void refuse_option(bool given, std::string_view operation, std::string_view option);

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "array/memory.hpp"
 #include "base/refuse.hpp"
-#include "base/shared_object.hpp"
 #include "nodes.hpp"
 
 namespace upsweep::python {
@@ -17,9 +17,8 @@ bool Session::is_here(const Foreign& array) const {
 }
 
 detail::Memory Session::find(const Foreign& array, bool has_values) {
-  static const auto& no_owner = *new detail::Shared(new detail::SharedObject);
   const Layout& layout = dynamic::layout_for({array.type});
-  if (is_here(array)) return {place_.device, &layout, no_owner, array.lowest, array.span};
+  if (is_here(array)) return detail::unowned(place_.device, layout, array.lowest, array.span);
   for (const auto& [original, memory] : copies_) {
     if (original == array.lowest && memory.size == array.span && memory.layout == &layout) return memory;
   }

@@ -21,8 +21,7 @@ Memory memory_of_caller(const Device& device, const Layout& layout, const void* 
   if (const u32 word = size_of(word_type(layout)); reinterpret_cast<std::uintptr_t>(address) % word != 0)
     refuse(fmt::format("elements at {} do not start at a multiple of {} bytes", address, word),
            "copy them into an Array.");
-  static const auto& no_owner = *new Shared(new SharedObject);
-  return {device, &layout, no_owner, const_cast<void*>(address), size};
+  return unowned(device, layout, const_cast<void*>(address), size);
 }
 
 Device adopt(int index, void* stream, std::pmr::memory_resource* memory) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shared_object.hpp"
 #include "runtime/plan.hpp"
 #include "upsweep/array/array.hpp"
 
@@ -21,6 +22,15 @@ inline bool is_aligned(const Region& region, u32 alignment) {
 
 /// Takes over what the device has given out, and releases it in the end.
 Memory memory_at(const Device& device, const Layout& layout, void* address, std::size_t size);
+
+/// Memory that stays its owner's. Nothing is checked.
+inline Memory unowned(const Device& device, const Layout& layout, void* address, std::size_t size) {
+  static const auto& no_owner = *new Shared(new SharedObject);
+  return {device, &layout, no_owner, address, size};
+}
+
+/// Casts each element.
+void copy_memory(const Memory& from, const Memory& to);
 
 /// Says that a call on `device` uses `memory`. Throws unless it is there.
 void use_on(const Memory& memory, const Device& device);

@@ -13,6 +13,10 @@ void run_copy(const Device& device, std::size_t size, Walk walk) {
   call.run([&](const CallParts& parts) { return copy_program(device.target(), parts.sources[0], parts.sinks[0]); });
 }
 
+void copy_memory(const Memory& from, const Memory& to) {
+  if (from.size > 0) run_copy(to.device, from.size, [&](Call& call) { call.read(from), call.write(to); });
+}
+
 void run_scan(const Device& device, const Extent& input, bool exclusive, bool reverse, const Cuts& cuts,
               ScanStrategy strategy, Walk walk) {
   cuts.check(input);

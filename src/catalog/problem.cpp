@@ -14,10 +14,10 @@ std::size_t bytes_of(Type type, const Shape& shape) {
 
 }  // namespace
 
-dynamic::Tensor upload(const HostArray& array, const Device& device) {
-  const auto memory = detail::Memory::allocate(device, dynamic::layout_for({array.type}), array.size());
-  memory.upload(array.bytes.data(), array.size());
-  return {memory, array.shape};
+dynamic::Tensor upload(const HostArray& array, const Device& device, std::size_t offset) {
+  dynamic::Tensor tensor = dynamic::Tensor::allocate(device, array.type, array.shape, offset);
+  tensor.memory.upload(array.bytes.data(), array.size());
+  return tensor;
 }
 
 HostArray download(const dynamic::Tensor& tensor) {
@@ -44,15 +44,13 @@ void HostArray::set(std::size_t index, u64 bits) {
 Answer solve(const dynamic::Operation& operation, const Problem& problem, const Device& device, const Defer& defer) {
   dynamic::Request request{.device = device, .keywords = problem.keywords};
   request.allocate = [&](Type type, const Shape& shape) {
-    const std::size_t size = dynamic::size_of(shape);
-    return detail::Memory::allocate(device, dynamic::layout_for({type}), problem.offset + size)
-        .slice(problem.offset, size);
+    return dynamic::Tensor::allocate(device, type, shape, problem.offset).memory;
   };
   std::vector<std::pair<const HostArray*, detail::Memory>> given;
   const auto place = [&](const HostArray& array) {
-    dynamic::Tensor tensor{request.allocate(array.type, array.shape), array.shape};
     const bool later = defer && !problem.keywords.unique;
-    tensor.memory.upload(later ? HostArray(array.type, array.shape).bytes.data() : array.bytes.data(), array.size());
+    dynamic::Tensor tensor = later ? upload(HostArray(array.type, array.shape), device, problem.offset)
+                                   : upload(array, device, problem.offset);
     given.emplace_back(&array, tensor.memory);
     return tensor;
   };

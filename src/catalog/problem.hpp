@@ -38,7 +38,7 @@ struct HostArray {
   std::vector<std::byte> bytes;
 };
 
-dynamic::Tensor upload(const HostArray& array, const Device& device);
+dynamic::Tensor upload(const HostArray& array, const Device& device, std::size_t offset = 0);
 HostArray download(const dynamic::Tensor& tensor);
 
 struct Problem {
@@ -54,7 +54,7 @@ using Answer = std::vector<HostArray>;
 /// the real arrays. Indices that are promised to be unique are real throughout.
 using Defer = std::function<std::function<void()>(const std::function<void()>& call)>;
 
-/// Results that end at a count are cut there. That of partition is followed by its count.
+/// Results that end at a count are cut there. Any other count follows them.
 Answer solve(const dynamic::Operation& operation, const Problem& problem, const Device& device,
              const Defer& defer = {});
 

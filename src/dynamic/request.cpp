@@ -27,6 +27,11 @@ const Layout& layout_for(const Types& types) {
   return found != known.end() ? found->second : known.emplace(types, Layout::of(types)).first->second;
 }
 
+Tensor Tensor::allocate(const Device& device, Type type, const Shape& shape, std::size_t offset) {
+  const std::size_t size = size_of(shape);
+  return {detail::Memory::allocate(device, layout_for({type}), offset + size).slice(offset, size), shape};
+}
+
 Operand Operand::of(const Tensor& tensor) {
   return {{tensor.type()}, tensor.shape, [memory = tensor.memory](detail::Call& call) { call.read(memory); }};
 }

@@ -27,6 +27,9 @@ const Layout& layout_for(const Types& types);
 
 /// Scalars on a device, in row-major order.
 struct Tensor {
+  /// Uninitialised, and `offset` elements past an aligned address.
+  static Tensor allocate(const Device& device, Type type, const Shape& shape, std::size_t offset = 0);
+
   Type type() const { return memory.layout->types[0]; }
 
   detail::Memory memory;

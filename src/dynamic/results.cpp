@@ -24,9 +24,8 @@ Types joined(Types first, const Types& second) {
 }
 
 Tensor allocate(const Request& request, Type type, const Shape& shape) {
-  return {request.allocate ? request.allocate(type, shape)
-                           : detail::Memory::allocate(request.device, layout_for({type}), size_of(shape)),
-          shape};
+  return request.allocate ? Tensor{request.allocate(type, shape), shape}
+                          : Tensor::allocate(request.device, type, shape);
 }
 
 Results outputs(const Request& request, const Types& types, const Shape& shape, bool flat) {

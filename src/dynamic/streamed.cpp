@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/memory.hpp"
 #include "dynamic/arguments.hpp"
 
 namespace upsweep::dynamic {
@@ -18,10 +19,6 @@ detail::Carry start_carry(const Device& device, Op op, Type type, const std::vec
   const auto describe = [op, type](Call& call) { call.combine(op, layout_for({type})); };
   if (init.empty()) return {device, wide_layout(type), describe, {}};
   return {device, wide_layout(type), describe, Constant(init, {type}, "init")};
-}
-
-void convert(const Memory& from, const Memory& to) {
-  detail::run_copy(to.device, to.size, [&](Call& call) { call.read(from), call.write(to); });
 }
 
 }  // namespace
@@ -103,7 +100,7 @@ Tensor StreamedRequest::total() const {
     }
     carry.reduce(Operand::of(operation_(on(chunk))[0]).describe);
   });
-  convert(carry.total(), of_nothing_.memory);
+  copy_memory(carry.total(), of_nothing_.memory);
   return of_nothing_;
 }
 
@@ -111,7 +108,7 @@ Tensor StreamedRequest::counts() const {
   const Memory& result = of_nothing_.memory;
   const Memory sums =
       is_half(result_type()) ? Memory::allocate(feed_.device, wide_layout(result_type()), result.size) : result;
-  if (is_half(result_type())) convert(result, sums);
+  if (is_half(result_type())) copy_memory(result, sums);
   pump(feed_, {}, [&](const Chunk& chunk) {
     Request request = on(chunk);
     request.out = {{sums, of_nothing_.shape}};
@@ -119,7 +116,7 @@ Tensor StreamedRequest::counts() const {
     request.keywords.dtype.reset();
     operation_(request);
   });
-  if (is_half(result_type())) convert(sums, result);
+  if (is_half(result_type())) copy_memory(sums, result);
   return of_nothing_;
 }
 
