@@ -48,7 +48,7 @@ void run_operation(const CallFlags& flags);
 void emit(const CallFlags& flags, const std::string& language);
 void list_devices();
 /// Returns whether all conform.
-bool check(const Word& device_name, const std::string& filter);
-bool check_at_random(const Word& device_name, const std::string& filter, std::size_t cases, std::size_t seed);
+bool check(const CallFlags& flags, const std::string& filter);
+bool check_at_random(const CallFlags& flags, const std::string& filter, std::size_t cases, std::size_t seed);
 
 }  // namespace upsweep::cli

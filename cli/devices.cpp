@@ -1,6 +1,5 @@
 // Which devices there are, and whether one computes what it should.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <future>
@@ -8,6 +7,7 @@
 
 #include "catalog/differential.hpp"
 #include "commands.hpp"
+#include "progress.hpp"
 
 namespace upsweep::cli {
 namespace {
@@ -41,6 +41,17 @@ std::vector<catalog::Variant> variants_with(const std::string& filter) {
 /// Most of the time goes into compiling, so several calls run at once.
 unsigned checking_threads() { return std::clamp(std::thread::hardware_concurrency(), 2U, 16U); }
 
+Device announce(Device device) {
+  fmt::print("{}: {}\n", device.name(), device.description());
+  std::fflush(stdout);
+  return device;
+}
+
+bool conclude(std::size_t cases, std::size_t failures) {
+  fmt::print("{} of {} cases passed\n", cases - failures, cases);
+  return failures == 0;
+}
+
 }  // namespace
 
 void list_devices() {
@@ -57,10 +68,11 @@ void list_devices() {
   }
 }
 
-bool check(const Word& device_name, const std::string& filter) {
+bool check(const CallFlags& flags, const std::string& filter) {
   const std::vector<catalog::Variant> variants = variants_with(filter);
-  const Device device = device_name ? Device(*device_name) : Device::best();
-  fmt::print("{}: {}\n{:<30}{:>6}\n", device.name(), device.description(), "id", "cases");
+  const Device device = announce(flags.device_to_use());
+  fmt::print("{:<30}{:>6}\n", "id", "cases");
+  std::fflush(stdout);
 
   // Rows come in order, whichever ends first.
   std::vector<std::packaged_task<catalog::Verdict()>> tasks;
@@ -76,33 +88,29 @@ bool check(const Word& device_name, const std::string& filter) {
     });
   }
 
-  const bool watched = isatty(STDERR_FILENO) != 0;
+  StatusLine status;
   std::size_t cases = 0, failures = 0;
   for (std::size_t i = 0; i < variants.size(); ++i) {
-    if (watched) std::fflush(stdout), fmt::print(stderr, "[{}/{}] {}", i + 1, variants.size(), variants[i].id);
+    status.show(fmt::format("[{}/{}] {}", i + 1, variants.size(), variants[i].id));
     const catalog::Verdict verdict = verdicts[i].get();
-    if (watched) std::fputs("\r\033[K", stderr);
+    status.erase();
     print_row(variants[i], verdict);
     cases += verdict.cases, failures += verdict.failures.size();
   }
-  fmt::print("{} of {} cases passed\n", cases - failures, cases);
-  return failures == 0;
+  return conclude(cases, failures);
 }
 
-bool check_at_random(const Word& device_name, const std::string& filter, std::size_t cases, std::size_t seed) {
+bool check_at_random(const CallFlags& flags, const std::string& filter, std::size_t cases, std::size_t seed) {
   const std::vector<catalog::Variant> variants = variants_with(filter);
-  const Device device = device_name ? Device(*device_name) : Device::best();
-  fmt::print("{}: {}\n", device.name(), device.description());
-  std::fflush(stdout);
-  catalog::Trial trial{cases, seed, checking_threads()};
-  if (isatty(STDERR_FILENO) != 0)
-    trial.progress = [&](std::size_t done) { fmt::print(stderr, "\r[{}/{}]", done, cases); };
-  const catalog::Verdict verdict = catalog::try_at_random(variants, device, trial);
-  if (trial.progress) std::fputs("\r\033[K", stderr);
+  const Device device = announce(flags.device_to_use());
+  StatusLine status;
+  const auto progress = [&](std::size_t done) { status.show(fmt::format("[{}/{}]", done, cases)); };
+  const catalog::Verdict verdict =
+      catalog::try_at_random(variants, device, {cases, seed, checking_threads(), progress});
+  status.erase();
   if (!verdict.skipped.empty()) fmt::print("skipped: {}\n", verdict.skipped);
   for (const std::string& failure : verdict.failures) fmt::print("{}\n", indented(failure, 4));
-  fmt::print("{} of {} cases passed\n", verdict.cases - verdict.failures.size(), verdict.cases);
-  return verdict.failures.empty();
+  return conclude(verdict.cases, verdict.failures.size());
 }
 
 }  // namespace upsweep::cli

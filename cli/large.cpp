@@ -112,9 +112,12 @@ catalog::Answer solve_streamed(const CallFlags& flags, const catalog::Problem& p
   }
 
   const detail::HostMemory& x = mapped[Role::x]->memory;
-  ProgressBar bar(x.size, x.layout->size);
-  const dynamic::StreamedRequest call(operation, request, mapped, budget_of(flags),
-                                      [&](std::size_t done) { bar.show(done); });
+  StatusLine bar;
+  const auto progress = [&, start = std::chrono::steady_clock::now()](std::size_t done) {
+    const double share = x.size > 0 ? static_cast<double>(done) / static_cast<double>(x.size) : 1;
+    bar.show(progress_bar(share, x.size * x.layout->size, start));
+  };
+  const dynamic::StreamedRequest call(operation, request, mapped, budget_of(flags), progress);
   if (!dynamic::streams_results(operation)) return {catalog::download(call.run())};
 
   require_outputs(flags, 1);

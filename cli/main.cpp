@@ -167,8 +167,8 @@ int run(std::span<char*> arguments) {
   if (listing->parsed()) return list_devices(), 0;
   if (checking->parsed()) {
     const bool passed =
-        cases ? check_at_random(flags.device, filter, parse_count(*cases, "--random"), parse_count(seed, "--seed"))
-              : check(flags.device, filter);
+        cases ? check_at_random(flags, filter, parse_count(*cases, "--random"), parse_count(seed, "--seed"))
+              : check(flags, filter);
     return passed ? 0 : mismatch_status;
   }
   if (flags.operation.empty()) return std::fputs(app.help().c_str(), stderr), error_status;

@@ -2,30 +2,31 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
+#include <string_view>
 
 namespace upsweep::cli {
 
-/// A bar on standard error if that is a terminal, and otherwise nothing. It leaves no trace.
-class ProgressBar {
+/// A line on standard error if that is a terminal, and otherwise nothing. It leaves no trace.
+class StatusLine {
  public:
-  ProgressBar(std::size_t elements, std::size_t element_bytes);
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { erase(); }
+  StatusLine();
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() { erase(); }
 
-  void show(std::size_t done);
+  /// Replaces the text, at most ten times a second.
+  void show(std::string_view text);
   /// Makes way for other output, until the next show().
   void erase();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  double elements_;
-  double gigabytes_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point drawn_{};
+  std::chrono::steady_clock::time_point drawn_{};
   bool on_terminal_;
   bool visible_ = false;
 };
+
+/// The text of a bar that is `share` full, for work on so many `bytes` that began at `start`.
+std::string progress_bar(double share, std::size_t bytes, std::chrono::steady_clock::time_point start);
 
 }  // namespace upsweep::cli
