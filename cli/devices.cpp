@@ -5,6 +5,7 @@
 #include <future>
 #include <thread>
 
+#include "base/refuse.hpp"
 #include "catalog/differential.hpp"
 #include "commands.hpp"
 #include "progress.hpp"
@@ -32,8 +33,7 @@ std::vector<catalog::Variant> variants_with(const std::string& filter) {
     if (variant.id.find(filter) != std::string::npos) variants.push_back(variant);
   }
   if (variants.empty()) {
-    throw Error(ErrorKind::argument, fmt::format("no id has '{}' in it", filter),
-                "leave --filter out to see them all.");
+    refuse(fmt::format("no id has '{}' in it", filter), "leave --filter out to see them all.");
   }
   return variants;
 }

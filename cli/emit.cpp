@@ -5,6 +5,7 @@
 #include <sstream>
 #include <thread>
 
+#include "base/refuse.hpp"
 #include "catalog/recorder.hpp"
 #include "commands.hpp"
 #include "emit/cuda.hpp"
@@ -100,8 +101,7 @@ void emit(const CallFlags& flags, const std::string& language) {
                         : language == "glsl" ? any_gpu
                                              : Target();
   if (language != "ir" && target.serial != (language == "llvm")) {
-    throw Error(ErrorKind::argument, fmt::format("{} does not run {} code", *flags.device, language),
-                "leave --device out.");
+    refuse(fmt::format("{} does not run {} code", *flags.device, language), "leave --device out.");
   }
   const auto launches = catalog::record(target, [&](const Device& device) { call_on_outlines(flags, device); });
   fmt::print("{}", summary(launches, language == "ir" ? "#" : language == "llvm" ? ";" : "//"));

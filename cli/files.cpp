@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/refuse.hpp"
 #include "npy.hpp"
 #include "text.hpp"
 
@@ -51,9 +52,8 @@ class Contents {
 
 std::size_t count_raw(std::string_view bytes, Type type) {
   if (bytes.size() % size_of(type) != 0) {
-    throw Error(ErrorKind::argument,
-                fmt::format("its {} bytes are not a whole number of {}", bytes.size(), name_of(type)),
-                "the file is truncated, or --raw names the wrong type.");
+    refuse(fmt::format("its {} bytes are not a whole number of {}", bytes.size(), name_of(type)),
+           "the file is truncated, or --raw names the wrong type.");
   }
   return bytes.size() / size_of(type);
 }
@@ -76,8 +76,8 @@ std::runtime_error in_file(const std::string& path, const Error& error) {
 
 void require(bool succeeded, std::string_view verb, const std::string& path) {
   if (succeeded) return;
-  throw Error(
-      ErrorKind::argument, fmt::format("cannot {} {}: {}", verb, path, std::strerror(errno)),
+  refuse(
+      fmt::format("cannot {} {}: {}", verb, path, std::strerror(errno)),
       verb == "read" ? "check the path and its permissions." : "check the folder, its permissions and its free space.");
 }
 

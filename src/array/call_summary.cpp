@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/refuse.hpp"
+
 namespace upsweep::detail {
 
 // clang-format off
@@ -57,8 +59,8 @@ void CallSummary::note(const Lambda& lambda) {
 
   const ir::Kernel& kernel = trace_.kernel();
   if (!kernel.buffers.empty() || !kernel.arguments.empty()) {
-    throw Error(ErrorKind::argument, "a lambda of an operation uses a Buffer, Size or Parameter of a program",
-                "pass arrays and scalars as arguments of map(), and look values up with gathered().");
+    refuse("a lambda of an operation uses a Buffer, Size or Parameter of a program",
+           "pass arrays and scalars as arguments of map(), and look values up with gathered().");
   }
   code_.push_back(kernel.instructions.size());
   for (const ir::Instruction& instruction : kernel.instructions) {
@@ -194,8 +196,8 @@ void CallSummary::unzip(std::size_t count) {
   for (; count > 0; --count, output_sizes_.pop_back()) {
     const std::optional<u64> size = output_sizes_.back();
     if (size && common && size != common) {
-      throw Error(ErrorKind::argument, fmt::format("the outputs of unzip have {} and {} elements", *size, *common),
-                  "make them equal, with slice() if need be.");
+      refuse(fmt::format("the outputs of unzip have {} and {} elements", *size, *common),
+             "make them equal, with slice() if need be.");
     }
     if (size) common = size;
   }
@@ -250,9 +252,8 @@ void CallSummary::require_size(std::size_t output, u64 wanted, std::string_view 
                                std::string_view role) const {
   const u64 size = output_sizes_[output].value_or(wanted);
   if (size == wanted) return;
-  throw Error(ErrorKind::argument,
-              fmt::format("{} writes {} element(s) to its {}, which has {}", operation, wanted, role, size),
-              "pass an array of that length, or a slice() of a longer one.");
+  refuse(fmt::format("{} writes {} element(s) to its {}, which has {}", operation, wanted, role, size),
+         "pass an array of that length, or a slice() of a longer one.");
 }
 
 void CallSummary::require_no_overlap(bool in_place_allowed, std::string_view operation) const {
@@ -264,9 +265,9 @@ void CallSummary::require_no_overlap(bool in_place_allowed, std::string_view ope
       clash |= j != i && overlap(regions[i], *slot.layout, regions[j], *slots[j].layout);
     }
     if (!clash) continue;
-    throw Error(ErrorKind::argument, fmt::format("an output of {} overlaps another of its arrays", operation),
-                in_place_allowed ? "write to a separate array, or to exactly the array that is read in order."
-                                 : "write to a separate array.");
+    refuse(fmt::format("an output of {} overlaps another of its arrays", operation),
+           in_place_allowed ? "write to a separate array, or to exactly the array that is read in order."
+                            : "write to a separate array.");
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/refuse.hpp"
 #include "runtime/runtime.hpp"
 
 namespace upsweep {
@@ -22,8 +23,8 @@ detail::Shared open(std::string_view name) {
   const bool known = kind == "cuda" || kind == "vulkan" ? ordinal >= 0 && parsed == number.data() + number.size()
                                                         : name == "cpu" || name == "check";
   if (!known) {
-    throw Error(ErrorKind::argument, fmt::format("there is no kind of device called '{}'", name),
-                "use cuda, cuda:N, vulkan, vulkan:N, cpu or check.");
+    refuse(fmt::format("there is no kind of device called '{}'", name),
+           "use cuda, cuda:N, vulkan, vulkan:N, cpu or check.");
   }
   const std::string canonical = ordinal == 0 ? kind : fmt::format("{}:{}", kind, ordinal);
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/refuse.hpp"
 #include "upsweep/array/call.hpp"
 
 namespace upsweep::detail {
@@ -10,13 +11,11 @@ Extent common_extent(std::initializer_list<std::optional<Extent>> extents) {
     if (!extent) continue;
     if (!common) common = extent;
     if (extent->size != common->size) {
-      throw Error(ErrorKind::argument,
-                  fmt::format("inputs that are read side by side have {} and {} elements", common->size, extent->size),
-                  "make them equal, with slice() if need be.");
+      refuse(fmt::format("inputs that are read side by side have {} and {} elements", common->size, extent->size),
+             "make them equal, with slice() if need be.");
     }
     if (extent->count && common->count && extent->count->data() != common->count->data()) {
-      throw Error(ErrorKind::argument, "inputs that are read side by side have different counts on the device",
-                  "take() both with one count.");
+      refuse("inputs that are read side by side have different counts on the device", "take() both with one count.");
     }
     if (!common->device) common->device = extent->device;
     if (!common->count) common->count = extent->count;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/refuse.hpp"
 #include "runtime/runtime.hpp"
 
 namespace upsweep::detail {
@@ -17,8 +18,8 @@ struct Allocation final : SharedObject {
 
 void require_length(std::size_t host, std::size_t device) {
   if (host == device) return;
-  throw Error(ErrorKind::argument, fmt::format("the array has {} elements, but the host's span has {}", device, host),
-              "make them equal, with slice() if need be.");
+  refuse(fmt::format("the array has {} elements, but the host's span has {}", device, host),
+         "make them equal, with slice() if need be.");
 }
 
 }  // namespace
@@ -33,10 +34,8 @@ Memory Memory::allocate(const Device& device, const Layout& layout, std::size_t 
 
 Memory Memory::slice(std::size_t first, std::size_t count) const {
   if (first > size || count > size - first) {
-    throw Error(
-        ErrorKind::argument,
-        fmt::format("a slice of {} elements from position {} passes the end of an array of {}", count, first, size),
-        "slice takes a position and a count, not two positions.");
+    refuse(fmt::format("a slice of {} elements from position {} passes the end of an array of {}", count, first, size),
+           "slice takes a position and a count, not two positions.");
   }
   return {device, layout, allocation, static_cast<std::byte*>(address) + first * layout->size, count};
 }
@@ -53,18 +52,17 @@ void Memory::download(void* to, std::size_t count) const {
 
 void Memory::require_one() const {
   if (size == 1) return;
-  throw Error(ErrorKind::argument, fmt::format("an array of {} elements is used as a single value", size),
-              "read it with to_vector(), or slice() one element out.");
+  refuse(fmt::format("an array of {} elements is used as a single value", size),
+         "read it with to_vector(), or slice() one element out.");
 }
 
 void use_on(const Memory& memory, const Device& device) {
   if (memory.device == device) return runtime_of(device).keep_for_script(memory.allocation);
-  throw Error(ErrorKind::argument,
-              fmt::format("the work runs on {}, but one of its arrays is on {}{}", device.name(),
-                          memory.device.name() == device.name() ? "another " : "", memory.device.name()),
-              memory.device.name() == device.name() && device.name().starts_with("cuda")
-                  ? "order the two streams, and pass wrap(device, array.data(), array.size())."
-                  : "move it there with Array(device, array.to_vector()).");
+  refuse(fmt::format("the work runs on {}, but one of its arrays is on {}{}", device.name(),
+                     memory.device.name() == device.name() ? "another " : "", memory.device.name()),
+         memory.device.name() == device.name() && device.name().starts_with("cuda")
+             ? "order the two streams, and pass wrap(device, array.data(), array.size())."
+             : "move it there with Array(device, array.to_vector()).");
 }
 
 }  // namespace upsweep::detail

@@ -3,6 +3,7 @@
 
 #include "array/dispatch.hpp"
 #include "array/segments.hpp"
+#include "base/refuse.hpp"
 
 namespace upsweep::detail {
 
@@ -41,8 +42,7 @@ void run_reduction(const Device& device, const Extent& input, Reduction which, c
   const std::size_t results = cuts.reduced_size(input);
   const bool empty = cuts.axis != nullptr ? cuts.axis->length() == 0 : !cuts.any() && input.size == 0;
   if (empty && (which == Reduction::argmin || which == Reduction::argmax)) {
-    throw Error(ErrorKind::argument, fmt::format("{} was given no elements", names[index]),
-                "test for an empty input first.");
+    refuse(fmt::format("{} was given no elements", names[index]), "test for an empty input first.");
   }
   const auto walk_all = [&](Call& call) { walk(call), describe(call, cuts); };
   const Dispatch call(device, names[index], {static_cast<u64>(strategy)}, walk_all);

@@ -4,6 +4,7 @@
 
 #include "array/dispatch.hpp"
 #include "array/segments.hpp"
+#include "base/refuse.hpp"
 
 namespace upsweep::detail {
 namespace {
@@ -39,9 +40,8 @@ void run_scatter(std::size_t values, std::size_t indices, const Memory& out, con
   require_whole_rows(values, options.row, "the values");
   require_whole_rows(out.size, options.row, "the output");
   if (values / options.row != indices) {
-    throw Error(ErrorKind::argument,
-                fmt::format("scatter was given {} item(s) and {} indices", values / options.row, indices),
-                "pass one index for each value, or for each row of them.");
+    refuse(fmt::format("scatter was given {} item(s) and {} indices", values / options.row, indices),
+           "pass one index for each value, or for each row of them.");
   }
   const ScatterStrategy chosen = tuning::scatter_strategy(
       out.device.target(), {indices, out.size, options.row, out.layout->size, options.op.has_value()},
@@ -58,8 +58,7 @@ void run_scatter(std::size_t values, std::size_t indices, const Memory& out, con
 
 std::size_t gathered_size(const Extent& indices, std::size_t row, bool keeps_count) {
   if (keeps_count && row != 1) {
-    throw Error(ErrorKind::argument, "the count of these indices would not be that of the rows' elements",
-                "pass an output of your own.");
+    refuse("the count of these indices would not be that of the rows' elements", "pass an output of your own.");
   }
   return saturating_product(indices.size, row);
 }

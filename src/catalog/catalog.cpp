@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/refuse.hpp"
+
 namespace upsweep::catalog {
 
 std::vector<Variant> variants(const std::vector<Entry>& known) {
@@ -16,8 +18,8 @@ std::vector<Variant> variants(const std::vector<Entry>& known) {
       const auto applies = [&](const auto& fixture) { return takes(strategy, fixture); };
       if (entry == known.end() || std::ranges::none_of(entry->known, applies) ||
           std::ranges::none_of(entry->families, applies)) {
-        throw Error(ErrorKind::argument, fmt::format("{} has no fixtures", id),
-                    "give it a known answer and a family of problems in src/catalog/entries.cpp.");
+        refuse(fmt::format("{} has no fixtures", id),
+               "give it a known answer and a family of problems in src/catalog/entries.cpp.");
       }
       all.push_back({id, operation, strategy, *entry});
     }

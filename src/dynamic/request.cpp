@@ -8,6 +8,8 @@
 #include <mutex>
 #include <numeric>
 
+#include "base/refuse.hpp"
+
 namespace upsweep::dynamic {
 
 std::size_t size_of(std::span<const std::size_t> shape) {
@@ -50,9 +52,8 @@ Constant::Constant(const std::vector<Number>& numbers, const Types& types, std::
       return visit_type(from, [&]<class T>(T) { return static_cast<long double>(detail::from_bits<T>(value)); });
     };
     if (!is_float(types[i]) && as_real(types[i], bits) != as_real(type, given)) {
-      throw Error(ErrorKind::argument,
-                  fmt::format("{} is {}, which {} cannot hold", role, scalar_to_string(type, given), name_of(types[i])),
-                  "pass a number of that type, or choose another dtype.");
+      refuse(fmt::format("{} is {}, which {} cannot hold", role, scalar_to_string(type, given), name_of(types[i])),
+             "pass a number of that type, or choose another dtype.");
     }
     std::memcpy(&bytes_[layout_->offsets[i]], &bits, upsweep::size_of(types[i]));
   }
@@ -61,8 +62,8 @@ Constant::Constant(const std::vector<Number>& numbers, const Types& types, std::
 std::size_t choice_named(std::string_view name, std::span<const std::string_view> choices, std::string_view what) {
   const auto found = std::ranges::find(choices, name);
   if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
-  throw Error(ErrorKind::argument, fmt::format("there is no {} called '{}'", what, name),
-              fmt::format("use one of {}.", fmt::join(choices, ", ")));
+  refuse(fmt::format("there is no {} called '{}'", what, name),
+         fmt::format("use one of {}.", fmt::join(choices, ", ")));
 }
 
 Op op_named(std::string_view name) { return static_cast<Op>(choice_named(name, op_names, "operator")); }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/refuse.hpp"
+
 namespace upsweep::dynamic {
 
 Type sum_type(Type type) { return is_float(type) ? type : integer_type(8, is_signed(type) || type == Type::boolean); }
@@ -40,9 +42,8 @@ Results outputs(const Request& request, const Types& types, const Shape& shape, 
   }
   for (const Tensor& tensor : results) {
     if (flat ? tensor.memory.size == size_of(shape) : tensor.shape == shape) continue;
-    throw Error(ErrorKind::argument,
-                fmt::format("the result has the shape {}, but out has {}", to_string(shape), to_string(tensor.shape)),
-                "pass an array of the result's shape, or none.");
+    refuse(fmt::format("the result has the shape {}, but out has {}", to_string(shape), to_string(tensor.shape)),
+           "pass an array of the result's shape, or none.");
   }
   return results;
 }

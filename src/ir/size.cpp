@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/refuse.hpp"
 #include "base/scalars.hpp"
 #include "upsweep/base/error.hpp"
 
@@ -56,8 +57,7 @@ Size Size::from_constant(u64 constant) {
 
 Size Size::parameter(std::string name, SizeFacts facts) {
   if (facts.multiple_of == 0) {
-    throw Error(ErrorKind::argument, fmt::format("the size '{}' is declared a multiple of 0", name),
-                "use 1 if nothing is known.");
+    refuse(fmt::format("the size '{}' is declared a multiple of 0", name), "use 1 if nothing is known.");
   }
   return Size(Node{.kind = SizeKind::parameter, .facts = facts, .name = std::move(name), .operands = {}});
 }
@@ -98,8 +98,7 @@ u64 Size::evaluate(std::span<const Size> parameters, std::span<const u64> values
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (same_as(parameters[i])) return values[i];
   }
-  throw Error(ErrorKind::argument, fmt::format("the parameter '{}' has no value", node_->name),
-              "pass {parameter, value} among the arguments.");
+  refuse(fmt::format("the parameter '{}' has no value", node_->name), "pass {parameter, value} among the arguments.");
 }
 
 }  // namespace upsweep

@@ -168,8 +168,8 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
       const auto& list = buffer->storage == ir::Storage::scratch ? plan.scratch : plan.arguments;
       const auto position = static_cast<std::size_t>(std::ranges::find(list, buffer) - list.begin());
       if (buffer->storage == ir::Storage::argument && position == list.size()) {
-        throw Error(ErrorKind::argument, fmt::format("the buffer '{}' has no array", buffer->name),
-                    "pass arrays to an operation as its inputs, not inside its lambdas.");
+        refuse(fmt::format("the buffer '{}' has no array", buffer->name),
+               "pass arrays to an operation as its inputs, not inside its lambdas.");
       }
       step.buffers.push_back({buffer->storage, position});
     }
@@ -217,9 +217,8 @@ void Runtime::as_program(const std::string& name, Callback<> launch) {
 void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span<const u64> parameters) {
   for (const Plan::Step& step : plan.steps) {
     if (const u64 groups = step.groups.evaluate(plan.parameters, parameters); groups > most_groups) {
-      throw Error(ErrorKind::argument,
-                  fmt::format("a launch of {} groups is over the limit of {}", groups, most_groups),
-                  "give each group more of the work.");
+      refuse(fmt::format("a launch of {} groups is over the limit of {}", groups, most_groups),
+             "give each group more of the work.");
     }
   }
   const std::scoped_lock lock(mutex_);
