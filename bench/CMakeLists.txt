@@ -23,10 +23,10 @@ if(TARGET upsweep-cpu)
 endif()
 
 if(has_nvcc)
-  add_library(cub-peers STATIC cub_peers.cu cub_histograms.cu cub_chain.cu cub_keyed.cu cub_segments.cu cub_sort.cu pinned_copy.cu plain_kernels.cu)
+  add_library(cub-peers STATIC cub_peers.cu cub_histograms.cu cub_chain.cu cub_keyed.cu cub_segments.cu cub_sort.cu cub_sweep.cu pinned_copy.cu plain_kernels.cu)
   set_target_properties(cub-peers PROPERTIES CUDA_STANDARD 20)
   target_compile_options(cub-peers PRIVATE -std=c++20 --expt-relaxed-constexpr --extended-lambda) # CMake before 3.25.2 lacks the flag.
-  target_sources(upsweep-bench PRIVATE cuda_suite.cpp cuda_chain.cpp cuda_histograms.cpp cuda_keyed.cpp cuda_scatter.cpp cuda_segments.cpp cuda_sort.cpp cuda_streamed.cpp)
+  target_sources(upsweep-bench PRIVATE cuda_suite.cpp cuda_chain.cpp cuda_histograms.cpp cuda_keyed.cpp cuda_scatter.cpp cuda_segments.cpp cuda_sort.cpp cuda_streamed.cpp cuda_sweep.cpp)
   target_compile_definitions(upsweep-bench PRIVATE UPSWEEP_BENCH_CUDA)
   target_link_libraries(upsweep-bench PRIVATE cub-peers)
 endif()

@@ -127,7 +127,8 @@ Suite cuda_suite(const Device& device) {
                {"cuda/reduce/2^16", 1.50, [=] { return reduce_words(device, 1 << 16); }},
                {"cuda/select/half", 1.10, [=] { return select_half(device); }},
                {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
-              copy_rate};
+              copy_rate,
+              cuda_sweep(device)};
   for (const auto cases : {cuda_histogram_cases, cuda_segment_cases, cuda_scatter_cases, cuda_sort_cases,
                            cuda_keyed_cases, cuda_chain_cases, cuda_streamed_cases}) {
     std::ranges::copy(cases(device), std::back_inserter(suite.cases));

@@ -16,13 +16,13 @@ inline std::string cub() { return "CUB " + cub_peer::version(); }
 constexpr int calls_in_a_row = 200;
 
 /// Small inputs are timed as many calls in a row, so that the cost of a call counts and that of the events does not.
-inline Timer timer_for(int size) {
+inline Timer timer_for(int size, int calls = calls_in_a_row) {
   if (size > 1 << 20) return cub_peer::device_ms;
-  return [](const Work& work) {
+  return [=](const Work& work) {
     const auto many = [&] {
-      for (int i = 0; i < calls_in_a_row; ++i) work();
+      for (int i = 0; i < calls; ++i) work();
     };
-    return cub_peer::device_ms(many) / calls_in_a_row;
+    return cub_peer::device_ms(many) / calls;
   };
 }
 
@@ -48,5 +48,6 @@ std::vector<Case> cuda_scatter_cases(const upsweep::Device& device);
 std::vector<Case> cuda_segment_cases(const upsweep::Device& device);
 std::vector<Case> cuda_sort_cases(const upsweep::Device& device);
 std::vector<Case> cuda_streamed_cases(const upsweep::Device& device);
+std::vector<Case> cuda_sweep(const upsweep::Device& device);
 
 }  // namespace bench

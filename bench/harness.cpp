@@ -36,15 +36,16 @@ double median_ms(const Timer& timer, const Work& work) {
 }
 
 Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil,
-                    double bytes) {
+                    double bytes, double patience_ms) {
   std::vector<Peer> sides{ours};
   sides.insert(sides.end(), peers.begin(), peers.end());
   for (const Peer& side : sides) side.work();
 
   std::vector<std::vector<double>> times(sides.size());
-  for (int i = 0; i < repeats; ++i) {
+  const auto take_turn = [&] {
     for (std::size_t side = 0; side < sides.size(); ++side) times[side].push_back(timer(sides[side].work));
-  }
+  };
+  for (int turn = 0; turn < repeats && (turn < 5 || patience_ms > 0); ++turn) patience_ms -= host_ms(take_turn);
   std::size_t best = 1;
   for (std::size_t side = 2; side < sides.size(); ++side) {
     if (median(times[side]) < median(times[best])) best = side;

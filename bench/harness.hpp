@@ -1,6 +1,7 @@
 // What every benchmark case shares: timing beside a peer, and reporting.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -36,6 +37,7 @@ struct Case {
 struct Suite {
   std::vector<Case> cases;
   std::function<double()> copy_bytes_per_ms;
+  std::vector<Case> sweep{};  ///< Over lengths and widths. These run on request.
 };
 
 Suite cuda_suite(const upsweep::Device& device);
@@ -51,9 +53,9 @@ double host_ms(const Work& work);
 double median_ms(const Timer& timer, const Work& work);
 
 /// Times our work and the peers' in turns, so that a change in the machine's state hits all alike. `spoil` fills the
-/// output with junk before each side's result is checked.
+/// output with junk before each side's result is checked. From five turns on, they stop once `patience_ms` is up.
 Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer>& peers, const Work& spoil,
-                    double bytes);
+                    double bytes, double patience_ms = HUGE_VAL);
 
 /// The same ones on every call.
 std::vector<std::uint32_t> random_words(std::size_t count);
