@@ -74,12 +74,12 @@ class Checker final : public Backend {
 
   class Interpreted final : public CompiledKernel {
    public:
-    Interpreted(Checker& checker, ir::Kernel kernel) : checker_(checker), kernel_(std::move(kernel)) {}
-    void launch(u32 groups, std::span<u64> arguments) const override { checker_.launch(kernel_, groups, arguments); }
+    Interpreted(Checker& checker, ir::Kernel kernel) : checker_(checker), code_(std::move(kernel)) {}
+    void launch(u32 groups, std::span<u64> arguments) const override { checker_.launch(code_, groups, arguments); }
 
    private:
     Checker& checker_;
-    ir::Kernel kernel_;
+    Code code_;
   };
 
   u8* initialised(void* address) {
@@ -88,7 +88,8 @@ class Checker final : public Backend {
     return allocation.initialised.data() + (static_cast<std::byte*>(address) - start);
   }
 
-  void launch(const ir::Kernel& kernel, u32 groups, std::span<const u64> arguments) {
+  void launch(const Code& code, u32 groups, std::span<const u64> arguments) {
+    const ir::Kernel& kernel = code.kernel;
     std::vector<BufferMemory> buffers(kernel.buffers.size());
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const ir::BufferInfo& info = *kernel.buffers[i];
@@ -103,7 +104,7 @@ class Checker final : public Backend {
             std::make_shared<std::vector<History>>(memory.elements * info.layout.size / size_of(info.word));
       }
     }
-    Interpreter interpreter(kernel, groups, std::move(buffers), arguments, fault_);
+    Interpreter interpreter(code, groups, std::move(buffers), arguments, fault_);
     schedule(interpreter, target_, random_);
   }
 

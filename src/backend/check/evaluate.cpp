@@ -1,5 +1,7 @@
 #include "backend/check/evaluate.hpp"
 
+#include <utility>
+
 #include "upsweep/base/math.hpp"
 
 namespace upsweep::check {
@@ -10,7 +12,7 @@ using detail::to_bits;
 using ir::Opcode;
 
 template <class T>
-u64 compare(Opcode opcode, T a, T b) {
+inline u64 compare(Opcode opcode, T a, T b) {
   switch (opcode) {
     case Opcode::equal: return a == b;
     case Opcode::not_equal: return a != b;
@@ -20,7 +22,7 @@ u64 compare(Opcode opcode, T a, T b) {
 }
 
 template <std::floating_point T>
-T compute(Opcode opcode, T a, T b, T c) {
+inline T compute(Opcode opcode, T a, T b, T c) {
   switch (opcode) {
     case Opcode::negate: return -a;
     case Opcode::abs: return abs(a);
@@ -53,7 +55,7 @@ T compute(Opcode opcode, T a, T b, T c) {
 
 /// Works in 64 unsigned bits, where nothing is undefined, and keeps the low ones.
 template <std::integral T>
-T compute(Opcode opcode, T a, T b, T /*unused*/) {
+inline T compute(Opcode opcode, T a, T b, T /*unused*/) {
   const u64 x = to_bits(a), y = to_bits(b), shift = y % (8 * sizeof(T));
   const bool by_minus_one = std::is_signed_v<T> && b == static_cast<T>(-1);
   const auto wrapped = [](auto value) { return static_cast<T>(value); };
@@ -79,19 +81,39 @@ T compute(Opcode opcode, T a, T b, T /*unused*/) {
   }
 }
 
+/// With the opcode a constant, the switches above fold away.
+template <Opcode opcode, class T>
+constexpr Evaluator evaluator_on() {
+  constexpr ir::OpcodeInfo row = info(opcode);
+  if constexpr (!has(opcode, ir::arithmetic) || row.operands == "?" || !contains(row.domain, type_of<T>)) {
+    return nullptr;
+  } else if constexpr (opcode == Opcode::select) {
+    return [](u64 a, u64 b, u64 c) { return a != 0 ? b : c; };
+  } else if constexpr (row.result == 'b') {
+    return [](u64 a, u64 b, u64 /*c*/) { return compare(opcode, from_bits<T>(a), from_bits<T>(b)); };
+  } else {
+    return
+        [](u64 a, u64 b, u64 c) { return to_bits(compute(opcode, from_bits<T>(a), from_bits<T>(b), from_bits<T>(c))); };
+  }
+}
+
+template <class T>
+constexpr auto evaluators = []<std::size_t... row>(std::index_sequence<row...>) {
+  return std::array{evaluator_on<static_cast<Opcode>(row), T>()...};
+}(std::make_index_sequence<ir::opcode_table.size()>{});
+
+template <class To, class From>
+u64 convert(u64 a, u64 /*b*/, u64 /*c*/) {
+  return to_bits(cast<To>(from_bits<From>(a)));
+}
+
 }  // namespace
 
-u64 evaluate(Opcode opcode, Type type, Type operand_type, u64 a, u64 b, u64 c) {
-  if (opcode == Opcode::select) return a != 0 ? b : c;
-  if (opcode == Opcode::reinterpret) return a;
-  if (opcode == Opcode::cast) return cast_bits(type, operand_type, a);
-  return visit_type(operand_type, [&]<class T>(T) -> u64 {
-    if constexpr (detail::HalfType<T>) {
-      return 0;  // The verifier allows no arithmetic on these.
-    } else {
-      if (type != operand_type) return compare(opcode, from_bits<T>(a), from_bits<T>(b));
-      return to_bits(compute(opcode, from_bits<T>(a), from_bits<T>(b), from_bits<T>(c)));
-    }
+Evaluator evaluator(Opcode opcode, Type type, Type operand_type) {
+  if (opcode == Opcode::reinterpret) return convert<u64, u64>;
+  return visit_type(operand_type, [&]<class From>(From) {
+    if (opcode == Opcode::cast) return visit_type(type, []<class To>(To) -> Evaluator { return convert<To, From>; });
+    return evaluators<From>[static_cast<std::size_t>(opcode)];
   });
 }
 

@@ -6,7 +6,10 @@
 
 namespace upsweep::check {
 
-/// The bits of the result. `type` is the result's, and `operand_type` is ir::operand_type.
-u64 evaluate(ir::Opcode opcode, Type type, Type operand_type, u64 a, u64 b, u64 c);
+/// From the bits of the operands to those of the result.
+using Evaluator = u64 (*)(u64 a, u64 b, u64 c);
+
+/// `type` is the result's, and `operand_type` is ir::operand_type.
+Evaluator evaluator(ir::Opcode opcode, Type type, Type operand_type);
 
 }  // namespace upsweep::check

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/check/evaluate.hpp"
 #include "ir/facts.hpp"
 
 namespace upsweep::check {
@@ -18,26 +17,21 @@ u64 mix(u64 a, u64 b) {
   return (product ^ product >> 32) * 0xD6E8FEB86659FD93;
 }
 
+void assign(Lane& lane, u32 variable, u64 value) {
+  lane.variables ^= mix(variable, std::exchange(lane.values[variable], value)) ^ mix(variable, value);
+}
+
 }  // namespace
 
-Interpreter::Interpreter(const ir::Kernel& kernel, u32 groups, std::vector<BufferMemory> buffers,
+Interpreter::Interpreter(const Code& code, u32 groups, std::vector<BufferMemory> buffers,
                          std::span<const u64> arguments, std::optional<Fault>& fault)
-    : kernel_(kernel),
+    : code_(code),
+      kernel_(code.kernel),
       groups_(groups),
       buffers_(std::move(buffers)),
       arguments_(arguments),
       fault_(fault),
-      memory_(kernel) {
-  const std::vector<u32> partners = match_regions(kernel);
-  for (const ir::Instruction& instruction : kernel.instructions) {
-    Decoded decoded{{}, value_count_, partners[decoded_.size()], operand_type(kernel, instruction)};
-    for (u32 i = 0; i < std::min(instruction.operand_count, 3U); ++i) {
-      decoded.operands[i] = decoded_[kernel.operands(instruction)[i]].result;
-    }
-    value_count_ += instruction.opcode == Opcode::load ? instruction.words : 1;
-    decoded_.push_back(decoded);
-  }
-}
+      memory_(code.kernel) {}
 
 void Interpreter::start(Group& group, u32 index) const {
   group.index = index;
@@ -49,7 +43,7 @@ void Interpreter::start(Group& group, u32 index) const {
     lane = {.state = Lane::State::running,
             .values = std::move(lane.values),
             .viewpoint = {.group = index, .lane = i, .subgroup_size = kernel_.subgroup_size}};
-    lane.values.resize(value_count_);
+    if (lane.values.empty()) lane.values = code_.values;
   }
   group.buffers = buffers_;
   group.shared.resize(shared_bytes(kernel_));
@@ -66,80 +60,73 @@ void Interpreter::start(Group& group, u32 index) const {
 }
 
 void Interpreter::run_slice(Group& group, Lane& lane) {
-  while (lane.next < decoded_.size()) {
-    if (!step(group, lane)) return;
+  u64* const values = lane.values.data();
+  const Step *const first = code_.steps.data(), *const end = first + code_.steps.size();
+  for (const Step* step = first + lane.next; step != end;) {
+    if (step->arithmetic != nullptr) {
+      const auto [a, b, c] = step->operands;
+      values[step->result] = step->arithmetic(values[a], values[b], values[c]);
+      ++step;
+    } else {
+      lane.next = static_cast<u32>(step - first) + 1;
+      if (!perform(group, lane, *step)) return;
+      step = first + lane.next;
+    }
   }
+  lane.next = static_cast<u32>(end - first);
   --group.live_lanes;
   ++progress_, ++visible_progress_;
   stop(group, lane, Lane::State::done);
 }
 
-bool Interpreter::step(Group& group, Lane& lane) {
-  const u32 id = lane.next++;
-  const ir::Instruction& instruction = kernel_.instructions[id];
-  const Decoded& decoded = decoded_[id];
-  const Opcode opcode = instruction.opcode;
-  u64& result = lane.values[decoded.result];
-  u64& a = lane.values[decoded.operands[0]];
-  const u64 b = lane.values[decoded.operands[1]], c = lane.values[decoded.operands[2]];
-  switch (opcode) {
-    case Opcode::constant: result = instruction.immediate; break;
+inline bool Interpreter::perform(Group& group, Lane& lane, const Step& step) {
+  const ir::Instruction& instruction = kernel_.instructions[step.instruction];
+  u64& result = lane.values[step.result];
+  u64& a = lane.values[step.operands[0]];
+  switch (step.opcode) {
     case Opcode::argument: result = arguments_[instruction.immediate]; break;
     case Opcode::buffer_size: result = group.buffers[instruction.buffer].elements; break;
     case Opcode::group_index: result = group.index; break;
     case Opcode::group_count: result = groups_; break;
     case Opcode::lane_index: result = lane.viewpoint.lane; break;
     case Opcode::get: result = a; break;
-    case Opcode::element: result = lane.values[decoded.operands[0] + instruction.immediate]; break;
-    case Opcode::variable:
-      lane.variables ^= mix(decoded.result, result) ^ mix(decoded.result, a);
-      result = a;
-      break;
-    case Opcode::set:
-      lane.variables ^= mix(decoded.operands[0], a) ^ mix(decoded.operands[0], b);
-      a = b;
-      break;
+    case Opcode::variable: assign(lane, step.result, a); break;
+    case Opcode::set: assign(lane, step.operands[0], lane.values[step.operands[1]]); break;
     case Opcode::if_:
     case Opcode::break_unless:
-      if (a == 0) lane.next = decoded.partner + 1;
+      if (a == 0) lane.next = step.target;
       break;
-    case Opcode::else_: lane.next = decoded.partner + 1; break;
-    case Opcode::end:
-      return kernel_.instructions[decoded.partner].opcode != Opcode::loop || go_round(lane, decoded.partner);
-    case Opcode::loop:
-    case Opcode::sleep: break;
+    case Opcode::else_: lane.next = step.target; break;
+    case Opcode::end: return go_round(lane, step);
     case Opcode::trap:
       if (!fault_) fault_ = {trap_code(kernel_, instruction), a};
       break;
     default:
-      if (has(opcode, ir::arithmetic)) {
-        result = evaluate(opcode, instruction.type, decoded.operand_type, a, b, c);
-      } else if (opcode == Opcode::barrier || has(opcode, ir::subgroup_wide)) {
-        lane.next = id;
+      if (step.opcode == Opcode::barrier || has(step.opcode, ir::subgroup_wide)) {
+        --lane.next;
         stop(group, lane, Lane::State::waiting);
         return false;
-      } else {
-        access_memory(group, lane, id);
-        return !has(opcode, ir::atomic);
       }
+      access_memory(group, lane, step);
+      return !has(step.opcode, ir::atomic);
   }
   return true;
 }
 
-bool Interpreter::go_round(Lane& lane, u32 loop) {
-  lane.next = loop;
-  const u64 turn = mix(loop, lane.variables);
+bool Interpreter::go_round(Lane& lane, const Step& end) {
+  lane.next = end.target;
+  const u64 turn = mix(end.instruction, lane.variables);
   const bool changed = std::exchange(lane.last_turn, turn) != turn;
-  lane.last_loop = loop;
+  lane.last_loop = end.instruction;
   if (changed) ++progress_;
   // A long loop lets others run now and then.
   return changed && progress_ % 64 != 0;
 }
 
-void Interpreter::access_memory(Group& group, Lane& lane, u32 id) {
+void Interpreter::access_memory(Group& group, Lane& lane, const Step& step) {
+  const u32 id = step.instruction;
   const ir::Instruction& instruction = kernel_.instructions[id];
-  const Decoded& decoded = decoded_[id];
-  const auto operand = [&](u32 i) { return lane.values[decoded.operands[i]]; };
+  const auto operand = [&](u32 i) { return lane.values[step.operands[i]]; };
   const auto request = [&](u32 by, u16 buffer, u64 word) {
     return Request{by, buffer, group.buffers[buffer], word, lane.viewpoint};
   };
@@ -153,11 +140,11 @@ void Interpreter::access_memory(Group& group, Lane& lane, u32 id) {
   const Request own = request(id, instruction.buffer, operand(0));
   std::array<u64, 16> words{};
   if (instruction.opcode == Opcode::load) {
-    memory_.load(own, std::span(lane.values).subspan(decoded.result, instruction.words));
+    memory_.load(own, std::span(lane.values).subspan(step.result, instruction.words));
     if (!own.memory.histories) ++visible_progress_;  // No wait is for a buffer that nobody writes.
   } else if (instruction.opcode == Opcode::store) {
-    for (u32 i = 0; i < instruction.words; ++i)
-      words[i] = lane.values[decoded_[kernel_.operands(instruction)[i + 1]].result];
+    const std::span stored = kernel_.operands(instruction).subspan(1);
+    for (u32 i = 0; i < instruction.words; ++i) words[i] = lane.values[code_.slots[stored[i]]];
     memory_.store(own, std::span(words).first(instruction.words));
   } else if (instruction.opcode == Opcode::copy_async) {
     memory_.load(request(id, instruction.source_buffer, operand(1)), std::span(words).first(instruction.words));
@@ -165,7 +152,7 @@ void Interpreter::access_memory(Group& group, Lane& lane, u32 id) {
     lane.copies.push_back({id, own.word, words});
   } else {
     group.has_used_atomics = true;
-    lane.values[decoded.result] = memory_.atomic(own, operand(1), operand(2));
+    lane.values[step.result] = memory_.atomic(own, operand(1), operand(2));
   }
 }
 
@@ -183,18 +170,17 @@ void Interpreter::stop(Group& group, Lane& lane, Lane::State state) {
 /// None of `lanes` runs. If one waits for all of these, they must all be at that instruction, and then they go on.
 void Interpreter::meet(Group& group, std::span<Lane> lanes, bool whole_group) {
   const auto waiter = std::ranges::find_if(lanes, [&](const Lane& lane) {
-    return lane.state == Lane::State::waiting &&
-           (kernel_.instructions[lane.next].opcode == Opcode::barrier) == whole_group;
+    return lane.state == Lane::State::waiting && (code_.steps[lane.next].opcode == Opcode::barrier) == whole_group;
   });
   if (waiter == lanes.end()) return;
-  const u32 id = waiter->next;
-  const Opcode opcode = kernel_.instructions[id].opcode;
-  if (const auto other = std::ranges::find_if(lanes, [&](const Lane& lane) { return lane.next != id; });
+  const Step& step = code_.steps[waiter->next];
+  const Opcode opcode = step.opcode;
+  if (const auto other = std::ranges::find_if(lanes, [&](const Lane& lane) { return lane.next != waiter->next; });
       other != lanes.end()) {
     const auto where_is = [&](const Lane& lane) {
-      return fmt::format(
-          "\n  {} {}", name_lane(group.index, lane.viewpoint.lane),
-          lane.state == Lane::State::done ? "has finished" : "waits at " + place_of(kernel_.instructions[lane.next]));
+      const std::string who = "\n  " + name_lane(group.index, lane.viewpoint.lane);
+      if (lane.state == Lane::State::done) return who + " has finished";
+      return who + " waits at " + place_of(kernel_.instructions[code_.steps[lane.next].instruction]);
     };
     throw Error(ErrorKind::check,
                 fmt::format("divergent {}{}{}", info(opcode).name, where_is(*waiter), where_is(*other)),
@@ -207,7 +193,7 @@ void Interpreter::meet(Group& group, std::span<Lane> lanes, bool whole_group) {
   if (orders_memory) {
     for (const Lane& lane : lanes) common.learn(lane.viewpoint.knowledge);
   } else {
-    exchange(lanes, id);
+    exchange(lanes, step);
   }
   for (Lane& lane : lanes) {
     if (orders_memory) {
@@ -219,10 +205,9 @@ void Interpreter::meet(Group& group, std::span<Lane> lanes, bool whole_group) {
   }
 }
 
-void Interpreter::exchange(std::span<Lane> lanes, u32 id) const {
-  const ir::Instruction& instruction = kernel_.instructions[id];
-  const Decoded& decoded = decoded_[id];
-  const auto value_in = [&](u64 lane) { return lanes[lane].values[decoded.operands[0]]; };
+void Interpreter::exchange(std::span<Lane> lanes, const Step& step) const {
+  const ir::Instruction& instruction = kernel_.instructions[step.instruction];
+  const auto value_in = [&](u64 lane) { return lanes[lane].values[step.operands[0]]; };
   const auto lanes_with = [&](u64 value) {
     u64 bits = 0;
     for (u64 lane = 0; lane < lanes.size(); ++lane) bits |= u64{value_in(lane) == value} << lane;
@@ -230,11 +215,11 @@ void Interpreter::exchange(std::span<Lane> lanes, u32 id) const {
   };
   u64 for_all = instruction.opcode == Opcode::ballot ? lanes_with(1) : value_in(0);
   for (u64 lane = 1; instruction.opcode == Opcode::subgroup_reduce && lane < lanes.size(); ++lane) {
-    for_all = evaluate(instruction.combine, instruction.type, instruction.type, for_all, value_in(lane), 0);
+    for_all = evaluator(instruction.combine, instruction.type, instruction.type)(for_all, value_in(lane), 0);
   }
   for (u64 lane = 0; lane < lanes.size(); ++lane) {
-    const u64 other = lanes[lane].values[decoded.operands[1]] % lanes.size();
-    u64& result = lanes[lane].values[decoded.result];
+    const u64 other = lanes[lane].values[step.operands[1]] % lanes.size();
+    u64& result = lanes[lane].values[step.result];
     switch (instruction.opcode) {
       case Opcode::shuffle: result = value_in(other); break;
       case Opcode::shuffle_up: result = value_in(lane >= other ? lane - other : lane); break;

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "backend/check/code.hpp"
 #include "backend/check/memory.hpp"
 #include "runtime/backend.hpp"
 
@@ -19,14 +20,14 @@ struct Lane {
   };
 
   State state = State::done;
-  u32 next = 0;  ///< The instruction that it runs next, or waits at.
+  u32 next = 0;  ///< The step that it runs next, or waits at.
   std::vector<u64> values;
   std::vector<Copy> copies;
   Viewpoint viewpoint;
 
-  u64 variables = 0;  ///< A hash of all its variables.
-  u64 last_turn = 0;  ///< A hash of the loop and the variables when it last went round a loop.
-  std::optional<u32> last_loop;
+  u64 variables = 0;             ///< A hash of all its variables.
+  u64 last_turn = 0;             ///< A hash of the loop and the variables when it last went round a loop.
+  std::optional<u32> last_loop;  ///< That loop's position in the kernel.
 };
 
 struct Group {
@@ -42,7 +43,7 @@ struct Group {
 class Interpreter {
  public:
   /// `buffers` has an entry for each of the kernel's, which is empty for a shared one.
-  Interpreter(const ir::Kernel& kernel, u32 groups, std::vector<BufferMemory> buffers, std::span<const u64> arguments,
+  Interpreter(const Code& code, u32 groups, std::vector<BufferMemory> buffers, std::span<const u64> arguments,
               std::optional<Fault>& fault);
 
   /// Sets `group` up as group number `index`, reusing its memory.
@@ -59,28 +60,20 @@ class Interpreter {
   u32 groups() const { return groups_; }
 
  private:
-  struct Decoded {
-    std::array<u32, 3> operands;  ///< Positions in Lane::values.
-    u32 result;
-    u32 partner;
-    Type operand_type;
-  };
-
-  /// Returns whether the slice goes on.
-  bool step(Group& group, Lane& lane);
-  void access_memory(Group& group, Lane& lane, u32 id);
-  bool go_round(Lane& lane, u32 loop);
+  /// For all but arithmetic. Returns whether the slice goes on.
+  bool perform(Group& group, Lane& lane, const Step& step);
+  void access_memory(Group& group, Lane& lane, const Step& step);
+  bool go_round(Lane& lane, const Step& end);
   void stop(Group& group, Lane& lane, Lane::State state);
   void meet(Group& group, std::span<Lane> lanes, bool whole_group);
-  void exchange(std::span<Lane> lanes, u32 id) const;
+  void exchange(std::span<Lane> lanes, const Step& step) const;
 
+  const Code& code_;
   const ir::Kernel& kernel_;
   u32 groups_;
   std::vector<BufferMemory> buffers_;
   std::span<const u64> arguments_;
   std::optional<Fault>& fault_;
-  std::vector<Decoded> decoded_;
-  u32 value_count_ = 1;  ///< The first value stays zero, and stands for the operands that an instruction lacks.
   CheckedMemory memory_;
   u64 progress_ = 0;
   u64 visible_progress_ = 0;

@@ -114,7 +114,7 @@ u64 CheckedMemory::atomic(const Request& request, u64 first_operand, u64 second_
 
   u64 result = opcode == Opcode::atomic_cas ? second_operand : first_operand;
   if (opcode == Opcode::atomic_update) {
-    result = evaluate(instruction.combine, instruction.type, instruction.type, old, first_operand, 0);
+    result = evaluator(instruction.combine, instruction.type, instruction.type)(old, first_operand, 0);
   }
   write(request, offset, {&result, 1});
   // An update passes earlier releases on; a store ends them.
