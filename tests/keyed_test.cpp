@@ -57,7 +57,7 @@ struct Keyed : OnDevice {
   void expect_search(const std::vector<Key>& sorted, const std::vector<Query>& queries) const {
     for (const Side side : {Side::left, Side::right}) {
       Integers expected(queries.size());
-      reference::searchsorted(sorted, queries, expected, side);
+      reference::searchsorted(sorted, queries, expected, {side});
       const Guarded<i64> out(device, queries.size(), 1);
       searchsorted(Array(device, sorted), Array(device, queries), out.array, {side});
       EXPECT_TRUE(same(out.values(), expected)) << (side == Side::left ? "left" : "right");

@@ -293,7 +293,7 @@ Answer searchsorted(const Problem& problem) {
   const HostArray& queries = array_of(problem, Role::queries);
   std::vector<i64> positions(queries.size());
   reference::searchsorted(input_of(problem).values<double>(), queries.values<double>(), positions,
-                          problem.keywords.side);
+                          {problem.keywords.side});
   return {HostArray::of(Type::i64, positions, queries.shape)};
 }
 

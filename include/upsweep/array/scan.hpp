@@ -11,10 +11,9 @@ struct ScanOptions {
   std::optional<T> init{};  ///< Comes before the first element, of each segment if there are any.
   // At most one of these three cuts the input into segments, which are scanned apart.
   std::optional<Axis> axis{};
-  std::optional<AnyInput>
-      offsets{};                   ///< Segment i is the items from offsets[i] up to offsets[i + 1]. Others are copied.
-  std::optional<AnyInput> keys{};  ///< One for each element. A segment is a run of equal ones.
-  std::size_t row = 1;             ///< With offsets, the elements of an item. Each column is scanned apart.
+  std::optional<AnyInput> offsets{};  ///< Segment i is from offsets[i] up to offsets[i + 1]. Other items are copied.
+  std::optional<AnyInput> keys{};     ///< One for each element. A segment is a run of equal ones.
+  std::size_t row = 1;                ///< With offsets, the elements of an item. Each column is scanned apart.
   ScanStrategy strategy = ScanStrategy::automatic;
   std::optional<Device> device{};  ///< Only needed where no array says which.
 };

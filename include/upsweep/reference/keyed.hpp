@@ -38,8 +38,12 @@ void unique(const In& input, Out&& output, std::int64_t& count) {
   reference::run_lengths(sorted, output, std::vector<std::int64_t>(), count);
 }
 
+struct SearchOptions {
+  Side side = Side::left;
+};
+
 template <class Haystack, class Queries, class Out>
-void searchsorted(const Haystack& sorted, const Queries& queries, Out&& positions, Side side = Side::left) {
+void searchsorted(const Haystack& sorted, const Queries& queries, Out&& positions, const SearchOptions& options = {}) {
   detail::require_length(positions.size(), queries.size());
   for (std::size_t i = 0; i < queries.size(); ++i) {
     const detail::ElementOf<Queries> query = queries[i];
@@ -47,7 +51,7 @@ void searchsorted(const Haystack& sorted, const Queries& queries, Out&& position
     while (low < high) {
       const std::size_t middle = low + (high - low) / 2;
       const detail::ElementOf<Haystack> key = sorted[middle];
-      if (side == Side::left ? detail::sorts_before(key, query) : !detail::sorts_before(query, key)) {
+      if (options.side == Side::left ? detail::sorts_before(key, query) : !detail::sorts_before(query, key)) {
         low = middle + 1;
       } else {
         high = middle;
