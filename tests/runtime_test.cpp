@@ -144,5 +144,21 @@ TEST(DiskCaches, EvictTheLeastRecentlyUsedAndOnlyTheirOwnFiles) {
   remove_all(folder);
 }
 
+TEST(DiskCaches, StayNearTheirLimitWithoutEvictingOnEveryWrite) {
+  const std::filesystem::path folder = testing::TempDir() + "upsweep-full-cache-" + std::to_string(getpid());
+  constexpr std::ptrdiff_t room = 256;
+  const DiskCache cache(folder, room * 1064);  // A file has 64 bytes of checksum.
+  const auto files = [&] { return std::distance(std::filesystem::directory_iterator(folder), {}); };
+  std::set<std::ptrdiff_t> counts;
+  for (int i = 0; i < room + 100; ++i) {
+    cache.write(hash_of(std::to_string(i)), std::string(1000, 'x'));
+    if (i >= room) counts.insert(files());
+  }
+  EXPECT_EQ(*counts.begin(), room);
+  EXPECT_GT(*counts.rbegin(), room);
+  EXPECT_LT(*counts.rbegin(), room + room / 8);
+  remove_all(folder);
+}
+
 }  // namespace
 }  // namespace upsweep::test

@@ -16,6 +16,9 @@ namespace fs = std::filesystem;
 /// Only files with this ending are ever deleted, so the folder may hold others.
 constexpr std::string_view ending = ".upsweep-kernel";
 
+/// The folder passes its limit by one part in this many, on average.
+constexpr u64 listings_per_limit = 64;
+
 std::string checksum(const Hash& key, std::string_view binary) { return key.hex() + hash_of(binary).hex(); }
 
 fs::path default_folder() {
@@ -55,7 +58,8 @@ void DiskCache::write(const Hash& key, const std::string& binary) const {
     fs::rename(temporary, path_of(key), ignored);
   }
   fs::remove(temporary, ignored);
-  evict_least_recent();
+  // Listing a full folder takes longer than a compile. Keys are random, so this does it once in so many bytes.
+  if (key.low % (limit_ / listings_per_limit + 1) <= binary.size()) evict_least_recent();
 }
 
 void DiskCache::evict_least_recent() const {
