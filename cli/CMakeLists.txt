@@ -1,7 +1,8 @@
 add_library(upsweep-formats STATIC npy.cpp text.cpp)
 target_link_libraries(upsweep-formats PUBLIC upsweep-catalog)
 
-add_executable(upsweep-cli main.cpp devices.cpp emit.cpp files.cpp large.cpp operation.cpp output.cpp plot.cpp progress.cpp)
+add_executable(upsweep-cli main.cpp devices.cpp emit.cpp files.cpp flags.cpp large.cpp operation.cpp output.cpp plot.cpp
+                           progress.cpp)
 target_link_libraries(upsweep-cli PRIVATE upsweep-formats)
 target_include_directories(upsweep-cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 # Parsing flags takes no time, and optimising CLI11 takes a lot.

@@ -1,8 +1,8 @@
 // Files that are too large to be read whole.
 #pragma once
 
-#include "commands.hpp"
 #include "dynamic/streamed.hpp"
+#include "flags.hpp"
 
 namespace upsweep::cli {
 
