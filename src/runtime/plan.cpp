@@ -1,0 +1,105 @@
+// How a Runtime turns a Program into a Plan, and keeps it.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+
+#include "base/refuse.hpp"
+#include "ir/facts.hpp"
+#include "runtime/log.hpp"
+#include "runtime/runtime.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+void check_fits(const ir::Kernel& kernel, const Target& target, const std::string& device) {
+  const auto refuse = [&](const std::string& what, const std::string& fix) {
+    throw Error(ErrorKind::kernel, fmt::format("kernel '{}' cannot run on {}: {}", kernel.name, device, what), fix);
+  };
+  if (kernel.subgroup_size != target.subgroup_size) {
+    refuse(fmt::format("it was built for subgroups of {}, not {}", kernel.subgroup_size, target.subgroup_size),
+           "build the program with this device's target().");
+  }
+  if (kernel.group_size > target.max_group_size) {
+    refuse(fmt::format("its groups have {} lanes, and {} is the most", kernel.group_size, target.max_group_size),
+           "use more groups of fewer lanes.");
+  }
+  if (const u64 bytes = ir::shared_bytes(kernel); bytes > target.shared_bytes) {
+    refuse(fmt::format("it takes {} bytes of shared memory, and there are {}", bytes, target.shared_bytes),
+           "use smaller shared buffers or narrower elements.");
+  }
+  if (target.serial && kernel.group_size > 1 && ir::uses(kernel, ir::Opcode::barrier)) {
+    refuse(fmt::format("its {} lanes meet at a barrier, but here they run one after another", kernel.group_size),
+           "run it on a GPU or on check, or give it groups of one lane.");
+  }
+}
+
+}  // namespace
+
+Plan Runtime::compile(std::string_view operation, const Program& program, std::vector<ir::BufferId> arguments,
+                      std::vector<Size> parameters) {
+  verify(program);
+  Plan plan{.name = fmt::format("upsweep::{}", operation),
+            .arguments = std::move(arguments),
+            .parameters = std::move(parameters)};
+  for (const ir::BufferId& buffer : program.buffers()) {
+    if (buffer->storage == ir::Storage::scratch) plan.scratch.push_back(buffer);
+    if (buffer->storage == ir::Storage::state) plan.state_words = maximum(plan.state_words, buffer->size);
+  }
+  const auto compile_one = [this](const ir::Kernel& kernel) {
+    const auto start = std::chrono::steady_clock::now();
+    std::shared_ptr<const CompiledKernel> ready = backend_->compile(kernel);
+    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+    if (log_settings().compiles)
+      fmt::print(stderr, "upsweep: {}: compile {}: {:.1f} ms\n", name_, kernel.name, taken.count());
+    return ready;
+  };
+  // A GPU's compiler is slow enough that a program's kernels are worth a thread each.
+  const auto policy = target_.serial ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  std::vector<std::future<std::shared_ptr<const CompiledKernel>>> compiled;
+  for (const ir::Launch& launch : program.launches) {
+    check_fits(launch.kernel, target_, name_);
+    compiled.push_back(
+        std::async(compiled.empty() ? std::launch::deferred : policy, [&] { return compile_one(launch.kernel); }));
+  }
+  for (const auto& [kernel, groups] : program.launches) {
+    Plan::Step step{.name = kernel.name,
+                    .kernel = compiled[plan.steps.size()].get(),
+                    .groups = groups,
+                    .buffers = {},
+                    .scalars = kernel.arguments};
+    for (const ir::BufferId& buffer : kernel.buffers) {
+      if (buffer->storage == ir::Storage::shared) continue;
+      const auto& list = buffer->storage == ir::Storage::scratch ? plan.scratch : plan.arguments;
+      const auto position = static_cast<std::size_t>(std::ranges::find(list, buffer) - list.begin());
+      if (buffer->storage == ir::Storage::argument && position == list.size()) {
+        refuse(fmt::format("the buffer '{}' has no array", buffer->name),
+               "pass arrays to an operation as its inputs, not inside its lambdas.");
+      }
+      step.buffers.push_back({buffer->storage, position});
+    }
+    plan.steps.push_back(std::move(step));
+
+    const std::scoped_lock lock(mutex_);
+    for (const ir::Instruction& instruction : kernel.instructions) {
+      if (instruction.opcode != ir::Opcode::trap) continue;
+      traps_[trap_code(kernel, instruction)] = {std::string(trap_message(kernel, instruction)), instruction.type,
+                                                instruction.raises};
+    }
+  }
+  return plan;
+}
+
+const Plan* Runtime::recall(const Hash& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = plans_.find(key);
+  return found == plans_.end() ? nullptr : &found->second;
+}
+
+const Plan& Runtime::remember(const Hash& key, Plan&& plan) {
+  const std::scoped_lock lock(mutex_);
+  return plans_.try_emplace(key, std::move(plan)).first->second;
+}
+
+}  // namespace upsweep::detail
