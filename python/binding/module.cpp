@@ -6,7 +6,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "dynamic/operations.hpp"
+#include "dynamic/results.hpp"
 #include "ir/opcode_table.hpp"
 #include "nodes.hpp"
 #include "runtime/runtime.hpp"

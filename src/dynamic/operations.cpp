@@ -8,13 +8,6 @@
 
 namespace upsweep::dynamic {
 
-void require_no_truncation(const Types& given, Type slots, std::string_view role) {
-  if (is_float(slots) || std::ranges::none_of(given, is_float)) return;
-  throw Error(ErrorKind::type,
-              fmt::format("{} of {} would be truncated in slots of {}", role, name_of(given), name_of(slots)),
-              fmt::format("make the slots floats, or convert the {} to integers first.", role));
-}
-
 std::size_t Operation::strategy_of(const Keywords& keywords) const {
   if (keywords.strategy.empty()) return 0;
   return choice_named(keywords.strategy, strategies, fmt::format("strategy of {}", name));

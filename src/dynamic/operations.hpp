@@ -42,9 +42,6 @@ struct Operation {
   bool updates = false;  ///< Whether it must be given an `out`, in which its indices name slots.
 };
 
-/// Throws if floats would go into slots that are not floats. `role` says what they are.
-void require_no_truncation(const Types& given, Type slots, std::string_view role);
-
 std::span<const Operation> operations();
 const Operation& operation_named(std::string_view name);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/refuse.hpp"
 
 namespace upsweep::dynamic {
@@ -18,6 +20,13 @@ Types result_types(const Request& request, Types natural, std::size_t first) {
     type = request.keywords.dtype.value_or(type);
   }
   return natural;
+}
+
+void require_no_truncation(const Types& given, Type slots, std::string_view role) {
+  if (is_float(slots) || std::ranges::none_of(given, is_float)) return;
+  throw Error(ErrorKind::type,
+              fmt::format("{} of {} would be truncated in slots of {}", role, name_of(given), name_of(slots)),
+              fmt::format("make the slots floats, or convert the {} to integers first.", role));
 }
 
 Types joined(Types first, const Types& second) {

@@ -12,6 +12,9 @@ Type sum_type(Type type);
 Types result_types(const Request& request, Types natural, std::size_t first = 0);
 Types joined(Types first, const Types& second);
 
+/// Throws if floats would go into slots that are not floats. `role` says what they are.
+void require_no_truncation(const Types& given, Type slots, std::string_view role);
+
 /// The request's `out`, or new tensors. An `out` for a flat result may have any shape of that size.
 Results outputs(const Request& request, const Types& types, const Shape& shape, bool flat);
 Tensor allocate(const Request& request, Type type, const Shape& shape);
