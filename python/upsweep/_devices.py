@@ -18,9 +18,14 @@ held: deque[tuple[_core.Mark, object]] = deque()
 atexit.register(held.clear)  # While the arrays' libraries still run.
 
 
-def place_for(device: str, stream: int) -> _core.Place:
+def _key_of(device: str, stream: int) -> tuple[str, int, int]:
+    """One handle stands for a different stream on each thread, and two stand for the default one."""
     thread = threading.get_ident() if stream == _PER_THREAD_STREAM else 0
-    key = (device, 0 if stream == LEGACY_STREAM else stream, thread)
+    return device, 0 if stream == LEGACY_STREAM else stream, thread
+
+
+def place_for(device: str, stream: int) -> _core.Place:
+    key = _key_of(device, stream)
     if key not in _places:
         place = _core.Place.open("cpu" if device == "cpu:0" else device)
         _places.setdefault(key, place.on_stream(stream) if key[1] else place)
@@ -71,8 +76,7 @@ def synchronize() -> None:
 def _places_on(stream: Any) -> list[_core.Place]:
     """One for each device. Other streams are left alone, since their owners may have destroyed them."""
     handle = 0 if stream is None else stream_handle(stream)
-    wanted = (0 if handle == LEGACY_STREAM else handle, threading.get_ident() if handle == _PER_THREAD_STREAM else 0)
-    return list({place.name: place for key, place in list(_places.items()) if key[1:] == wanted}.values())
+    return list({place.name: place for key, place in list(_places.items()) if key == _key_of(key[0], handle)}.values())
 
 
 def scratch_bytes(*, stream: Any = None) -> int:
