@@ -13,6 +13,7 @@ array([ 1,  3,  6, 10])
 """
 
 from . import _core
+from ._compactions import nonzero, partition, select
 from ._devices import devices, free_scratch, scratch_bytes, synchronize
 from ._functions import (
     abs,
@@ -44,26 +45,12 @@ from ._functions import (
     trunc,
     where,
 )
-from ._keyed import argsort, reduce_by_key, repeat, run_lengths, searchsorted, sort, top_k, unique
-from ._operations import (
-    all,
-    any,
-    argmax,
-    argmin,
-    bincount,
-    copy,
-    count_nonzero,
-    gather,
-    histogram,
-    nonzero,
-    partition,
-    popcount,
-    reduce,
-    scan,
-    scatter,
-    select,
-)
+from ._histograms import bincount, histogram
+from ._keyed import reduce_by_key, repeat, run_lengths, searchsorted, unique
+from ._moves import copy, gather, scatter
 from ._prepare import prepare
+from ._sorts import argsort, sort, top_k
+from ._totals import all, any, argmax, argmin, count_nonzero, popcount, reduce, scan
 from ._views import Monoid, View, map, monoid
 
 __version__: str = _core.version

@@ -221,3 +221,11 @@ def record_like(data: Any, fields: list[Any]) -> Any:
         return fields[0]
     nesting = shaped_like(data, [each._record if isinstance(each, View) else each for each in flatten(data)])
     return shaped_like(nesting, fields)
+
+
+def counted_like(parts: tuple[Any, ...], fields: list[Any], capacity: Any) -> Any:
+    """Results that are nested as `parts` are, and then their count if there is a capacity."""
+    results = record_like(parts, fields)
+    if capacity is not None:
+        return (*results, fields[-1])
+    return results if len(parts) > 1 else results[0]

@@ -1,0 +1,87 @@
+"""Bincount and histogram. The package's docstring has the keywords that all operations share."""
+
+from typing import Any
+
+import numpy as np
+
+from ._call import EDGES, WEIGHTS, X, call, whole_number
+from ._keywords import axis_of, integers, name_of
+from ._prepare import recordable
+from ._types import type_of
+from ._views import as_data, number_of, outline
+
+
+def _counting(dtype: Any, axis: Any, accumulate: Any, deterministic: Any, strategy: Any) -> dict[str, Any]:
+    return {
+        "dtype": None if dtype is None else type_of(dtype),
+        "axis": axis_of(axis),
+        "accumulate": bool(accumulate),
+        "deterministic": bool(deterministic),
+        "strategy": name_of(strategy, "strategy"),
+    }
+
+
+@recordable
+def bincount(
+    x: Any,
+    bins: int,
+    *,
+    weights: Any = None,
+    dtype: Any = None,
+    axis: int | None = None,
+    accumulate: bool = False,
+    deterministic: bool = False,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """How often each integer below `bins` occurs, or the sum of its `weights`. Other values are dropped.
+
+    Along an `axis`, the bins take its place. `accumulate` adds to what `out` holds. `deterministic` gives sums of
+    floats the same bits on every run.
+
+    >>> up.bincount([0, 1, 99, 1, -1], 3)
+    array([1, 2, 0])
+    """
+    keywords = _counting(dtype, axis, accumulate, deterministic, strategy)
+    keywords["bins"] = whole_number(bins, "bins") or 0
+    operands = {X: integers(x), WEIGHTS: weights}
+    return call("bincount", operands, keywords, out, length, device, stream, updates=accumulate)[0]
+
+
+@recordable
+def histogram(
+    x: Any,
+    bins: Any,
+    range: tuple[float, float] | None = None,
+    *,
+    weights: Any = None,
+    dtype: Any = None,
+    axis: int | None = None,
+    accumulate: bool = False,
+    deterministic: bool = False,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """The counts of numpy.histogram. `bins` is the edges, or a number of even bins in `range`. NaN is dropped.
+
+    >>> up.histogram([0.1, 0.2, 1.0], 2, (0, 1))
+    array([2, 1])
+    >>> up.histogram([1, 5, 50], [0, 10, 100], weights=[0.5, 0.25, 2.0])
+    array([0.75, 2.  ])
+    """
+    keywords = _counting(dtype, axis, accumulate, deterministic, strategy)
+    if range is not None:
+        if np.shape(range) != (2,):
+            raise ValueError(f"range is {range!r}\nFix: pass the first edge and the last.")
+        keywords["range"] = [float(number_of(edge, "range")) for edge in range]
+    edges = as_data(list(bins) if isinstance(bins, tuple) else bins)
+    if not outline(edges)[1]:
+        edges, keywords["bins"] = None, whole_number(bins, "bins")
+    operands = {X: x, WEIGHTS: weights, EDGES: edges}
+    return call("histogram", operands, keywords, out, length, device, stream, updates=accumulate)[0]

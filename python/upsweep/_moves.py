@@ -1,0 +1,110 @@
+"""Scatter, gather and copy. The package's docstring has the keywords that all operations share."""
+
+from typing import Any
+
+from . import _core
+from ._call import INDICES, X, call, record_like
+from ._keywords import Bounds, Op, integers, name_of, numbers_of
+from ._libraries import library_of
+from ._prepare import recordable
+from ._records import flatten, shaped_like
+from ._tracing import require_fit
+from ._views import Monoid, as_data, everywhere, fields_of, outline
+
+
+@recordable
+def scatter(
+    values: Any,
+    indices: Any,
+    out: Any,
+    *,
+    op: Op | Monoid | None = None,
+    unique: bool = False,
+    bounds: Bounds = "drop",
+    deterministic: bool = False,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """Sets `out[indices[i]]` to `values[i]`, or combines it in with `op`, and returns `out`. JAX gets a changed copy.
+
+    The last duplicate wins. `unique` promises that there are none, and is faster. An index that is negative or past
+    the end is skipped, or with `bounds="raise"` is an IndexError. A monoid gets the values in order of position, after
+    what their slot holds. `deterministic` makes a built-in `op` give floats the same bits on every run.
+
+    >>> up.scatter([1, 2, 3], [0, 2, 0], np.zeros(3, int), op="add")
+    array([4, 0, 2])
+    """
+    keywords = {
+        "op": None if isinstance(op, Monoid) else name_of(op, "op"),
+        "unique": bool(unique),
+        "bounds": name_of(bounds, "bounds"),
+        "deterministic": bool(deterministic),
+        "strategy": name_of(strategy, "strategy"),
+    }
+    indices, slots = as_data(integers(indices)), flatten(out)
+    values = values if isinstance(values, int | float) else as_data(values)
+    given = flatten(outline(values)[0])
+    if len(given) != len(slots):
+        raise TypeError(f"the values have {len(given)} field(s), and out {len(slots)}\nFix: pass an array for each.")
+    if None in (library_of(type(array)) for array in slots):
+        raise TypeError(f"out is a {type(out).__name__}\nFix: pass the array that the values go into.")
+    types, shape = outline(out)
+    if isinstance(op, Monoid):
+        keywords["monoid"] = op._traced(outline(values)[0], flatten(types))
+        parts = [(values, out)]
+    else:
+        if len(slots) > 1:
+            # Fields are written one by one, so none may fail late, or read what an earlier one has changed.
+            for pair in zip(given, flatten(types), strict=True):
+                _core.require_no_truncation(*pair)
+            values = copy(values, device=device, stream=stream)
+        parts = list(zip(fields_of(values), slots, strict=True))
+    results = []
+    for part, array in parts:
+        if not outline(part)[1]:
+            require_fit(part, flatten(outline(array)[0])[0])
+            part = everywhere(part, outline(indices)[1] + shape[1:])
+        results += call("scatter", {X: part, INDICES: indices}, keywords, array, length, device, stream, updates=True)
+    return shaped_like(out, results)
+
+
+@recordable
+def gather(
+    values: Any,
+    indices: Any,
+    *,
+    fill: Any = 0,
+    bounds: Bounds = "drop",
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """`values[indices]` on the first axis. A negative index or one past the end gives `fill`, or else an IndexError.
+
+    >>> up.gather([10, 20, 30], [2, -1, 0], fill=7)
+    array([30,  7, 10])
+    """
+    keywords = {
+        "fill": numbers_of(fill, "fill"),
+        "bounds": name_of(bounds, "bounds"),
+        "strategy": name_of(strategy, "strategy"),
+    }
+    operands = {X: values, INDICES: integers(indices)}
+    return record_like(values, call("gather", operands, keywords, out, length, device, stream))
+
+
+@recordable
+def copy(
+    x: Any, *, out: Any = None, length: Any = None, device: Any = None, stream: Any = None, strategy: str | None = None
+) -> Any:
+    """Evaluates a view into an array of its shape.
+
+    >>> up.copy(up.map(lambda a, b: (a + b, a * b), [1, 2], [3, 4]))
+    (array([4, 6]), array([3, 8]))
+    """
+    keywords = {"strategy": name_of(strategy, "strategy")}
+    return record_like(x, call("copy", {X: x}, keywords, out, length, device, stream))

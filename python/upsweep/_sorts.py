@@ -1,0 +1,110 @@
+"""Sort, argsort and top_k. The package's docstring has the keywords that all operations share.
+
+Keys are numbers, or tuples that are ordered field by field. -0 equals +0, and all NaNs are equal and above infinity.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ._call import OFFSETS, VALUES, X, call, record_like, whole_number
+from ._keywords import axis_of, name_of
+from ._prepare import recordable
+
+
+def _ordering(descending: Any, bits: Any, axis: Any, strategy: Any) -> dict[str, Any]:
+    keywords = {"descending": bool(descending), "axis": axis_of(axis), "strategy": name_of(strategy, "strategy")}
+    if bits is not None:
+        if np.shape(bits) != (2,) or None in bits:
+            raise ValueError(f"bits is {bits!r}\nFix: pass the lowest bit, and the one after the highest.")
+        keywords["bits"] = [whole_number(end, "an end of bits", most=64) for end in bits]
+    return keywords
+
+
+@recordable
+def sort(
+    keys: Any,
+    values: Any = None,
+    *,
+    descending: bool = False,
+    bits: tuple[int, int] | None = None,
+    axis: int | None = None,
+    offsets: Any = None,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """The keys in order, or `(keys, values)` with each value moved along. Equal keys keep their order.
+
+    It sorts the flat input, each line along an `axis`, or the keys between each two `offsets`. With `bits=(low, high)`,
+    only those bits of an integer key count. `out` may be the input.
+
+    >>> up.sort([3.0, np.nan, -np.inf, 1.0])
+    array([-inf,   1.,   3.,  nan])
+    >>> up.sort([2, 1, 2], [10, 20, 30], descending=True)
+    (array([2, 2, 1]), array([10, 30, 20]))
+    >>> up.sort(([1, 0, 1], [9, 8, 7]))
+    (array([0, 1, 1]), array([8, 7, 9]))
+    """
+    keywords = _ordering(descending, bits, axis, strategy)
+    fields = call("sort", {X: keys, VALUES: values, OFFSETS: offsets}, keywords, out, length, device, stream)
+    return record_like(keys if values is None else (keys, values), fields)
+
+
+@recordable
+def argsort(
+    keys: Any,
+    *,
+    descending: bool = False,
+    bits: tuple[int, int] | None = None,
+    axis: int | None = None,
+    offsets: Any = None,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """Where each key that `sort` gives comes from. Along an `axis`, positions count from the start of their line.
+
+    >>> up.argsort([30, 10, 20, 10])
+    array([1, 3, 2, 0])
+    >>> up.argsort([5, 4, 9, 8], offsets=[0, 2, 4])
+    array([1, 0, 3, 2])
+    """
+    keywords = _ordering(descending, bits, axis, strategy)
+    return call("argsort", {X: keys, OFFSETS: offsets}, keywords, out, length, device, stream)[0]
+
+
+@recordable
+def top_k(
+    x: Any,
+    k: int,
+    *,
+    largest: bool = True,
+    axis: int | None = None,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """The best `k` elements and their positions, best first, and on ties the lowest position first.
+
+    Along an `axis`, each line gives its own. If `length` is below `k`, the rest are zeros at position -1.
+
+    >>> up.top_k([3, 9, 4, 9], 3)
+    (array([9, 9, 4]), array([1, 3, 2]))
+    """
+    if k is None:
+        raise TypeError("k is None\nFix: pass an integer.")
+    keywords = {
+        "k": whole_number(k, "k"),
+        "smallest": not largest,
+        "axis": axis_of(axis),
+        "strategy": name_of(strategy, "strategy"),
+    }
+    fields = call("top_k", {X: x}, keywords, out, length, device, stream)
+    return record_like(x, fields), fields[-1]

@@ -1,0 +1,116 @@
+"""Scan and the reductions. The package's docstring has the keywords that all operations share."""
+
+from typing import Any, Protocol
+
+from ._call import KEYS, OFFSETS, X, call, record_like
+from ._keywords import Op, accumulation, axis_of, name_of
+from ._prepare import recordable
+from ._views import Monoid
+
+
+@recordable
+def scan(
+    x: Any,
+    op: Op | Monoid = "add",
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    init: Any = None,
+    dtype: Any = None,
+    axis: int | None = None,
+    offsets: Any = None,
+    keys: Any = None,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """Running totals, of the flat input, along an `axis`, between `offsets`, or over runs of equal `keys`.
+
+    An `exclusive` scan leaves each element out of its own result. `init` comes before the first of each segment.
+
+    >>> up.scan([3, 1, 4, 1], "max")
+    array([3, 3, 4, 4])
+    >>> up.scan([1, 1, 1, 1], keys=[7, 7, 7, 8], exclusive=True)
+    array([0, 1, 2, 0])
+    """
+    x, keywords = accumulation(x, op, init, dtype, axis, out, strategy)
+    if exclusive or reverse:
+        keywords.update(exclusive=bool(exclusive), reverse=bool(reverse))
+    return record_like(x, call("scan", {X: x, OFFSETS: offsets, KEYS: keys}, keywords, out, length, device, stream))
+
+
+@recordable
+def reduce(
+    x: Any,
+    op: Op | Monoid = "add",
+    *,
+    init: Any = None,
+    dtype: Any = None,
+    axis: int | None = None,
+    offsets: Any = None,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """The total of the flat input, along an `axis`, or of the rows between each two `offsets`.
+
+    >>> up.reduce([1, 2, 3, 4, 5], offsets=[0, 2, 2, 5])
+    array([ 3,  0, 12])
+    >>> up.reduce([[9, 3], [7, 5]], "min", axis=0)
+    array([7, 3])
+    """
+    x, keywords = accumulation(x, op, init, dtype, axis, out, strategy)
+    return record_like(x, call("reduce", {X: x, OFFSETS: offsets}, keywords, out, length, device, stream))
+
+
+class NamedReduction(Protocol):
+    def __call__(
+        self,
+        x: Any,
+        *,
+        axis: int | None = None,
+        offsets: Any = None,
+        out: Any = None,
+        length: Any = None,
+        device: Any = None,
+        stream: Any = None,
+        strategy: str | None = None,
+    ) -> Any: ...
+
+
+def _named_reduction(name: str, summary: str, example: str, result: str) -> NamedReduction:
+    def reduction(
+        x: Any,
+        *,
+        axis: int | None = None,
+        offsets: Any = None,
+        out: Any = None,
+        length: Any = None,
+        device: Any = None,
+        stream: Any = None,
+        strategy: str | None = None,
+    ) -> Any:
+        keywords = {"axis": axis_of(axis), "strategy": name_of(strategy, "strategy")}
+        return call(name, {X: x, OFFSETS: offsets}, keywords, out, length, device, stream)[0]
+
+    reduction.__name__ = reduction.__qualname__ = name
+    reduction.__doc__ = (
+        f"{summary} Takes `axis` and `offsets` as `reduce` does.\n\n>>> up.{name}({example})\n{result}\n"
+    )
+    return recordable(reduction)
+
+
+count_nonzero = _named_reduction("count_nonzero", "How many elements are not zero.", "[1, 0, 1, 1]", "np.int64(3)")
+popcount = _named_reduction("popcount", "How many bits are set in all.", "[15, 1]", "np.int64(5)")
+any = _named_reduction("any", "Whether some element is not zero.", "[0, 2]", "np.True_")
+all = _named_reduction("all", "Whether no element is zero.", "[0, 2]", "np.False_")
+argmin = _named_reduction(
+    "argmin", "The lowest position of the least, or of a NaN; -1 for an empty segment.", "[9, 3, 3]", "np.int64(1)"
+)
+argmax = _named_reduction(
+    "argmax", "The lowest position of the greatest, or of a NaN; -1 for an empty segment.", "[3, 9, 9]", "np.int64(1)"
+)
