@@ -1,7 +1,7 @@
 // Every backend must compute what the checker does.
 #include <set>
 
-#include "ir/opcode_table.hpp"
+#include "ir/instruction.hpp"
 #include "random_kernels.hpp"
 #include "support.hpp"
 
