@@ -69,9 +69,9 @@ struct OutputTraits<Into<Out, F>> {
 template <class... Out>
 struct OutputTraits<Unzip<Out...>> {
   template <class... Member>
-  static std::tuple<typename OutputTraits<Out>::template Stored<Member>...> stored(std::tuple<Member&...>);
+  static std::tuple<typename OutputTraits<Out>::template Stored<Member>...> stored(List<Member...>);
   template <class T>
-  using Stored = decltype(stored(members(std::declval<T&>())));
+  using Stored = decltype(stored(MembersOf<T>{}));
 
   static std::optional<Device> device(const Unzip<Out...>& unzip) {
     std::optional<Device> found;
@@ -81,14 +81,13 @@ struct OutputTraits<Unzip<Out...>> {
   }
   template <class T>
   static void describe(Call& call, const Unzip<Out...>& unzip) {
-    using Members = decltype(members(std::declval<T&>()));
-    static_assert(std::tuple_size_v<Members> == sizeof...(Out),
+    static_assert(MembersOf<T>::size == sizeof...(Out),
                   "unzip() needs one output for each member. Fix: pass discard for those that you do not want.");
-    [&]<std::size_t... i>(std::index_sequence<i...>) {
-      (OutputTraits<Out>::template describe<std::remove_reference_t<std::tuple_element_t<i, Members>>>(
-           call, std::get<i>(unzip.outputs)),
-       ...);
-    }(std::index_sequence_for<Out...>{});
+    if constexpr (MembersOf<T>::size == sizeof...(Out)) {
+      [&]<class... Member, std::size_t... i>(List<Member...>, std::index_sequence<i...>) {
+        (OutputTraits<Out>::template describe<Member>(call, std::get<i>(unzip.outputs)), ...);
+      }(MembersOf<T>{}, std::index_sequence_for<Out...>{});
+    }
     call.unzip(sizeof...(Out));
   }
 };

@@ -1,4 +1,5 @@
 // Sees a struct, tuple, pair or std::array as the flat list of its scalars, with no macro or registration.
+// It makes no tuples of references, which would cost users' files much of their compile time.
 #pragma once
 
 #include <array>
@@ -9,7 +10,7 @@
 
 namespace upsweep::detail {
 
-/// Whether flatten() stops at a T. Traced values add themselves.
+/// Whether a T is one field. Traced values add themselves.
 template <class T>
 constexpr bool is_leaf = ScalarType<T>;
 
@@ -30,25 +31,27 @@ constexpr std::size_t member_count() {
   }
 }
 
-/// References to the direct members of `object`.
-template <class T>
-auto members(T& object) {
+/// Calls `visit` with all the direct members of `object`.
+template <class T, class Visit>
+auto with_members(T& object, const Visit& visit) {
   using Plain = std::remove_const_t<T>;
   if constexpr (TupleLike<Plain>) {
-    return std::apply([](auto&... member) { return std::tie(member...); }, object);
+    return [&]<std::size_t... i>(std::index_sequence<i...>) {
+      return visit(std::get<i>(object)...);
+    }(std::make_index_sequence<std::tuple_size_v<Plain>>{});
   } else if constexpr (!std::is_aggregate_v<Plain>) {
     static_assert(std::is_aggregate_v<Plain>,
                   "An element is a number, or a plain struct, tuple or std::array of them. "
                   "Fix: remove pointers, constructors and private members.");
     static int stand_in = 0;  // Spares the user pages of further errors.
-    return std::tie(stand_in);
+    return visit(stand_in);
   } else {
     constexpr std::size_t count = member_count<Plain>();
     static_assert(count >= 1 && count <= 12, "A struct has 1 to 12 members. Fix: nest structs, or use std::array.");
 #define UPSWEEP_MEMBERS(n, ...)   \
   if constexpr (count == (n)) {   \
     auto& [__VA_ARGS__] = object; \
-    return std::tie(__VA_ARGS__); \
+    return visit(__VA_ARGS__);    \
   }
     UPSWEEP_MEMBERS(1, a)
     UPSWEEP_MEMBERS(2, a, b)
@@ -66,30 +69,101 @@ auto members(T& object) {
   }
 }
 
-/// References to every leaf of `object`, in the order of declaration.
+template <class... T>
+struct List {
+  static constexpr std::size_t size = sizeof...(T);
+
+  template <class... More>
+  List<T..., More...> operator+(List<More...>) const;
+};
+
+struct ListTypes {
+  template <class... Member>
+  List<Member...> operator()(Member&... /*members*/) const {
+    return {};
+  }
+};
+
 template <class T>
-auto flatten(T& object) {
-  if constexpr (is_leaf<std::remove_const_t<T>>) {
-    return std::tie(object);
+using MembersOf = decltype(with_members(std::declval<T&>(), ListTypes{}));
+
+template <class T, bool = is_leaf<std::remove_const_t<T>>>
+struct Flattened {
+  using type = List<T>;
+};
+template <class T>
+struct Flattened<T, false> {
+  template <class... Member>
+  static auto join(List<Member...>) -> decltype((List<>{} + ... + typename Flattened<Member>::type{}));
+  using type = decltype(join(MembersOf<T>{}));
+};
+
+/// The types of the leaves of a T, in the order of declaration.
+template <class T>
+using FieldsOf = typename Flattened<T>::type;
+
+template <class T>
+constexpr std::size_t field_count = FieldsOf<T>::size;
+
+// The same as the type of a tuple of references.
+template <class... Field>
+std::tuple<Field&...> references_to(List<Field...>);
+template <class T>
+decltype(references_to(FieldsOf<T>{})) flatten(T& object);
+
+/// Appends the address of every leaf of `object`.
+template <class T>
+void locate_fields(const T& object, const void**& next) {
+  if constexpr (is_leaf<T>) {
+    *next++ = &object;
   } else {
-    return std::apply([](auto&... member) { return std::tuple_cat(flatten(member)...); }, members(object));
+    with_members(object, [&](const auto&... member) { (detail::locate_fields(member, next), ...); });
   }
 }
 
-template <class T>
-constexpr std::size_t field_count = std::tuple_size_v<decltype(flatten(std::declval<T&>()))>;
+/// Hands out the leaves of an object, in turn.
+template <std::size_t count>
+class FieldCursor {
+ public:
+  template <class T>
+  explicit FieldCursor(const T& object) {
+    const void** next = addresses_.data();
+    detail::locate_fields(object, next);
+  }
 
-/// Calls `visit` on the first leaf of every object, then on the second, and so on.
-template <class Visit, class First, class... Rest>
-void for_each_field(const Visit& visit, First& first, Rest&... rest) {
-  static_assert(((field_count<First> == field_count<Rest>) && ...),
+  template <class Field>
+  Field& next() {
+    return *static_cast<Field*>(const_cast<void*>(addresses_[taken_++]));
+  }
+
+ private:
+  std::array<const void*, count> addresses_{};
+  std::size_t taken_ = 0;
+};
+
+/// Calls `visit` on each leaf of `object`.
+template <class Visit, class T>
+void for_each_field(const Visit& visit, T& object) {
+  if constexpr (is_leaf<std::remove_const_t<T>>) {
+    visit(object);
+  } else {
+    with_members(object, [&](auto&... member) { (detail::for_each_field(visit, member), ...); });
+  }
+}
+
+/// Calls `visit` on the first leaves of both, then on the second, and so on. They may be nested in different ways.
+template <class Visit, class A, class B>
+void for_each_field(const Visit& visit, A& a, B& b) {
+  static_assert(field_count<A> == field_count<B>,
                 "These elements have different numbers of fields. Fix: convert one with map() or into().");
-  const auto visit_field = [&](auto field) {
-    visit(std::get<field>(flatten(first)), std::get<field>(flatten(rest))...);
-  };
-  [&]<std::size_t... field>(std::index_sequence<field...>) {
-    (visit_field(std::integral_constant<std::size_t, field>{}), ...);
-  }(std::make_index_sequence<field_count<First>>{});
+  if constexpr (is_leaf<std::remove_const_t<A>> && is_leaf<std::remove_const_t<B>>) {
+    visit(a, b);
+  } else if constexpr (field_count<A> == field_count<B>) {
+    [&]<class... X, class... Y>(List<X...>, List<Y...>) {
+      FieldCursor<sizeof...(X)> left(a), right(b);
+      (visit(left.template next<X>(), right.template next<Y>()), ...);
+    }(FieldsOf<A>{}, FieldsOf<B>{});
+  }
 }
 
 /// Casts field by field.
@@ -104,22 +178,19 @@ template <template <class> class Leaf, class T>
 struct Rebind;
 
 template <template <class> class Leaf, class... Member>
-std::tuple<typename Rebind<Leaf, Member>::type&...> rebind_members(std::tuple<Member&...>);
+List<typename Rebind<Leaf, Member>::type...> rebind_members(List<Member...>);
 
 template <class... Member>
-std::tuple<Member...> by_value(std::tuple<Member&...>);
-
-template <class T>
-using MembersOf = decltype(members(std::declval<T&>()));
+std::tuple<Member...> as_tuple(List<Member...>);
 
 template <template <class> class Leaf, class T>
-using ReboundMembers = decltype(rebind_members<Leaf>(std::declval<MembersOf<T>>()));
+using ReboundMembers = decltype(rebind_members<Leaf>(MembersOf<T>{}));
 
 /// T with each scalar S replaced by Leaf<S>. A struct template whose parameters give the types of all its members
 /// keeps their names. Any other struct cannot hold the new types, so it becomes a tuple.
 template <template <class> class Leaf, class T>
 struct Rebind {
-  using type = decltype(by_value(std::declval<ReboundMembers<Leaf, T>>()));
+  using type = decltype(as_tuple(ReboundMembers<Leaf, T>{}));
 };
 template <template <class> class Leaf, ScalarType T>
 struct Rebind<Leaf, T> {
@@ -129,8 +200,7 @@ template <template <class> class Leaf, template <class...> class Struct, class..
 struct Rebind<Leaf, Struct<Member...>> {
   using Named = Struct<typename Rebind<Leaf, Member>::type...>;
   using Wanted = ReboundMembers<Leaf, Struct<Member...>>;
-  using type =
-      std::conditional_t<std::is_same_v<MembersOf<Named>, Wanted>, Named, decltype(by_value(std::declval<Wanted>()))>;
+  using type = std::conditional_t<std::is_same_v<MembersOf<Named>, Wanted>, Named, decltype(as_tuple(Wanted{}))>;
 };
 template <template <class> class Leaf, class Member, std::size_t count>
 struct Rebind<Leaf, std::array<Member, count>> {
@@ -140,13 +210,13 @@ struct Rebind<Leaf, std::array<Member, count>> {
 template <class T>
 using WidenedScalar = std::conditional_t<HalfType<T>, float, T>;
 
-template <class T>
-constexpr bool has_halves = []<class... Field>(std::tuple<Field&...>*) {
-  return (HalfType<Field> || ...);
-}(static_cast<decltype(flatten(std::declval<T&>()))*>(nullptr));
+template <class Fields>
+constexpr bool has_halves = false;
+template <class... Field>
+constexpr bool has_halves<List<Field...>> = (HalfType<Field> || ...);
 
 /// The type in which elements of type T accumulate: 16-bit floats widen to float.
 template <class T>
-using Widened = std::conditional_t<has_halves<T>, typename Rebind<WidenedScalar, T>::type, T>;
+using Widened = std::conditional_t<has_halves<FieldsOf<T>>, typename Rebind<WidenedScalar, T>::type, T>;
 
 }  // namespace upsweep::detail

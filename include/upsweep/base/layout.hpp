@@ -34,14 +34,13 @@ const Layout& measure_layout(const void* object, std::size_t size, std::initiali
 
 template <class T>
 const Layout& layout_of() {
-  static const T sample{};
-  static const Layout& layout = std::apply(
-      []<class... Field>(const Field&... field) -> const Layout& {
-        static_assert(((alignof(T) >= sizeof(Field)) && ...),
-                      "Packed structs are not supported. Fix: drop the packing.");
-        return detail::measure_layout(&sample, sizeof(T), {{type_of<Field>, &field}...});
-      },
-      detail::flatten(sample));
+  static const Layout& layout = []<class... Field>(detail::List<Field...>) -> const Layout& {
+    static_assert(((alignof(T) >= sizeof(Field)) && ...), "Packed structs are not supported. Fix: drop the packing.");
+    static const T sample{};
+    detail::FieldCursor<sizeof...(Field)> fields(sample);
+    return detail::measure_layout(&sample, sizeof(T),
+                                  {{type_of<std::remove_const_t<Field>>, &fields.template next<Field>()}...});
+  }(detail::FieldsOf<const T>{});
   return layout;
 }
 
@@ -50,7 +49,10 @@ namespace detail {
 /// The bits of each field of `element`.
 template <class T>
 std::array<std::uint64_t, field_count<T>> field_bits(const T& element) {
-  return std::apply([](const auto&... field) { return std::array{to_bits(field)...}; }, flatten(element));
+  std::array<std::uint64_t, field_count<T>> bits{};
+  std::size_t next = 0;
+  for_each_field([&](auto field) { bits[next++] = to_bits(field); }, element);
+  return bits;
 }
 
 }  // namespace detail
