@@ -1,30 +1,48 @@
-# The sources of the core, which one test builds again under ThreadSanitizer.
-function(add_rooms target)
-  foreach(room base ir dsl collective ops ops/sort ops/keyed runtime backend/check array ${ARGN})
-    file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${room}/*.cpp)
-    target_sources(${target} PRIVATE ${sources})
-    # With CMAKE_UNITY_BUILD, each room is compiled as one file. The emitters use the same names, so they stay apart.
-    if(NOT room STREQUAL emit)
-      string(REPLACE / _ group ${room})
-      set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
-    endif()
+# Compiles these rooms of the core into a target. With CMAKE_UNITY_BUILD each folder is one file, except that the
+# emitters use the same names, so there each language is.
+function(compile_rooms target)
+  set(rooms ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  foreach(room ${ARGN})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${rooms} ${rooms}/${room}/*.cpp)
+    foreach(source ${sources})
+      string(REGEX MATCH "^emit/[a-z]+|^.+/" group ${source})
+      string(MAKE_C_IDENTIFIER ${group} group)
+      target_sources(${target} PRIVATE ${rooms}/${source})
+      set_source_files_properties(${rooms}/${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
   endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP POSITION_INDEPENDENT_CODE ON)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_compile_definitions(${target} PRIVATE UPSWEEP_VERSION="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  if(CMAKE_CXX_FLAGS MATCHES sanitize AND ARGC GREATER 2) # Unoptimised, half of the time goes into these.
+    target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <functional> <map> <memory> <memory_resource> <mutex>
+                                                <numeric> <optional> <span> <vector> <fmt/format.h>)
+  endif()
 endfunction()
 
-add_library(upsweep SHARED)
-add_rooms(upsweep emit dynamic)
-add_library(upsweep::upsweep ALIAS upsweep)
+# All that the typed operations need, which one test builds again under ThreadSanitizer.
+function(add_rooms target)
+  compile_rooms(${target} base ir dsl collective ops runtime backend/check array)
+endfunction()
+
+# These run once for each kernel, next to a compiler that takes far longer, so they are optimised only lightly.
+add_library(upsweep-builders OBJECT)
+compile_rooms(upsweep-builders collective ops emit)
+target_compile_options(upsweep-builders PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-O1>)
+
+add_library(upsweep-checker OBJECT)
+compile_rooms(upsweep-checker backend/check)
 if(CMAKE_CXX_FLAGS MATCHES sanitize) # Most of the tests' time is the interpreter's.
-  file(GLOB checker backend/check/*.cpp)
-  set_source_files_properties(${checker} PROPERTIES COMPILE_OPTIONS -O1)
+  target_compile_options(upsweep-checker PRIVATE -O1)
 endif()
+
+add_library(upsweep SHARED $<TARGET_OBJECTS:upsweep-builders> $<TARGET_OBJECTS:upsweep-checker>)
+compile_rooms(upsweep base ir dsl runtime array dynamic)
+add_library(upsweep::upsweep ALIAS upsweep)
 target_include_directories(upsweep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 if(NOT SKBUILD) # A wheel has no links.
