@@ -9,21 +9,31 @@
 namespace upsweep::test {
 namespace {
 
+constexpr std::array architectures{75, 90, 120};
+
 struct Nvrtc : testing::TestWithParam<int> {
-  void expect_compiles(const Program& program) const {
+  void compile(const Program& program) const {
     for (const ir::Launch& launch : program.launches) {
-      EXPECT_LE(ir::shared_bytes(launch.kernel), target.shared_bytes) << launch.kernel.name;
       EXPECT_TRUE(compile_to_cubin(emit_cuda(launch.kernel).text, GetParam()).starts_with("\177ELF"))
           << launch.kernel.name;
     }
   }
 
+  /// What differs between architectures is their shared memory and their opcodes. So each must have room for every
+  /// schedule, and they take turns to compile one.
+  void expect_compiles(const Program& program) {
+    for (const ir::Launch& launch : program.launches)
+      EXPECT_LE(ir::shared_bytes(launch.kernel), target.shared_bytes) << launch.kernel.name;
+    if (architectures[schedules++ % architectures.size()] == GetParam()) compile(program);
+  }
+
   Target target{.shared_bytes = (GetParam() == 75 ? 64U : GetParam() == 90 ? 227U : 99U) * 1024};
+  std::size_t schedules = 0;
 };
-INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::Values(75, 90, 120),
+INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::ValuesIn(architectures),
                          [](const auto& each) { return "sm_" + std::to_string(each.param); });
 
-TEST_P(Nvrtc, CompilesEverySchedule) {
+TEST_P(Nvrtc, FitsEveryScheduleAndCompilesItsShare) {
   const Size n = Size::parameter("n");
   const Buffer in = Buffer::input("in", layout_of<u32>(), n, 16), out = Buffer::output("out", layout_of<u32>(), n, 16);
   const Buffer pairs = Buffer::output("pairs", layout_of<Affine<u32>>(), n),
@@ -59,11 +69,9 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   expect_compiles(repeat_program(target, pairs, in, pairs, one));
 
   expect_compiles(searchsorted_program(target, in, in, out));
-  // These take long, so the architectures share them out.
-  if (GetParam() == 90) expect_compiles(sort_program(target, in, out, {.strategy = SortStrategy::chained}));
-  if (GetParam() == 75) expect_compiles(sort_program(target, in, out, {.strategy = SortStrategy::reduce_then_scan}));
-  if (GetParam() == 120)
-    expect_compiles(top_k_program(target, in, 8, Buffer::output("best", layout_of<std::pair<u32, i64>>(), 8)));
+  expect_compiles(sort_program(target, in, out, {.strategy = SortStrategy::chained}));
+  expect_compiles(sort_program(target, in, out, {.strategy = SortStrategy::reduce_then_scan}));
+  expect_compiles(top_k_program(target, in, 8, Buffer::output("best", layout_of<std::pair<u32, i64>>(), 8)));
 
   const Buffer reals = Buffer::input("reals", layout_of<float>(), Size::parameter("edges", {.most = 4096}), 16);
   const Buffer sums = Buffer::output("sums", layout_of<double>(), Size::parameter("bins"));
@@ -77,7 +85,7 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
 TEST_P(Nvrtc, CompilesEveryOpcodeOnEveryType) {
   for (const Type type : all_types()) {
     SCOPED_TRACE(name_of(type));
-    expect_compiles(fuse({every_opcode_on(target, type).program, cooperation_on(target, type).program}));
+    compile(fuse({every_opcode_on(target, type).program, cooperation_on(target, type).program}));
   }
 }
 
