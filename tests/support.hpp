@@ -69,6 +69,12 @@ testing::AssertionResult same_fields(const Layout& layout, const std::vector<u64
 /// Compares bits, except that all NaNs are alike, and names the first difference.
 template <class T>
 testing::AssertionResult same(const std::vector<T>& actual, const std::vector<T>& expected) {
+  if constexpr (!std::is_same_v<T, bool>) {  // The usual case, and far quicker.
+    const auto bytes_of = [](const std::vector<T>& values) {
+      return std::string_view(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+    };
+    if (bytes_of(actual) == bytes_of(expected)) return testing::AssertionSuccess();
+  }
   const auto bits_of = [](const std::vector<T>& values) {
     std::vector<u64> bits;
     for (const T& value : values) {
