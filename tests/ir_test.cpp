@@ -104,6 +104,19 @@ TEST(Sizes, KnowTheirBoundsAndSaturate) {
   EXPECT_EQ((Size::parameter("any") * 2 + 1).facts().most, ~u64{0});
 }
 
+TEST(Fields, AreFoundThroughAnyNestingAndPairedInOrder) {
+  struct Inner {
+    u8 byte;
+    std::array<float16, 2> halves;
+  };
+  using Nested = std::pair<Inner, double>;
+  EXPECT_EQ(layout_of<Nested>(), (Layout{{Type::u8, Type::f16, Type::f16, Type::f64}, {0, 2, 4, 8}, 16}));
+  static_assert(std::is_same_v<detail::Widened<Nested>, std::pair<std::tuple<u8, std::array<float, 2>>, double>>);
+
+  const auto nested = detail::convert<Nested>(std::tuple{300, std::pair{1, 2}, 0.5F});
+  EXPECT_EQ(detail::field_bits(nested), (std::array<u64, 4>{44, 0x3C00, 0x4000, detail::to_bits(0.5)}));
+}
+
 TEST(HalfFloats, RoundToNearestEvenAndSurviveARoundTrip) {
   EXPECT_EQ(detail::to_bits(float16(1 + 0x1p-11F)), 0x3C00);
   EXPECT_EQ(detail::to_bits(float16(1 + 0x3p-11F)), 0x3C02);
