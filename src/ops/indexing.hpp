@@ -12,7 +12,8 @@ namespace upsweep {
 inline Source checked_indices(const Source& indices, const std::function<Value()>& rows, Bounds bounds) {
   require_integers(indices.types(), "indices");
   return indices.map([=](const Record& index) {
-    const auto raise = [&] { trap_as(ErrorKind::index, "the index {} is out of bounds", index[0]); };
+    constexpr auto message = "the index {} is out of bounds\nFix: pass indices from 0 to below the length; none wraps.";
+    const auto raise = [&] { trap_as(ErrorKind::index, message, index[0]); };
     if (bounds == Bounds::raise) if_(cast<u64>(index[0]) >= rows(), raise);
     return index.as({Type::u64});
   });
