@@ -50,7 +50,8 @@ def type_of(dtype: Any) -> int:
         with suppress(TypeError):
             name = np.dtype(dtype).name
     if name not in NAMES:
-        raise TypeError(f"Upsweep has no type {name}\nFix: use one of {', '.join(NAMES)}.")
+        fix = "pass an array, not a function or a generator, with a type among" if name == "object" else "use one of"
+        raise TypeError(f"Upsweep has no type {name}\nFix: {fix} {', '.join(NAMES)}.")
     return NAMES.index(name)
 
 
