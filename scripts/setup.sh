@@ -36,7 +36,11 @@ need_packages() {
   [ ${#missing[@]} -gt 0 ] || return 0
   say "installing ${missing[*]}"
   update_package_lists
-  apt_get install -y --no-install-recommends "${missing[@]}"
+  if ! apt_get install -y --no-install-recommends "${missing[@]}"; then
+    say "could not install ${missing[*]}"
+    if [[ ${missing[*]} == *-22* ]]; then say "Debian 12 has LLVM 22 in bookworm-security: add that to apt's sources"; fi
+    exit 1
+  fi
 }
 
 # Any LLVM from 15 on will do: one that is installed, or else the first that the distribution has.
