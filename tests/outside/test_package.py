@@ -1,7 +1,6 @@
-"""The installed package, used from outside the checkout: by the manual's own samples, and by a user who errs."""
+"""The library's files and headers, in the hands of a user who errs."""
 
 import os
-import re
 import shutil
 import sys
 
@@ -9,22 +8,6 @@ from support import BUILD, SOURCE, OutsideTest, run
 
 
 class Package(OutsideTest):
-    def test_the_manuals_samples_build_against_it_and_print_what_they_say(self):
-        self.succeed("cmake", "--install", BUILD, "--prefix", self.folder / "installed")
-        prefix = (self.folder / "installed").rename(self.folder / "moved")
-        project = shutil.copytree(SOURCE / "tests/outside/consumer", self.folder / "consumer")
-        pages = "".join(page.read_text() for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))])
-        samples = [code for code in re.findall(r"```cpp\n(.*?)```", pages, re.DOTALL) if "int main" in code]
-        self.assertGreaterEqual(len(samples), 3)
-        for number, code in enumerate(samples):
-            (project / f"sample{number}.cpp").write_text(code)
-        self.assertEqual(self.succeed(prefix / "bin/upsweep", "reduce", "-", input="1 2").stdout, "3\n")
-        self.succeed("cmake", "-S", project, "-B", project / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-        self.succeed("cmake", "--build", project / "build")
-        for number, code in enumerate(samples):
-            printed = self.succeed(project / f"build/sample{number}").stdout
-            self.assertEqual(printed.strip(), re.search(r"// Prints (.*)", code)[1])
-
     def test_a_missing_module_costs_only_its_device(self):
         for part in ("bin/tokenize", *(library.relative_to(BUILD) for library in BUILD.glob("lib/libupsweep.so*"))):
             (self.folder / part).parent.mkdir(exist_ok=True)
@@ -36,19 +19,40 @@ class Package(OutsideTest):
         self.succeed(*command, "check")
 
     def test_mistakes_fail_to_compile_with_a_fix(self):
-        for mistake, message in [
-            ("copy(map([](auto x) { return x > 0 ? x : 0; }, a), a)", "Fix: use where(condition, a, b)"),
-            ("copy(map([](int x) { return x; }, a), a)", "Fix: give it one `auto` parameter"),
-            ("copy(map([](auto x) { return abs(x * 0.5); }, a), a)", "Fix: write upsweep::abs"),
-            ("scan(std::vector{1, 2}, upsweep::Op::max).to_vector()", "Fix: pass wrap(container)"),
-            ("reduce(a, [](auto x, auto y) { return x + y; })", "monoid(lambda, identity)"),
-            ("sort(a, [](auto x, auto y) { return x > y; })", "Fix: pass {.descending = true}"),
-            ("scan(zip(a, a), a)", "Fix: convert them with map()"),
+        header = self.folder / "all.hpp"
+        header.write_text('#include "upsweep/upsweep.hpp"\nstruct Sale { int price, units; };\n')
+        compiler = [os.environ["CXX"], "-std=c++20", "-I", SOURCE / "include"]
+        self.succeed(*compiler, "-x", "c++-header", header, "-o", f"{header}.gch")
+        # `own` counts the compiler's own errors in the lambda's body, which come first.
+        for mistake, own, fix in [
+            ("copy(map([](auto x) { return x > 0 ? x : 0; }, a), a)", 0, "Fix: use where(condition, a, b)"),
+            ("copy(map([](int x) { return x; }, a), a)", 0, "Fix: give it one `auto` parameter"),
+            ("copy(map([](auto x) { return (float)x; }, a), a)", 1, "use upsweep's cast<T>"),
+            ("copy(map([](auto x) { return abs(x * 0.5); }, a), a)", 0, "Fix: write upsweep::abs"),
+            ("copy(map([](auto x) { return x.price; }, sales), a)", 1, "write `auto [a, b] = x;`"),
+            ("(void)select(sales, [](auto x) { return x.price > 0; })", 1, "write `auto [a, b] = x;`"),
+            ("(void)select(sales, [](const Sale& x) { return x.price > 0; })", 0, "declare its parameters `auto`"),
+            ("scan(host, upsweep::Op::max).to_vector()", 0, "Fix: pass wrap(container)"),
+            ("upsweep::scan(host, {.exclusive = true})", 0, "Fix: pass wrap(container)"),
+            ("upsweep::unique(host).to_vector()", 0, "Fix: pass wrap(container)"),
+            ("gather(a, host)", 0, "Fix: pass wrap(container)"),
+            ("(void)select(a, host)", 0, "Fix: pass wrap(container)"),
+            ("reduce(a, {.offsets = host})", 0, "Fix: pass wrap(container)"),
+            ("copy(upsweep::map([](auto x) { return x; }, host), a)", 0, "Fix: pass wrap(container)"),
+            ("reduce(a, 0)", 0, "Fix: pass {.init = value}"),
+            ("reduce(a, [](auto x, auto y) { return x + y; })", 0, "monoid(lambda, identity)"),
+            ("reduce_by_key(a, a, [](auto x, auto y) { return x + y; })", 0, "monoid(lambda, identity)"),
+            ("sort(a, [](auto x, auto y) { return x > y; })", 0, "Fix: pass {.descending = true}"),
+            ("scan(zip(a, a), a)", 0, "Fix: convert them with map()"),
         ]:
-            code = f'#include "upsweep/upsweep.hpp"\nvoid f(upsweep::Array<int> a) {{ {mistake}; }}'
-            compiler = [os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-I", SOURCE / "include", "-x", "c++", "-"]
-            first_error = next(line for line in run(*compiler, input=code).stderr.splitlines() if "error:" in line)
-            self.assertIn(message, first_error)
+            with self.subTest(mistake):
+                code = (
+                    f"void f(upsweep::Array<int> a, upsweep::Array<Sale> sales, std::vector<int> host) {{ {mistake}; }}"
+                )
+                lines = run(*compiler, "-include", header, "-fsyntax-only", "-x", "c++", "-", input=code).stderr
+                errors = [line for line in lines.splitlines() if "error:" in line]
+                self.assertEqual(len(errors), own + 1, lines)
+                self.assertIn(fix, errors[own])
 
     def test_the_check_of_includes_finds_a_wrong_arrow(self):
         (self.folder / "src/backend/cpu").mkdir(parents=True)

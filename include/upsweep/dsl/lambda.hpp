@@ -28,23 +28,61 @@ constexpr bool fields_agree(std::tuple<Host&...>* /*on_host*/, std::tuple<InKern
 template <class T>
 constexpr auto* fields_of = static_cast<decltype(flatten(std::declval<T&>()))*>(nullptr);
 
+// Unlike std::is_invocable, this adds few lines to an error in the lambda's body.
+template <class F, class... Argument>
+concept Callable = requires(const F& function, const Argument&... arguments) { function(arguments...); };
+
+template <class F, class... Argument>
+using ResultOf = std::remove_cvref_t<std::invoke_result_t<const F&, const Argument&...>>;
+
+/// Such as a std::vector. A std::array is one element.
+template <class T>
+concept Container = !TupleLike<T> && requires(const T& container) { container.begin(); };
+
+/// A struct that reaches a lambda as a tuple.
+template <class T>
+concept LosesNames = !TupleLike<T> && TupleLike<TracedAs<T>>;
+
+/// Whether `F` takes traced values. If not, one assertion says why, and callers go no further.
+template <class F, class... Argument>
+constexpr bool is_traceable() {
+  constexpr bool traceable = Callable<F, TracedAs<Argument>...>;
+  if constexpr (Container<F>) {
+    static_assert(traceable,
+                  "A mask is an Array or a view, not a host container. "
+                  "Fix: pass wrap(container) on the cpu, or Array(device, container).");
+  } else if constexpr ((LosesNames<Argument> || ...)) {
+    static_assert(traceable,
+                  "The lambda cannot be called with traced values, among which a plain struct is a tuple. "
+                  "Fix: declare its parameters `auto`, and write `auto [a, b] = x;`; or keep x.a with "
+                  "`template <class T> struct S { T a, b; };`.");
+  } else {
+    static_assert(traceable,
+                  "The lambda cannot be called with traced values. Fix: give it one `auto` parameter for each input, "
+                  "use upsweep's cast<T>, sqrt, maximum and so on, and return only numbers, tuples or struct "
+                  "templates.");
+  }
+  return traceable;
+}
+
+template <class F, class... Argument>
+constexpr bool agrees_with_host() {
+  if constexpr (is_traceable<F, Argument...>()) {
+    return fields_agree(fields_of<ResultOf<F, Argument...>>, fields_of<ResultOf<F, TracedAs<Argument>...>>);
+  }
+  return true;
+}
+
 /// What `F` returns on the host, which names the types of what it returns in a kernel.
 template <class F, class... Argument>
 struct HostResult {
   static_assert(std::is_invocable_v<const F&, const Argument&...>,
                 "The lambda cannot be called with these elements. Fix: give it one `auto` parameter for each input.");
-  using type = std::remove_cvref_t<std::invoke_result_t<const F&, const Argument&...>>;
+  using type = ResultOf<F, Argument...>;
   static_assert(!std::is_void_v<type> && !std::is_base_of_v<Traced, type>,
                 "The lambda must return a number or a struct of them. Fix: declare its parameters `auto`.");
   static_assert(
-      [] {
-        if constexpr (std::is_invocable_v<const F&, const TracedAs<Argument>&...>) {
-          return fields_agree(
-              fields_of<type>,
-              fields_of<std::remove_cvref_t<std::invoke_result_t<const F&, const TracedAs<Argument>&...>>>);
-        }
-        return true;
-      }(),
+      agrees_with_host<F, Argument...>(),
       "The lambda returns another type on the host than in a kernel: C's abs(int) or exp(double) may be standing in. "
       "Fix: write upsweep::abs, upsweep::exp and so on.");
 };
@@ -52,18 +90,17 @@ struct HostResult {
 /// Calls `*function` on the fields in `operands`, and puts the fields of what it returns in `result`.
 template <class F, class Result, class... Argument>
 void call_traced(const void* function, std::span<const Value> operands, std::span<Value> result) {
-  static_assert(std::is_invocable_v<const F&, const TracedAs<Argument>&...>,
-                "The lambda cannot be called with traced values. Fix: give it one `auto` parameter for each input, "
-                "and call upsweep::sqrt, upsweep::maximum and so on in place of those of std.");
-  std::tuple<TracedAs<Argument>...> arguments;
-  std::size_t next = 0;
-  for_each_field([&](auto& field) { field = operands[next++]; }, arguments);
-  const auto returned = std::apply(*static_cast<const F*>(function), std::as_const(arguments));
-  static_assert(field_count<decltype(returned)> == field_count<Result>,
-                "The lambda returns the wrong number of fields. Fix: return a struct like the identity from an "
-                "operator, and one truth value from a predicate.");
-  next = 0;
-  for_each_field([&](const auto& field) { result[next++] = Value(field); }, returned);
+  if constexpr (is_traceable<F, Argument...>()) {
+    std::tuple<TracedAs<Argument>...> arguments;
+    std::size_t next = 0;
+    for_each_field([&](auto& field) { field = operands[next++]; }, arguments);
+    const auto returned = std::apply(*static_cast<const F*>(function), std::as_const(arguments));
+    static_assert(field_count<decltype(returned)> == field_count<Result>,
+                  "The lambda returns the wrong number of fields. Fix: return a struct like the identity from an "
+                  "operator, and one truth value from a predicate.");
+    next = 0;
+    for_each_field([&](const auto& field) { result[next++] = Value(field); }, returned);
+  }
 }
 
 }  // namespace upsweep::detail
