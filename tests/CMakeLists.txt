@@ -69,7 +69,7 @@ target_link_libraries(on-files PRIVATE upsweep-internal)
 find_program(PYTHON_WITH_NUMPY python3 HINTS /usr/bin REQUIRED)
 set(outside_tests cache cli files numpy streamed tokenize)
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize) # A user's plain program cannot load a sanitized library.
-  list(APPEND outside_tests package)
+  list(APPEND outside_tests manual package)
 endif()
 function(add_outside_test name)
   add_test(NAME outside.${name} COMMAND ${PYTHON_WITH_NUMPY} -B -m unittest ${ARGN}
