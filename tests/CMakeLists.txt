@@ -85,6 +85,10 @@ foreach(part subgroups_of_4 subgroups_of_8 subgroups_of_16 tools)
   set_tests_properties(outside.vulkan_${part} PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped" COST 100)
 endforeach()
 
+if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  add_subdirectory(surface)
+endif()
+
 if(UPSWEEP_PYTHON)
   cmake_path(GET Python_EXECUTABLE PARENT_PATH python_bin)
   file(GLOB frameworks ${python_bin}/../../frameworks/lib/python3*/site-packages)
