@@ -69,7 +69,7 @@ target_link_libraries(on-files PRIVATE upsweep-internal)
 find_program(PYTHON_WITH_NUMPY python3 HINTS /usr/bin REQUIRED)
 set(outside_tests cache cli files numpy streamed tokenize)
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize) # A user's plain program cannot load a sanitized library.
-  list(APPEND outside_tests package)
+  list(APPEND outside_tests manual package)
 endif()
 function(add_outside_test name)
   add_test(NAME outside.${name} COMMAND ${PYTHON_WITH_NUMPY} -B -m unittest ${ARGN}
@@ -84,6 +84,10 @@ foreach(part subgroups_of_4 subgroups_of_8 subgroups_of_16 tools)
   add_outside_test(vulkan_${part} test_vulkan -k ${part})
   set_tests_properties(outside.vulkan_${part} PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped" COST 100)
 endforeach()
+
+if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  add_subdirectory(surface)
+endif()
 
 if(UPSWEEP_PYTHON)
   cmake_path(GET Python_EXECUTABLE PARENT_PATH python_bin)
