@@ -11,7 +11,7 @@ if(NOT TARGET upsweep-vulkan)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES sanitize) # These repeat the catalog's host code with other kernels, slowly.
   list(FILTER test_sources EXCLUDE REGEX
-       "/(histogram|huge|keyed|nvrtc|property|reduce|scan|scatter|segments|select|sort|types|vulkan)_test")
+       "/(histogram|huge|keyed|nvrtc|property|reduce|scan|scatter|segments|select|sort|tuning|types|vulkan)_test")
 endif()
 add_executable(upsweep-tests ${test_sources})
 # The tests wait on the checker and the compilers, not on their own code.

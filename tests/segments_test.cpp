@@ -81,7 +81,10 @@ TEST_P(Segmented, KnownAnswers) {
 TEST_P(Segmented, AnyShapeOfOffsets) {
   for (const std::size_t size : {std::size_t{0}, std::size_t{17}, medium_size()}) {
     for (const Offsets& offsets : shapes_of(size)) {
-      expect_reduces(size, Cut::by_offsets(offsets), {.init = Step{3, 5}, .offsets = upload(device, offsets, 1)});
+      for (const ReduceStrategy strategy : {ReduceStrategy::automatic, ReduceStrategy::tree}) {
+        expect_reduces(size, Cut::by_offsets(offsets),
+                       {.init = Step{3, 5}, .offsets = upload(device, offsets, 1), .strategy = strategy});
+      }
       expect_scans(size, Cut::by_offsets(offsets), {.offsets = Array(device, offsets)});
     }
   }

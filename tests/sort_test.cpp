@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "catalog/recorder.hpp"
-#include "ops/sort/tuning.hpp"
+#include "ops/tuning.hpp"
 #include "support.hpp"
 #include "upsweep/kernels.hpp"
 
@@ -92,6 +92,14 @@ TEST_P(Sort, PairsAreStable) {
       expect_pairs(random_vector(size, [](u32 word) { return static_cast<int>(word % 37) - 9; }),
                    {.descending = size == 50, .strategy = strategy});
     }
+  }
+}
+
+TEST_P(Sort, ShortInputsKeepTiesAtTheEndsOfTheKeysRange) {
+  for (const std::size_t size :
+       {std::size_t{31}, std::min<std::size_t>(tuning::length_class(device.target(), 0), 999)}) {
+    expect_pairs(random_vector(size, [](u32 word) { return static_cast<std::uint16_t>(word % 3 - 1); }));
+    expect_pairs(random_vector(size, [](u32 word) { return word % 3 - 1; }), {.descending = size == 31});
   }
 }
 
@@ -246,7 +254,7 @@ TEST(SortSchedules, AShortInputIsOneLaunchAndALongOneASweepForEachDigit) {
       all += launch.kernel.name + " ";
     return all;
   };
-  EXPECT_EQ(names(4096), "sort_windows ");
+  EXPECT_EQ(names(4096), "sort_ranks ");
   EXPECT_EQ(names(1 << 24), "sort_clear sort_survey sort_sweep sort_sweep sort_copy ");
 }
 

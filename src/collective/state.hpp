@@ -4,11 +4,12 @@
 
 #include "base/scalars.hpp"
 #include "dsl/words.hpp"
+#include "upsweep/dsl/kernel.hpp"
 
 namespace upsweep::state {
 
 constexpr u32 ticket_word = 0;    ///< The epoch in the high half, and the next tile to claim in the low.
-constexpr u32 arrivals_word = 1;  ///< How many groups have finished. Zero between launches.
+constexpr u32 arrivals_word = 1;  ///< For arrives_last().
 constexpr u32 header_words = 16;  ///< Status words start on a cache line of their own.
 
 inline Buffer declare(const Size& status_words) {
@@ -16,8 +17,13 @@ inline Buffer declare(const Size& status_words) {
                         ir::Storage::state, 16);
 }
 
-/// Whether this group is the last of its launch to get here. If so, it sees what the first lane of every group wrote
-/// before this call.
-Value arrives_last();
+/// Whether this is the last of `groups` to get here, and any of them `has_news`. If so, it sees what the first lane of
+/// each wrote before this call. They count in a u64 that starts at zero, and is left so.
+Value arrives_last(const Buffer& counters, Value counter, Value groups, Value has_news = true);
+
+/// The same on the launch's own counter.
+inline Value arrives_last(Value groups = group_count(), Value has_news = true) {
+  return arrives_last(declare(0), arrivals_word, groups, has_news);
+}
 
 }  // namespace upsweep::state

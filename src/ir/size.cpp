@@ -28,6 +28,17 @@ u64 apply(SizeKind kind, u64 a, u64 b) {
   }
 }
 
+/// Whether any number up to `most` stays as it is, with `constant` on its right.
+bool changes_nothing(SizeKind kind, u64 most, u64 constant) {
+  switch (kind) {
+    case SizeKind::mul:
+    case SizeKind::div:
+    case SizeKind::ceil_div: return constant == 1;
+    case SizeKind::minimum: return most <= constant;
+    default: return constant == 0;
+  }
+}
+
 }  // namespace
 
 struct Size::Node {
@@ -38,10 +49,13 @@ struct Size::Node {
 
   static Size join(SizeKind kind, const Size& a, const Size& b) {
     const SizeFacts left = a.facts(), right = b.facts();
+    // Each node that is left out is time saved in every run.
+    if (b.is_constant() && changes_nothing(kind, left.most, right.most)) return a;
+    if (b.is_constant() && kind == SizeKind::maximum && left.most <= right.most) return b;
     SizeFacts facts{.most = apply(kind, left.most, right.most)};
-    if (a.is_constant() && b.is_constant()) return facts.most;
     const bool divides = kind == SizeKind::div || kind == SizeKind::ceil_div;
     if ((divides || kind == SizeKind::sub) && !b.is_constant()) facts.most = left.most;
+    if ((a.is_constant() && b.is_constant()) || facts.most == 0) return facts.most;
     if (kind == SizeKind::mul) facts.multiple_of = std::max(left.multiple_of, right.multiple_of);
     if (kind != SizeKind::mul && !divides) facts.multiple_of = std::gcd(left.multiple_of, right.multiple_of);
     return Size(Node{.kind = kind, .facts = facts, .name = {}, .operands = {a, b}});

@@ -38,4 +38,10 @@ Program only_if(const Size& condition, Program program) {
   return program;
 }
 
+Program either(const Size& condition, const std::function<Program()>& first, const std::function<Program()>& second) {
+  if (condition.facts().most == 0) return second();
+  if (condition.is_constant()) return first();
+  return fuse({only_if(condition, first()), only_if(1 - condition, second())});
+}
+
 }  // namespace upsweep

@@ -16,4 +16,10 @@ Program for_each_index(std::string name, const Target& target, const Size& count
 /// `program`, which does nothing in a run where `condition` is 0. It must not be above 1.
 Program only_if(const Size& condition, Program program);
 
+/// What `first` builds in a run where `condition` is 1, and what `second` builds where it is 0.
+Program either(const Size& condition, const std::function<Program()>& first, const std::function<Program()>& second);
+
+/// 1 if `size` is above `bound`, and otherwise 0.
+inline Size is_above(const Size& size, const Size& bound) { return minimum(size - bound, 1); }
+
 }  // namespace upsweep

@@ -1,9 +1,8 @@
-// Each subgroup reduces one contiguous stretch of the input, so any operator works. The groups' totals then meet in
-// the last group to finish, in the order of their indices, or in one atomic accumulator. No group waits for another.
+// Each group reduces a share of the input. Their totals then meet in the last group to finish, in a fixed order, or in
+// one atomic accumulator. No group waits for another.
 #include <fmt/core.h>
 
-#include "collective/group_tile.hpp"
-#include "collective/lanes.hpp"
+#include "collective/range.hpp"
 #include "collective/serial_tile.hpp"
 #include "collective/state.hpp"
 #include "ops/atomics.hpp"
@@ -17,24 +16,16 @@ namespace upsweep {
 namespace {
 
 /// The total of the share of `source` that falls to group `group` of `groups`.
-Record reduce_share(const Source& source, const Monoid& op, const Tiling& tiling, Value group, Value groups) {
-  const u32 subgroups = tiling.group_size / subgroup_size(), step = tiling.tile_size() / subgroups;
+Record reduce_share(const Target& target, const Source& source, const Monoid& op, const Tiling& tiling, Value group,
+                    Value groups) {
   const Value length = source.length();
-  const Value stretch = tiling.tiles_per_share(length, groups) * step;
-  const Value begin = minimum((cast<u64>(group) * subgroups + subgroup_index()) * stretch, length);
-  const Value end = minimum(begin + stretch, length);
-  if (tiling.serial) return SerialTile{begin, end}.reduce(source, op);
-
-  RecordVariable total(op.identity());
-  const auto add_rounds = [&](Value start) {
-    for (const Run& run :
-         read_rounds(source, tiling.run, tiling.rounds, start, end, start + step <= end, op.identity())) {
-      const Record own = reduce_run(run, op);
-      total = op(total, op.commutative() ? own : subgroup_reduce(own, op));
-    }
-  };
-  for_(begin, end, add_rounds, {.step = step, .unroll = 1});
-  return scan_subgroups(op.commutative() ? subgroup_reduce(total, op) : total.get(), op).total;
+  if (!tiling.serial) {
+    const Type type = tuning::count_type(target, source.capacity());
+    return reduce_range(source, op, tiling, Value(0).as(type), length.as(type), {group, groups});
+  }
+  const Value share = tiling.tiles_per_share(length, groups) * tiling.tile_size();
+  const Value begin = minimum(group * share, length);
+  return SerialTile{begin, minimum(begin + share, length)}.reduce(source, op);
 }
 
 Program reduce_by_tree(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
@@ -46,10 +37,10 @@ Program reduce_by_tree(const Target& target, const Source& source, const Sink& s
     if_(lane_index() == 0, [&] { sink.write(0, init ? op(init(), total) : total); });
   };
   return kernel("reduce_tree", target, tiling.grid(groups), [&] {
-    const Record own = reduce_share(source, op, tiling, group_index(), group_count());
+    const Record own = reduce_share(target, source, op, tiling, group_index(), group_count());
     if (groups.facts().most == 1) return write(own);
     if_(lane_index() == 0, [&] { partials.store(group_index(), own); });
-    if_(state::arrives_last(), [&] { write(reduce_share(partials, op, tiling, 0U, 1U)); });
+    if_(state::arrives_last(), [&] { write(reduce_share(target, partials, op, tiling, 0U, 1U)); });
   });
 }
 
@@ -69,7 +60,7 @@ Program reduce_atomically(const Target& target, const Source& source, const Sink
   const Program start = kernel("reduce_start", target, {}, [&] { accumulator.store(0, initial_value(init, op)); });
   const Size groups = tuning::reduce_groups(target, tiling, source.capacity());
   const Program accumulate = kernel("reduce_atomic", target, tiling.grid(groups), [&] {
-    const Value own = reduce_share(source, op, tiling, group_index(), group_count())[0];
+    const Value own = reduce_share(target, source, op, tiling, group_index(), group_count())[0];
     if_(lane_index() == 0, [&] { combine_atomically(*built_in, type, accumulator, 0, own); });
     if_(state::arrives_last() && lane_index() == 0, [&] { sink.write(0, accumulator.atomic_load(0).as(type)); });
   });

@@ -4,7 +4,7 @@
 //
 // A group takes a piece of single elements: it scans them in shared memory, starting afresh at each segment, and picks
 // the results from the segments' ends. So the cost does not depend on the lengths. Rows of columns go to walkers, as
-// does everything on a serial target.
+// does everything on a serial target. Where segments are few, few_segments.cpp is faster.
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
 #include "collective/lanes.hpp"
@@ -144,15 +144,8 @@ void reduce_by_walker(const Segmentation& segments, Walker& walker, const Result
   walker.update([&](Value column, Run& totals) { results.carries.leave(piece, column, totals); });
 }
 
-}  // namespace
-
-Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
-                                 const ReduceProgramOptions& options) {
-  if (options.segments.keys || options.strategy == ReduceStrategy::atomic) {
-    throw Error(ErrorKind::argument, "segments are reduced by offsets or along an axis, and in a fixed order",
-                "leave out the keys, and the atomic strategy.");
-  }
-  const Segmentation segments(target, source, options.segments, op);
+Program reduce_by_pieces(const Target& target, const Segmentation& segments, const Sink& sink, const Monoid& op,
+                         const ReduceProgramOptions& options) {
   const bool walks = target.serial || segments.row;
   const Tiling tiling = tuning::piece_tiling(target, op);
   const Path path(target, segments,
@@ -164,8 +157,27 @@ Program segmented_reduce_program(const Target& target, const Source& source, con
                                : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {
                                    reduce_by_group(segments, path.piece(group_index()), results, op, tiling);
                                  });
-  return requiring_room(fuse({path.prelude, pieces, results.finish(target)}), "the output of reduce", sink,
-                        segments.count * segments.columns());
+  return fuse({path.prelude, pieces, results.finish(target)});
+}
+
+}  // namespace
+
+Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
+                                 const ReduceProgramOptions& options) {
+  if (options.segments.keys || options.strategy == ReduceStrategy::atomic) {
+    throw Error(ErrorKind::argument, "segments are reduced by offsets or along an axis, and in a fixed order",
+                "leave out the keys, and the atomic strategy.");
+  }
+  const Segmentation segments(target, source, options.segments, op);
+  const bool may_be_few = options.strategy == ReduceStrategy::automatic && options.segments.offsets && !segments.row;
+  const Size few = may_be_few ? tuning::has_few_segments(target, source.capacity(), segments.count, op) : 0;
+  const auto write = [&](Value segment, const Record& total) {
+    sink.write(segment, options.init ? op(options.init(), total) : total);
+  };
+  return requiring_room(either(
+                            few, [&] { return reduce_few_segments(target, segments, op, write); },
+                            [&] { return reduce_by_pieces(target, segments, sink, op, options); }),
+                        "the output of reduce", sink, segments.count * segments.columns());
 }
 
 }  // namespace upsweep

@@ -64,7 +64,12 @@ void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
   } else {
     cast_batches(begin, whole_end);
   }
-  for_(whole_end + lane_index(), end, [&](Value index) { cast_votes({items.at(index)}, index); },
+  const Value runs_end = tiling.serial ? whole_end : end - (end - begin) % tiling.run;
+  if (!tiling.serial) {
+    for_(whole_end + lane_index() * tiling.run, runs_end,
+         [&](Value first) { cast_votes(items.read(first, tiling.run), first); }, {.step = round_size, .unroll = 1});
+  }
+  for_(runs_end + lane_index(), end, [&](Value index) { cast_votes({items.at(index)}, index); },
        {.step = tiling.group_size, .unroll = 1});
 }
 

@@ -1,7 +1,8 @@
-// Every choice that is made for speed alone, derived from the facts of the Target.
+// Every choice that is made for speed alone. Each follows from the facts of the Target and the figures in the table.
 #pragma once
 
 #include "collective/tiling.hpp"
+#include "ops/tuning/table.hpp"
 #include "upsweep/ops/programs.hpp"
 
 namespace upsweep::tuning {
@@ -48,6 +49,15 @@ Tiling segmented_scan_tiling(const Target& target, const Source& source, const M
 /// The tile in which a group reduces a piece, and what that tile's start is a multiple of.
 Tiling piece_tiling(const Target& target, const Monoid& op);
 u32 piece_alignment(const Tiling& tiling);
+
+/// 1 where a group for each segment beats cutting the input into equal pieces, and otherwise 0.
+Size has_few_segments(const Target& target, const Size& length, const Size& count, const Monoid& op);
+struct FewSegments {
+  Tiling tiling;
+  Size step;   ///< A segment that is longer is shared among groups.
+  u32 joined;  ///< The parts of those that a lane takes at once.
+};
+FewSegments few_segments(const Target& target, const Size& length, const Monoid& op);
 
 /// The columns of one walker.
 struct Strip {
@@ -120,5 +130,45 @@ bool sums_in_own_bins(const Target& target, const Size& bins);
 u32 lane_per_bin_groups(const Target& target);
 /// How many edges to make room for in shared memory: all, or none.
 u32 cached_edges(const Target& target, const Size& edges, Type type);
+
+// Sort.
+
+/// A tile that is sorted by one digit at a time.
+struct DigitShape {
+  Tiling tiling;
+  u32 width;  ///< Of a digit. On a serial target that sorts short segments, the most.
+};
+
+/// For a pass over memory. A tile has at most `most_tile` elements.
+DigitShape pass_shape(const Target& target, const Types& record, bool notes_origins, u64 most, u64 most_tile);
+/// For sorting whole segments in one group. None is longer than `most`.
+DigitShape window_shape(const Target& target, u64 most);
+
+struct RankShape {
+  Tiling tiling;  ///< Holds all the keys.
+  u32 share;      ///< The records that a group finds places for.
+};
+/// None where comparing all pairs of `most` keys would not pay.
+std::optional<RankShape> rank_shape(const Target& target, u32 key_words, u64 most);
+
+/// How many records a serial pass collects for a digit before it stores them, and how it does.
+struct Line {
+  u32 length;
+  u32 run;
+  Cache cache;
+};
+Line line_of(const Target& target, const Types& record, u32 radix, u64 most);
+
+/// For a kernel that reads keys and counts their digits. Its runs are `aligned`, or single.
+Tiling counting_tiling(const Target& target, const Source& keys, bool aligned);
+/// Of each of `counters`, so that the lanes of a subgroup seldom meet in a bank.
+u32 counter_copies(const Target& target, u32 counters, u64 most);
+
+struct Selection {
+  u32 width;     ///< Of a digit.
+  u32 shortest;  ///< Lines up to this length are sorted instead.
+  Size share;    ///< Of a line, for one group.
+};
+Selection selection(const Target& target, const Size& elements);
 
 }  // namespace upsweep::tuning

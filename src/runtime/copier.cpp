@@ -28,20 +28,16 @@ u64 copying_threads() {
 void copy_past_cache(std::byte* to, const std::byte* from, u64 bytes) {
   u64 done = 0;
 #ifdef __SSE2__
-  // The hardware's prefetch stops at each page's end. Reading in four places keeps more loads under way.
-  constexpr u64 line = 64, ahead = 1024, ways = 4;
-  const u64 head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % line);
-  const u64 stretch = (bytes - head) / (ways * line) * line;
-  std::memcpy(to, from, head);
-  done = head + ways * stretch;
-  for (u64 first = head; first < head + stretch; first += line) {
-    for (u64 at = first; at < done; at += stretch) {
-      __builtin_prefetch(from + std::min(at + ahead, bytes), 0, 2);
-      const auto* in = reinterpret_cast<const __m128i*>(from + at);
-      auto* out = reinterpret_cast<__m128i*>(to + at);
+  // The hardware's prefetch stops at each page's end.
+  constexpr u64 line = 64, ahead = 4096;
+  done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % line);
+  std::memcpy(to, from, done);
+  for (; done + line <= bytes; done += line) {
+    __builtin_prefetch(from + std::min(done + ahead, bytes), 0, 2);
+    const auto* in = reinterpret_cast<const __m128i*>(from + done);
+    auto* out = reinterpret_cast<__m128i*>(to + done);
 #pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
-    }
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
   }
   _mm_sfence();
 #endif

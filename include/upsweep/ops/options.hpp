@@ -14,7 +14,7 @@ enum class ScanStrategy : std::uint8_t {
 
 enum class ReduceStrategy : std::uint8_t {
   automatic,
-  tree,    ///< One launch, in a fixed order.
+  tree,    ///< In a fixed order. With offsets, every group takes an equal piece, however few segments there are.
   atomic,  ///< Groups update one accumulator. Built-in operators on integers only.
 };
 

@@ -54,7 +54,4 @@ class Division {
   std::function<Value(const SortWindow&, Value)> segment_code_;
 };
 
-/// 1 if `size` is above `bound`, and otherwise 0.
-inline Size is_above(const Size& size, u64 bound) { return minimum(size - bound, 1); }
-
 }  // namespace upsweep

@@ -1,7 +1,8 @@
 // What every part of a sort is given, and where its records are between passes.
 #pragma once
 
-#include "ops/sort/tuning.hpp"
+#include "ops/sort/radix_key.hpp"
+#include "ops/tuning.hpp"
 
 namespace upsweep {
 

@@ -33,8 +33,9 @@ Value word_at(const Words& words, Value index) {
 }
 
 Value is_below(const Words& a, const Words& b) {
-  Value below = a[0] < b[0];
-  for (u32 i = 1; i < a.size(); ++i) below = a[i] < b[i] || (a[i] == b[i] && below);
+  if (a.size() == 1) return a[0] < b[0];
+  Value below = (cast<u64>(a[1]) << 32 | a[0]) < (cast<u64>(b[1]) << 32 | b[0]);
+  for (u32 i = 2; i < a.size(); ++i) below = a[i] < b[i] || (a[i] == b[i] && below);
   return below;
 }
 

@@ -6,6 +6,9 @@
 
 namespace upsweep {
 
+/// Sorts a short input that lies apart from the output, in one launch.
+Program sort_by_ranks(const SortJob& job, const tuning::RankShape& shape);
+
 /// Sorts the short segments, in one launch.
 Program sort_windows(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
 

@@ -1,5 +1,6 @@
 // A stable radix sort. Short segments are sorted by one group each, and long ones by a pass over memory for each digit,
 // from the least significant. A CPU first splits a long input by its top digit, into segments that fit its caches.
+// A GPU places a few thousand records by comparing all pairs instead.
 #include "base/refuse.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
@@ -63,7 +64,11 @@ Program sort_flat(const SortRequest& request) {
   const Target& target = request.target;
   const Size& length = request.records.capacity();
   const bool automatic = request.strategy == SortStrategy::automatic;
-  if (automatic && length.facts().most <= tuning::length_class(target, 0)) return sort_lines(request, {1, length});
+  if (const u64 most = length.facts().most; automatic && most <= tuning::length_class(target, 0)) {
+    const SortJob job = request.job(0);
+    const std::optional<tuning::RankShape> shape = tuning::rank_shape(target, job.key.words(), most);
+    return shape && job.start == SortJob::Start::apart ? sort_by_ranks(job, *shape) : sort_lines(request, {1, length});
+  }
 
   const tuning::DigitShape pieces = request.pass_shape();
   const Division whole(target, request.records, {1, length}, 0, pieces.tiling.tile_size());

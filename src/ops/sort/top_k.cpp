@@ -2,6 +2,7 @@
 // tie. Going down from the top digit, each step counts the elements that are still in doubt and fixes one more digit of
 // the line's limit. Then a select keeps the k that are not above it, and only those are sorted.
 #include "base/refuse.hpp"
+#include "collective/state.hpp"
 #include "dsl/trace.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
@@ -32,6 +33,7 @@ class TopKSelection {
         selecting_(lines_.count * selects_),
         limits_(Buffer::scratch("limits", layout_of<u32>(), selecting_ * words())),
         wanted_(Buffer::scratch("wanted", Layout::of({lines_.index_type}), selecting_)),
+        arrivals_(Buffer::scratch("arrivals", layout_of<u64>(), selecting_)),
         counts_(Buffer::scratch("counts", Layout::of({lines_.index_type}), selecting_ * (1U << shape_.width))),
         survivors_(Buffer::scratch("survivors", Layout::of({lines_.index_type}), selecting_ * k)) {}
 
@@ -86,79 +88,81 @@ class TopKSelection {
       if_(index < selecting_, [&] {
         const Words limit = ranked(highest_code(), ~u64{0} >> leading_zeros(Value(lines_.length) - 1));
         for (u32 i = 0; i < words(); ++i) limits_.store(index * words() + i, limit[i]);
-        wanted_.store(index, k_);
+        wanted_.store(index, k_), arrivals_.store(index, 0);
       });
     });
   }
 
-  Program count(const Size& pass) const {
+  /// Adds to the line's counts the digits of those elements from `begin` to `end` that are still in doubt.
+  void count(const Tiling& tiling, const Digit& digit, Value line, Value begin, Value end) const {
     const u32 radix = digits_.radix();
-    const Tiling tiling = tuning::counting_tiling(target_, source_, false);
-    const Size shares = ceil_div(lines_.length, shape_.share);
-    const auto count_share = [&](Value line, Value begin) {
-      const Digit digit = digits_[cast<u32>(Value(pass))];
-      const Words limit = limit_of(line);
-      const Buffer counters = Buffer::shared("counters", layout_of<u32>(), radix);
-      for_(lane_index(), radix, [&](Value each) { counters.store(each, 0); }, {.step = group_size()});
-      barrier();
+    const Words limit = limit_of(line);
+    const Buffer counters = Buffer::shared("counters", layout_of<u32>(), radix);
+    for_(lane_index(), radix, [&](Value each) { counters.store(each, 0); }, {.step = group_size()});
+    barrier();
 
-      Words fixed;
-      const Value above = cast<u32>(~u64{0} << (digit.shift + digits_.width));
-      for (u32 i = 0; i < words(); ++i) fixed.push_back(where(i == digit.word, above, where(i > digit.word, ~0U, 0U)));
-      const Source codes = Source::generate(source_.capacity(), [&](Value place) { return code_at(place); });
-      const auto place = [&](Value position) {
-        return lines_.row ? lines_.place(line, position.as(lines_.index_type), lines_.length)
-                          : line * Value(lines_.length) + position;
-      };
-      const Value end = minimum(begin + Value(shape_.share), Value(lines_.length));
-      const auto vote = [&](Value position, const Record& code) {
-        const Words own = ranked(code, position);
-        Value differs = 0U;
-        for (u32 i = 0; i < words(); ++i) differs |= (own[i] ^ limit[i]) & fixed[i];
-        if_(differs == 0, [&] { add_in_group(counters, digit(own), 1U); });
-      };
-      for_each_between(codes, tiling, begin, end, vote, place);
-      barrier();
-
-      const auto flush = [&](Value each) {
-        const Value own = counters.load(each);
-        if_(own != 0, [&] { counts_.atomic_update(Op::add, cast<u64>(line) * radix + each, own); });
-      };
-      for_(lane_index(), radix, flush, {.step = group_size()});
+    Words fixed;
+    const Value above = cast<u32>(~u64{0} << (digit.shift + digits_.width));
+    for (u32 i = 0; i < words(); ++i) fixed.push_back(where(i == digit.word, above, where(i > digit.word, ~0U, 0U)));
+    const Source codes = Source::generate(source_.capacity(), [&](Value place) { return code_at(place); });
+    const auto place = [&](Value position) {
+      return lines_.row ? lines_.place(line, position.as(lines_.index_type), lines_.length)
+                        : line * Value(lines_.length) + position;
     };
-    return kernel("top_k_count", target_, tiling.grid(selecting_ * shares), [&] {
-      const Value each = cast<u32>(Value(shares)), line = (group_index() / each).as(lines_.index_type);
-      if_(wanted_.load(line) != 0, [&] { count_share(line, group_index() % each * Value(shape_.share)); });
-    });
+    const auto vote = [&](Value position, const Record& code) {
+      const Words own = ranked(code, position);
+      Value differs = 0U;
+      for (u32 i = 0; i < words(); ++i) differs |= (own[i] ^ limit[i]) & fixed[i];
+      if_(differs == 0, [&] { add_in_group(counters, digit(own), 1U); });
+    };
+    for_each_between(codes, tiling, begin, end, vote, place);
+    barrier();
+
+    const auto flush = [&](Value each) {
+      const Value own = counters.load(each);
+      if_(own != 0, [&] { counts_.atomic_update(Op::add, cast<u64>(line) * radix + each, own); });
+    };
+    for_(lane_index(), radix, flush, {.step = group_size()});
+    barrier();
   }
 
   /// Finds the digit that the last wanted element has. A line is done once all with that digit are wanted.
-  Program narrow(const Size& pass) const {
-    const u32 radix = digits_.radix();
-    const u32 lanes = std::min(tuning::counting_tiling(target_, source_, false).group_size, radix), run = radix / lanes;
-    return kernel("top_k_narrow", target_, {selecting_, lanes}, [&] {
-      const Value line = cast<u64>(group_index()), wanted = wanted_.load(line), first = lane_index() * run;
+  void narrow(const Digit& digit, Value line, Value wanted) const {
+    const u32 radix = digits_.radix(), run = divide_up(radix, group_size());
+    const Value first = minimum(lane_index() * run, radix), end = minimum(first + run, radix);
+    const Monoid add(Op::add, {lines_.index_type});
+    Variable own(add.identity()[0]);
+    for_(first, end, [&](Value each) { own += counts_.load(line * radix + each); });
+    const Value earlier = group_scan(own.get(), add).exclusive[0];
+    if_(earlier < wanted && wanted <= earlier + own, [&] {
+      Variable each(first), left(wanted - earlier), count(counts_.load(line * radix + first));
+      while_([&] { return count < left; },
+             [&] { left -= count, each += 1, count = counts_.load(line * radix + each); });
+      const Value slot = line * words() + digit.word;
+      limits_.store(slot, (limits_.load(slot) & ~(digit.mask << digit.shift)) | each << digit.shift);
+      wanted_.store(line, where(left == count, 0U, left.get()));
+    });
+    for_(first, end, [&](Value each) { counts_.store(line * radix + each, 0); });
+  }
+
+  /// A line's groups count a share each, and the last of them to finish fixes the digit.
+  Program fix_digit(const Size& pass) const {
+    const Tiling tiling = tuning::counting_tiling(target_, source_, false);
+    const Size shares = ceil_div(lines_.length, shape_.share);
+    return kernel("top_k_digit", target_, tiling.grid(selecting_ * shares), [&] {
+      const Value each = cast<u32>(Value(shares)), line = (group_index() / each).as(lines_.index_type);
+      const Value wanted = wanted_.load(line), begin = group_index() % each * Value(shape_.share);
       const Digit digit = digits_[cast<u32>(Value(pass))];
-      const Monoid add(Op::add, {lines_.index_type});
-      Variable own(add.identity()[0]);
-      for_(0U, run, [&](Value k) { own += counts_.load(line * radix + first + k); });
-      const Value earlier = group_scan(own.get(), add).exclusive[0];
-      barrier();
-      if_(earlier < wanted && wanted <= earlier + own, [&] {
-        Variable each(first), left(wanted - earlier), count(counts_.load(line * radix + first));
-        while_([&] { return count < left; },
-               [&] { left -= count, each += 1, count = counts_.load(line * radix + each); });
-        const Value slot = line * words() + digit.word;
-        limits_.store(slot, (limits_.load(slot) & ~(digit.mask << digit.shift)) | each << digit.shift);
-        wanted_.store(line, where(left == count, 0U, left.get()));
+      if_(wanted != 0, [&] {
+        count(tiling, digit, line, begin, minimum(begin + Value(shape_.share), Value(lines_.length)));
+        if_(state::arrives_last(arrivals_, line, each), [&] { narrow(digit, cast<u64>(line), wanted); });
       });
-      for_(0U, run, [&](Value k) { counts_.store(line * radix + first + k, 0); });
     });
   }
 
   Program select() const {
     const Size pass = Size::parameter("digit");
-    const Program step = fuse({count(pass), narrow(pass)});
+    const Program step = fix_digit(pass);
     std::vector<Program> steps{start()};
     for (u32 digit = digits_.count(); digit-- > 0;) {
       const u32 lowest_bit = digit / digits_.per_word() * 32 + digit % digits_.per_word() * digits_.width;
@@ -222,6 +226,7 @@ class TopKSelection {
   Size selecting_;  ///< The lines that do.
   Buffer limits_;
   Buffer wanted_;  ///< Of the elements that are in doubt, or 0 once none is.
+  Buffer arrivals_;
   Buffer counts_;
   Buffer survivors_;  ///< Their positions, k for each line.
 };

@@ -138,7 +138,7 @@ void sort_window_serially(const SortJob& job, const Division& division, const tu
   const auto sort_segment = [&](Value segment) {
     const Value begin = division.offset(segment), end = division.offset(segment + 1);
     if_(
-        end - begin <= tuning::longest_insertion, [&] { sort_by_insertion(job, begin, end); },
+        end - begin <= tuning::table::longest_insertion, [&] { sort_by_insertion(job, begin, end); },
         [&] { sort_in_cache(job, shape.width, begin, end); });
   };
   for_(window.first, window.last, sort_segment, {.unroll = 1});

@@ -1,32 +1,11 @@
-#include "ops/sort/tuning.hpp"
-
-#include <algorithm>
-
-#include "ir/facts.hpp"
+// The tiles and digits of sort and top_k.
+#include "ops/tuning/rules.hpp"
 
 namespace upsweep::tuning {
 namespace {
 
-// The figures were found by sweeps on an H100.
-
-constexpr u32 group_digit_bits = 8;
-/// A core's first cache holds the counters of this many bits.
-constexpr u32 serial_digit_bits = 11;
-constexpr u32 cache_line_bytes = 64;
-/// The larger a tile, the longer the stretch that it writes for each digit. Two groups of this size fill a processor.
-constexpr u32 sorting_lanes = 512;
-/// Of the 256 bytes of registers that each of those lanes has on an H100, items take this many.
-constexpr u32 most_held_bytes = 144;
-constexpr u32 window_rounds = 16;
 /// A word of the key and its tag, and the origin of the two.
 constexpr u32 window_item_bytes = 10;
-constexpr u32 most_counter_copies = 8;
-
-u32 unpadded_bytes(const Types& types, u32 least_field = 1) {
-  u32 bytes = 0;
-  for (const Type type : types) bytes += std::max(size_of(type), least_field);
-  return bytes;
-}
 
 /// 0 for the shortest class of lengths, 1 for the next, and so on.
 u32 class_number(const Target& target, u64 most) {
@@ -39,9 +18,9 @@ u32 class_number(const Target& target, u64 most) {
 DigitShape fitted(const Target& target, u32 lanes, u32 rounds, u32 bytes) {
   // Two groups share a processor, unless the target's figure is the limit of one group.
   const u32 groups = target.shared_bytes > 64 * 1024 ? 2 : 1;
-  const u32 room = target.shared_bytes / groups - (groups > 1 ? 1024 : 0);
-  lanes = group_size_near(target, groups > 1 ? lanes : std::min(lanes, sorting_lanes / 2));
-  const auto radix = [&] { return std::min(lanes, 1U << group_digit_bits); };
+  const u32 room = target.shared_bytes / groups - (groups > 1 ? table::reserved_shared_bytes : 0);
+  lanes = group_size_near(target, groups > 1 ? lanes : std::min(lanes, table::sorting_lanes / 2));
+  const auto radix = [&] { return std::min(lanes, 1U << table::group_digit_bits); };
   const auto overhead = [&] { return (lanes / target.subgroup_size * (radix() + 4) + 2 * radix()) * 4 + 128; };
   while (lanes > std::max(target.subgroup_size, 2U) && (3 * overhead() > room || overhead() + lanes * bytes > room))
     lanes /= 2;
@@ -56,58 +35,70 @@ DigitShape pass_shape(const Target& target, const Types& record, bool notes_orig
   if (target.serial) {
     const bool large = class_number(target, most) > 1;
     const u32 tile = large ? target.cache_bytes : target.cache_bytes / 8;
-    const u32 radix = std::min({tile / 128, 1U << serial_digit_bits, target.shared_bytes / 2 / unpadded_bytes(record)});
+    const u32 radix =
+        std::min({tile / 128, 1U << table::serial_digit_bits, target.shared_bytes / 2 / unpadded_bytes(record)});
     return {{.rounds = std::max(tile, 1U), .serial = true}, static_cast<u32>(std::bit_width(std::max(radix, 8U)) - 1)};
   }
   // Shorter inputs get smaller tiles, which reach more processors.
   const u32 size_class = class_number(target, most);
-  const u32 lanes = size_class > 1 ? sorting_lanes : sorting_lanes / 2;
-  const u32 lane_registers = target.register_bytes / (2 * group_size_near(target, sorting_lanes));
-  const u32 held_bytes = most_held_bytes * std::min(lane_registers, 256U) / 256;
+  const u32 lanes = size_class > 1 ? table::sorting_lanes : table::sorting_lanes / 2;
+  const u32 lane_registers = target.register_bytes / (2 * group_size_near(target, table::sorting_lanes));
+  const u32 held_bytes = table::sorting_held_bytes * std::min(lane_registers, 256U) / 256;
   const u32 rounds =
-      std::min(held_bytes / unpadded_bytes(record, 4), size_class > 2 ? held_bytes : 8 * std::max(size_class, 1U));
+      std::min(held_bytes / register_bytes_of(record), size_class > 2 ? held_bytes : 8 * std::max(size_class, 1U));
   DigitShape shape = fitted(target, lanes, rounds, unpadded_bytes(record) + (notes_origins ? 2 : 0));
   shape.tiling.rounds = static_cast<u32>(std::clamp<u64>(most_tile / shape.tiling.group_size, 1, shape.tiling.rounds));
   return shape;
 }
 
 DigitShape window_shape(const Target& target, u64 most) {
-  if (target.serial) return {{.rounds = std::max(target.cache_bytes / 4, 1U), .serial = true}, serial_digit_bits};
-  DigitShape shape = fitted(target, sorting_lanes, window_rounds, window_item_bytes);
+  if (target.serial)
+    return {{.rounds = std::max(target.cache_bytes / 4, 1U), .serial = true}, table::serial_digit_bits};
+  DigitShape shape = fitted(target, table::sorting_lanes, table::window_rounds, window_item_bytes);
   shape.tiling.rounds =
       static_cast<u32>(std::clamp<u64>(divide_up<u64>(most, shape.tiling.group_size), 1, shape.tiling.rounds));
   return shape;
 }
 
+std::optional<RankShape> rank_shape(const Target& target, u32 key_words, u64 most) {
+  if (target.serial || key_words > table::ranked_words || most * most > u64{target.processors} * table::ranked_pairs)
+    return {};
+  const u32 lanes = group_size_near(target, table::sorting_lanes);
+  return RankShape{{.group_size = lanes, .rounds = divide_up(std::max(static_cast<u32>(most), 1U), lanes)},
+                   std::min(target.subgroup_size, table::ranked_share)};
+}
+
 Line line_of(const Target& target, const Types& record, u32 radix, u64 most) {
   const u32 bytes = unpadded_bytes(record);
   const u32 length = std::bit_floor(
-      std::max(std::min({target.shared_bytes / 2 / radix, 2 * cache_line_bytes, 32 * bytes}) / bytes, 1U));
+      std::max(std::min({target.shared_bytes / 2 / radix, 2 * table::cache_line_bytes, 32 * bytes}) / bytes, 1U));
   // A streaming store gains only if it fills a whole cache line.
-  const bool streams = class_number(target, most) > 1 && record.size() == 1 && length * bytes >= cache_line_bytes;
-  return {length, streams ? ir::vector_bytes / bytes : 1, streams ? Cache::streaming : Cache::normal};
+  const bool streams =
+      class_number(target, most) > 1 && record.size() == 1 && length * bytes >= table::cache_line_bytes;
+  return {length, streams ? vector_bytes / bytes : 1, streams ? Cache::streaming : Cache::normal};
 }
 
 Tiling counting_tiling(const Target& target, const Source& keys, bool aligned) {
   if (target.serial) return {.serial = true};
   const u32 bytes = unpadded_bytes(keys.types());
-  const u32 run = aligned ? std::bit_floor(std::clamp(ir::vector_bytes / bytes, 1U, 8U)) : 1;
-  return {.group_size = group_size_near(target, aligned ? 1024 : 256),
+  const u32 run = aligned ? std::bit_floor(std::clamp(vector_bytes / bytes, 1U, 8U)) : 1;
+  return {.group_size = group_size_near(target, aligned ? table::resident_lanes : table::usual_group_size),
           .run = run,
-          .rounds = std::clamp(64 / (run * bytes), 1U, aligned ? 4U : 8U)};
+          .rounds = std::clamp(table::streaming_bytes / (run * bytes), 1U, aligned ? 4U : 8U)};
 }
 
 u32 counter_copies(const Target& target, u32 counters, u64 most) {
   const u32 room = std::bit_floor(target.shared_bytes / 4 * 3 / (4 * counters));
-  return std::clamp<u32>(room, 1U,
-                         class_number(target, most) > 2 ? std::min(target.subgroup_size, most_counter_copies) : 1);
+  return std::clamp<u32>(
+      room, 1U, class_number(target, most) > 2 ? std::min(target.subgroup_size, table::most_counter_copies) : 1);
 }
 
 Selection selection(const Target& target, const Size& elements) {
-  const u32 radix = std::min(1U << serial_digit_bits, (target.serial ? target.cache_bytes : target.shared_bytes) / 16);
+  const u32 radix =
+      std::min(1U << table::serial_digit_bits, (target.serial ? target.cache_bytes : target.shared_bytes) / 16);
   const u32 width = std::bit_width(std::max(radix, 8U)) - 1;
   return {width, target.serial ? (1U << width) / 4 : window_shape(target, ~u64{0}).tiling.tile_size(),
-          maximum(ceil_div(elements, 8 * target.processors), 4U << width)};
+          maximum(ceil_div(elements, table::selecting_groups * target.processors), 4U << width)};
 }
 
 }  // namespace upsweep::tuning

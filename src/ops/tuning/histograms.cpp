@@ -1,0 +1,75 @@
+// Where a histogram keeps its bins, and how it divides its input.
+#include "ops/tuning/rules.hpp"
+
+namespace upsweep::tuning {
+
+u64 bins_class(const Target& target, u64 bins) {
+  if (bins > target.max_narrow_length) return ~u64{0};
+  for (const u64 bound : {table::handful_of_bins, 256U, 4096U, 1U << 15, 1U << 17}) {
+    if (bins <= bound) return bound;
+  }
+  return target.max_narrow_length;
+}
+
+Tiling histogram_tiling(const Target& target, const Source& items) {
+  if (target.serial)
+    return {.run = table::serial_votes, .rounds = target.cache_bytes / (4 * table::serial_votes) + 1, .serial = true};
+  const u32 bytes = bytes_of(items.types()), run = vector_run(size_of(items.types()[0]));
+  // A short input gets tiles small enough to occupy every processor.
+  const u32 batch = items.capacity().facts().most <= cached_limit(target) ? 1 : batch_of(run, bytes);
+  return {.group_size = group_size_near(target, table::resident_lanes),
+          .groups_per_processor = 1,
+          .run = run,
+          .rounds = batch,
+          .batch = batch};
+}
+
+Size histogram_shares(const Tiling& tiling, const Size& length, const Size& wanted) {
+  // No share has 2^32 elements.
+  return maximum(minimum(tiling.tiles(length), wanted), ceil_div(length, u64{1} << 31));
+}
+
+PrivateBins private_bins(const Target& target, const Size& bins, Type counter, u32 taken_bytes) {
+  const u32 room = std::bit_floor(shared_left(target, taken_bytes) / size_of(counter));
+  const auto window = static_cast<u32>(std::clamp<u64>(bins.facts().most, 1, room));
+  // Copies may fill what stays in a core's first cache, or leaves room for a second group.
+  const u32 spare = std::min(room, table::copies_bytes / size_of(counter)) / window;
+  const u32 copies = std::clamp(std::bit_floor(spare), 1U, target.serial ? table::serial_copies : target.subgroup_size);
+  const bool two_fit =
+      2 * (window * copies * size_of(counter) + taken_bytes + table::reserved_shared_bytes) <= target.shared_bytes;
+  return {window, copies, target.processors * (target.serial ? table::serial_shares : two_fit ? 2 : 1)};
+}
+
+HotTable hot_table(const Target& target, const Tiling& tiling, Type owner, Type counter, u32 taken_bytes) {
+  const u32 room =
+      std::min(shared_left(target, taken_bytes), 2 * table::copies_bytes) / (size_of(owner) + size_of(counter));
+  const u32 entries = std::max(std::bit_floor(room), 2U);
+  return {entries, round_up(table::hot_entry_votes * entries, tiling.tile_size()),
+          target.processors * (target.serial ? table::serial_shares : 2)};
+}
+
+bool sums_in_own_bins(const Target& target, const Size& bins) {
+  return bins.facts().most <= (target.serial ? target.cache_bytes / 32 : target.subgroup_size);
+}
+
+u32 lane_per_bin_groups(const Target& target) {
+  return target.serial ? table::serial_reduce_groups : table::lane_per_bin_groups * target.processors;
+}
+
+u32 cached_edges(const Target& target, const Size& edges, Type type) {
+  const u64 most = edges.facts().most;
+  return !target.serial && most <= target.shared_bytes / 2 / size_of(type) ? static_cast<u32>(most) : 0;
+}
+
+HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Type counter, u32 taken_bytes,
+                                     HistogramStrategy asked) {
+  if (asked != HistogramStrategy::automatic) return asked;
+  // Atomics on shared floats are loops, which a handful of bins would keep spinning.
+  const u64 most = bins.facts().most;
+  if (is_float(counter) && most <= table::handful_of_bins && most <= target.subgroup_size)
+    return HistogramStrategy::lane_per_bin;
+  const bool few_windows = most <= u64{table::most_windows} * private_bins(target, bins, counter, taken_bytes).window;
+  return few_windows ? HistogramStrategy::private_copies : HistogramStrategy::global_atomics;
+}
+
+}  // namespace upsweep::tuning

@@ -1,0 +1,74 @@
+// The shapes of the keyed operations and of scatter.
+#include "ops/tuning/rules.hpp"
+
+namespace upsweep::tuning {
+
+Tiling keyed_tiling(const Target& target, const Types& record, const Size& length) {
+  const u32 bytes = bytes_of(record), registers = register_bytes_of(record);
+  const u64 most = length.facts().most;
+  if (target.serial) return serial_tiling(target, bytes, most);
+  const bool narrow = registers <= vector_bytes;
+  Tiling tiling{.group_size = group_size_near(target, table::usual_group_size),
+                .groups_per_processor = narrow ? table::resident_lanes / table::usual_group_size : 1,
+                .run = limit_run(table::longest_run, registers),
+                .batch = narrow ? table::keyed_batch : 1,
+                .hold = true};
+  const u32 room = std::min(processor_shared_bytes(target) / tiling.groups_per_processor, target.shared_bytes) / 4 * 3;
+  while (tiling.group_size > target.subgroup_size && tiling.tile_size() * bytes > room) tiling.group_size /= 2;
+  const u32 round_size = tiling.tile_size();
+
+  // A short input gets tiles small enough to occupy every processor.
+  const u64 groups = most <= one_group_limit(target) ? 1 : target.processors * tiling.groups_per_processor;
+  tiling.rounds = static_cast<u32>(std::clamp<u64>(divide_up(most, groups * round_size), 1, table::keyed_rounds));
+  tiling.staging_bytes =
+      std::clamp(room / (round_size * bytes), 1U, std::min(table::keyed_packed_rounds, tiling.rounds)) * tiling.run *
+      bytes;
+  return tiling;
+}
+
+Tiling repeat_tiling(const Target& target, const Types& item, Type owner) {
+  const u32 bytes = bytes_of(item), run = limit_run(vector_run(bytes), std::max(bytes, 2 * size_of(owner)));
+  if (target.serial) return {.run = run, .rounds = target.cache_bytes / (64 * run) + 1, .serial = true};
+  Tiling tiling{.group_size = group_size_near(target, table::usual_group_size), .run = run};
+  tiling.staging_bytes = std::min(table::most_run_bytes, target.shared_bytes / (2 * tiling.group_size));
+  tiling.rounds = std::max(tiling.staging_bytes / (run * size_of(owner)), 1U);
+  tiling.batch = std::min(tiling.rounds, 4U);
+  return tiling;
+}
+
+RowPiece row_piece(const Target& target, const Size& row, const Monoid& op) {
+  const u32 bytes = register_bytes_of(op.types());
+  const u32 columns = lane_columns(row, bytes);
+  const u32 batch = std::clamp(2 * table::streaming_bytes / (columns * bytes), 1U, 8U);
+  return {columns, batch, round_up(target.serial ? target.cache_bytes / 4096 + 1 : 2 * target.subgroup_size, batch)};
+}
+
+Size scatter_owners(const Target& target, const Size& elements, const Size& row) {
+  // Passing over another core's row costs a mispredicted branch, which only a long one makes up for.
+  return maximum(minimum(minimum(elements / one_group_limit(target), row / 4), target.processors), 1);
+}
+
+ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked) {
+  if (asked != ScatterStrategy::automatic) return asked;
+  const auto [indices, slots, row, slot_bytes, combines] = shape;
+  const u64 bytes = saturating_product(slots, slot_bytes);
+  const bool pays =
+      row == 1
+          ? slot_bytes <= vector_bytes && bytes > table::most_cached_bytes && indices >= slots / table::sparse_slots
+          : combines && row >= table::cache_line_bytes / slot_bytes && bytes >= table::most_cached_bytes &&
+                saturating_product(indices, row) / table::window_updates >= slots;
+  return pays && !target.serial ? ScatterStrategy::by_window : ScatterStrategy::direct;
+}
+
+Tiling window_tiling(const Target& target, const Types& record) {
+  Tiling tiling{.group_size = target.serial ? 1 : group_size_near(target, table::large_group_size)};
+  const u32 room = target.shared_bytes / 2 / bytes_of(record);
+  while (tiling.group_size > std::max(room, target.subgroup_size)) tiling.group_size /= 2;
+  tiling.rounds = tiling.register_rounds = std::clamp(room / tiling.group_size, 1U, 8U);
+  return tiling;
+}
+
+/// A tile then has about a cache line for each.
+u32 window_count(const Tiling& tiling) { return std::max(tiling.group_size / 2, 1U); }
+
+}  // namespace upsweep::tuning

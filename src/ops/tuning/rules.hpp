@@ -1,0 +1,63 @@
+// What the rules of several primitives have in common.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/facts.hpp"
+#include "ops/tuning.hpp"
+
+namespace upsweep::tuning {
+
+using ir::vector_bytes;
+
+inline u32 bytes_of(const Types& types) { return Layout::of(types).size; }
+
+/// With no padding between the fields.
+inline u32 unpadded_bytes(const Types& types, u32 least_field = 1) {
+  u32 bytes = 0;
+  for (const Type type : types) bytes += std::max(size_of(type), least_field);
+  return bytes;
+}
+
+inline u32 register_bytes_of(const Types& types) { return unpadded_bytes(types, 4); }
+
+inline u32 shared_left(const Target& target, u32 taken_bytes) {
+  return std::max(target.shared_bytes, taken_bytes + 64) - taken_bytes;
+}
+
+/// Vulkan shows 48 KiB on NVIDIA's GPUs. That is the limit of a group, and a processor has about twice as much.
+inline u32 processor_shared_bytes(const Target& target) {
+  return target.shared_bytes * (target.shared_bytes == 48 * 1024 ? 2 : 1);
+}
+
+/// The longest input for which one group beats several.
+inline u64 one_group_limit(const Target& target) {
+  if (target.serial) return target.cache_bytes / 4;
+  return u64{group_size_near(target, table::usual_group_size)} * table::one_group_items;
+}
+
+/// The longest input that may stay in a cache.
+inline u64 cached_limit(const Target& target) {
+  return one_group_limit(target) * (target.serial ? table::serial_cached_groups : table::cached_groups);
+}
+
+/// The shortest run that fills whole vectors with elements of `bytes`.
+inline u32 vector_run(u32 bytes) { return vector_bytes / std::gcd(vector_bytes, bytes); }
+
+inline u32 limit_run(u32 run, u32 item_bytes) {
+  return std::min({run, table::longest_run, std::bit_floor(std::max(table::most_run_bytes / item_bytes, 1U))});
+}
+
+inline u32 batch_of(u32 run, u32 item_bytes) {
+  return std::clamp(table::streaming_bytes / (run * item_bytes), 1U, table::longest_batch);
+}
+
+/// The columns of a row that one lane loads at once.
+inline u32 lane_columns(const Size& row, u32 bytes) {
+  return static_cast<u32>(std::gcd(row.facts().multiple_of, u64{limit_run(4, 4 * bytes)}));
+}
+
+Tiling serial_tiling(const Target& target, u32 item_bytes, u64 most);
+
+}  // namespace upsweep::tuning

@@ -1,0 +1,124 @@
+// Every figure that is chosen for speed alone. The files beside this one turn them into shapes, within the facts of a
+// Target. They were found by sweeps on an H100 and an H200, and on EPYC and Xeon cores. A figure counts for each
+// processor or lane wherever it can, so that it carries over to other devices.
+#pragma once
+
+#include "base/scalars.hpp"
+
+namespace upsweep::tuning::table {
+
+// Groups.
+
+/// A scan's speed is set by the bytes that a processor holds while its tiles wait. So this many lanes of it share all
+/// of its shared memory and half of its registers.
+constexpr u32 resident_lanes = 1024;
+constexpr u32 usual_group_size = 256;
+/// For long scans and reductions, which gain from having half as many totals to pass on.
+constexpr u32 large_group_size = 512;
+/// Lanes with long work of their own come in small groups, so that a few of them still reach every processor.
+constexpr u32 task_group_size = 64;
+constexpr u32 task_lanes = 512;
+/// What the driver and the small collectives take of each group's share of the shared memory.
+constexpr u32 reserved_shared_bytes = 1024;
+
+// Lengths.
+
+/// Up to this many elements for each of its lanes, one group beats several.
+constexpr u32 one_group_items = 16;
+/// An input that is this many times as long stays in no cache, and fills the device with the largest tiles.
+constexpr u32 cached_groups = 1024;
+constexpr u32 serial_cached_groups = 64;
+/// More than a GPU's last cache holds.
+constexpr u64 most_cached_bytes = u64{64} << 20;
+constexpr u32 cache_line_bytes = 64;
+
+// Tiles.
+
+constexpr u32 longest_run = 16;
+constexpr u32 most_run_bytes = 64;
+constexpr u32 most_held_rounds = 24;
+constexpr u32 most_streamed_rounds = 16;
+constexpr u32 most_held_register_bytes = 128;
+/// The bytes that a lane has in flight when it streams, and the most loads that it takes for them.
+constexpr u32 streaming_bytes = 64;
+constexpr u32 longest_batch = 4;
+
+// Reductions.
+
+/// The lanes of a processor, when they need few registers and no shared memory.
+constexpr u32 reducing_lanes = 2048;
+/// A reduction has whole waves of groups. More waves leave less of the device idle at the end, but each costs a start.
+constexpr u32 reduce_wave_tiles = 8;
+constexpr u32 most_reduce_waves = 8;
+/// A CPU's count is fixed, so that float sums do not depend on its number of cores.
+constexpr u32 serial_reduce_groups = 512;
+
+// Segments.
+
+/// Segments get a group each, up to this many for each processor, and one more for so many elements.
+constexpr u32 few_segments_count = 128;
+constexpr u32 few_segments_length = 512;
+/// With more bytes than this for each processor, segments of this mean length are faster in equal pieces again.
+constexpr u32 few_segments_bytes = 1 << 21;
+constexpr u32 long_segment = 1 << 14;
+/// Such a group takes this many elements at once for each lane of a subgroup.
+constexpr u32 few_segments_items = 16;
+/// The groups of each processor that share long segments.
+constexpr u32 few_segments_marks = 16;
+/// The widest row that is scanned as one record. Walkers on so few columns would each write a sliver of a cache line.
+constexpr u32 record_row_bytes = 32;
+/// The subgroups of walkers that occupy a processor. A scan reads cut columns twice, so it settles for fewer.
+constexpr u32 reduce_walkers = 30;
+constexpr u32 scan_walkers = 12;
+constexpr u32 serial_scan_walkers = 16;
+
+// Keys and scatter.
+
+/// A lane of reduce_by_key crosses this many rounds, of which it loads a batch at once.
+constexpr u32 keyed_rounds = 8;
+constexpr u32 keyed_batch = 2;
+/// The rounds that it has room for if every key differs. More would leave the first cache too small for its loads.
+constexpr u32 keyed_packed_rounds = 2;
+/// With fewer than one write for this many slots, writes never share a cache line.
+constexpr u32 sparse_slots = 8;
+/// Rows that fill their own lines gain from windows only if each is updated this often.
+constexpr u32 window_updates = 4;
+
+// Histograms.
+
+constexpr u32 handful_of_bins = 8;
+/// What the copies of a histogram's bins may take together.
+constexpr u32 copies_bytes = 32 * 1024;
+/// Two copies halve a core's waits on a hot bin. More cost it dearer addresses.
+constexpr u32 serial_copies = 2;
+constexpr u32 serial_votes = 8;
+/// The shares of the input for each core.
+constexpr u32 serial_shares = 8;
+/// Reading the input more often than this loses to global atomics.
+constexpr u32 most_windows = 4;
+/// The votes for each of its entries after which the table of hot bins is emptied.
+constexpr u32 hot_entry_votes = 16;
+constexpr u32 lane_per_bin_groups = 32;
+
+// Sort.
+
+constexpr u32 group_digit_bits = 8;
+/// A core's first cache holds the counters of this many bits.
+constexpr u32 serial_digit_bits = 11;
+/// Up to this length a core sorts by insertion.
+constexpr u32 longest_insertion = 24;
+/// The larger a tile, the longer the stretch that it writes for each digit. Two groups of this size fill a processor.
+constexpr u32 sorting_lanes = 512;
+/// Of every 256 bytes of registers that each of those lanes has, items take this many.
+constexpr u32 sorting_held_bytes = 144;
+constexpr u32 window_rounds = 16;
+constexpr u32 most_counter_copies = 8;
+/// Comparing all pairs pays up to this many for each processor, of keys up to this wide.
+constexpr u32 ranked_pairs = 1 << 18;
+constexpr u32 ranked_words = 4;
+/// The records that one group then finds places for.
+constexpr u32 ranked_share = 16;
+/// The groups of each processor that count digits for top_k.
+constexpr u32 selecting_groups = 8;
+
+}  // namespace upsweep::tuning::table
