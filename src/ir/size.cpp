@@ -6,16 +6,14 @@
 #include <numeric>
 
 #include "base/refuse.hpp"
-#include "base/scalars.hpp"
+#include "ir/size_table.hpp"
 #include "upsweep/base/error.hpp"
 
 namespace upsweep {
 
-enum class SizeKind : u8 { constant, parameter, add, sub, mul, div, ceil_div, minimum, maximum };
-
 namespace {
 
-u64 apply(SizeKind kind, u64 a, u64 b) {
+[[gnu::always_inline]] inline u64 apply(SizeKind kind, u64 a, u64 b) {
   constexpr u64 largest = std::numeric_limits<u64>::max();
   switch (kind) {
     case SizeKind::add: return a > largest - b ? largest : a + b;
@@ -37,6 +35,14 @@ bool changes_nothing(SizeKind kind, u64 most, u64 constant) {
     case SizeKind::minimum: return most <= constant;
     default: return constant == 0;
   }
+}
+
+u32 position_of(const Size& parameter, std::span<const Size> parameters) {
+  for (u32 i = 0; i < parameters.size(); ++i) {
+    if (parameter.same_as(parameters[i])) return i;
+  }
+  refuse(fmt::format("the parameter '{}' has no value", parameter.to_string()),
+         "pass {parameter, value} among the arguments.");
 }
 
 }  // namespace
@@ -105,14 +111,26 @@ void Size::collect_parameters(std::vector<Size>& parameters) const {
 
 u64 Size::evaluate(std::span<const Size> parameters, std::span<const u64> values) const {
   if (is_constant()) return node_->facts.most;
-  if (node_->kind != SizeKind::parameter) {
-    return apply(node_->kind, node_->operands[0].evaluate(parameters, values),
-                 node_->operands[1].evaluate(parameters, values));
-  }
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (same_as(parameters[i])) return values[i];
-  }
-  refuse(fmt::format("the parameter '{}' has no value", node_->name), "pass {parameter, value} among the arguments.");
+  if (node_->kind == SizeKind::parameter) return values[position_of(*this, parameters)];
+  return apply(node_->kind, node_->operands[0].evaluate(parameters, values),
+               node_->operands[1].evaluate(parameters, values));
+}
+
+SizeTable::Slot SizeTable::add(const Size& size) {
+  const auto& [kind, facts, name, operands] = *size.node_;
+  if (kind == SizeKind::parameter) return position_of(size, parameters_);
+  const u64 constant = size.is_constant() ? facts.most : 0;
+  const Slot left = operands.empty() ? 0 : add(operands[0]), right = operands.empty() ? 0 : add(operands[1]);
+  const auto [found, is_new] = slots_.try_emplace({kind, constant + left, right}, constants_.size());
+  if (is_new) constants_.push_back(constant);
+  if (is_new && !size.is_constant()) steps_.push_back({kind, left, right, found->second});
+  return found->second;
+}
+
+void SizeTable::evaluate(std::span<const u64> values, std::vector<u64>& results) const {
+  results = constants_;
+  std::ranges::copy(values.first(parameters_.size()), results.begin());
+  for (const auto& [kind, left, right, result] : steps_) results[result] = apply(kind, results[left], results[right]);
 }
 
 }  // namespace upsweep

@@ -43,10 +43,17 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
   Plan plan{.name = fmt::format("upsweep::{}", operation),
             .arguments = std::move(arguments),
             .parameters = std::move(parameters)};
+  plan.sizes = SizeTable(plan.parameters);
+  std::vector<ir::BufferId> scratch;
+  Size state_words = 0;
   for (const ir::BufferId& buffer : program.buffers()) {
-    if (buffer->storage == ir::Storage::scratch) plan.scratch.push_back(buffer);
-    if (buffer->storage == ir::Storage::state) plan.state_words = maximum(plan.state_words, buffer->size);
+    if (buffer->storage == ir::Storage::scratch) scratch.push_back(buffer);
+    if (buffer->storage == ir::Storage::state) state_words = maximum(state_words, buffer->size);
   }
+  for (const ir::BufferId& buffer : scratch)
+    plan.scratch.push_back({plan.sizes.add(buffer->size), buffer->layout.size});
+  plan.state_words = plan.sizes.add(state_words);
+
   const auto compile_one = [this](const ir::Kernel& kernel) {
     const auto start = std::chrono::steady_clock::now();
     std::shared_ptr<const CompiledKernel> ready = backend_->compile(kernel);
@@ -64,14 +71,11 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
         std::async(compiled.empty() ? std::launch::deferred : policy, [&] { return compile_one(launch.kernel); }));
   }
   for (const auto& [kernel, groups] : program.launches) {
-    Plan::Step step{.name = kernel.name,
-                    .kernel = compiled[plan.steps.size()].get(),
-                    .groups = groups,
-                    .buffers = {},
-                    .scalars = kernel.arguments};
+    Plan::Step step{.name = kernel.name, .kernel = compiled[plan.steps.size()].get(), .groups = plan.sizes.add(groups)};
+    for (const Size& scalar : kernel.arguments) step.scalars.push_back(plan.sizes.add(scalar));
     for (const ir::BufferId& buffer : kernel.buffers) {
       if (buffer->storage == ir::Storage::shared) continue;
-      const auto& list = buffer->storage == ir::Storage::scratch ? plan.scratch : plan.arguments;
+      const auto& list = buffer->storage == ir::Storage::scratch ? scratch : plan.arguments;
       const auto position = static_cast<std::size_t>(std::ranges::find(list, buffer) - list.begin());
       if (buffer->storage == ir::Storage::argument && position == list.size()) {
         refuse(fmt::format("the buffer '{}' has no array", buffer->name),

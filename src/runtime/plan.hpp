@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "ir/size_table.hpp"
 #include "runtime/backend.hpp"
 
 namespace upsweep::detail {
@@ -23,16 +24,22 @@ struct Plan {
   struct Step {
     std::string name;
     std::shared_ptr<const CompiledKernel> kernel;
-    Size groups;
+    SizeTable::Slot groups;
     std::vector<Use> buffers;
-    std::vector<Size> scalars;
+    std::vector<SizeTable::Slot> scalars;
+  };
+
+  struct Scratch {
+    SizeTable::Slot count;
+    u32 element_bytes;
   };
 
   std::string name;  ///< For profilers.
   std::vector<ir::BufferId> arguments;
   std::vector<Size> parameters;
-  std::vector<ir::BufferId> scratch;
-  Size state_words = 0;
+  SizeTable sizes;
+  std::vector<Scratch> scratch;
+  SizeTable::Slot state_words = 0;
   std::vector<Step> steps;
 };
 

@@ -16,7 +16,7 @@ constexpr u64 most_groups = (u64{1} << 31) - 1;
 constexpr u64 most_bytes = u64{1} << 56;
 
 u64 padded_bytes(u64 count, u64 element_bytes) {
-  return round_up(std::min(count, most_bytes / element_bytes) * element_bytes, scratch_alignment);
+  return round_up(std::min(saturating_product(count, element_bytes), most_bytes), scratch_alignment);
 }
 
 [[noreturn]] void refuse_allocation(const std::string& device, double bytes) {
@@ -104,20 +104,18 @@ void Runtime::free_scratch() {
   workspace_.drop_scratch(), workspace_.drop_state();
 }
 
-Region Runtime::lend_scratch(Workspace& workspace, const Plan& plan, std::span<const u64> parameters) {
-  scratch_regions_.clear();
+Region Runtime::lend_scratch(Workspace& workspace, const Plan& plan) {
   u64 total = 0;
-  for (const ir::BufferId& buffer : plan.scratch) {
-    scratch_regions_.push_back({nullptr, buffer->size.evaluate(plan.parameters, parameters)});
-    total = std::min(total + padded_bytes(scratch_regions_.back().count, buffer->layout.size), most_bytes);
-  }
+  for (const auto& [count, element_bytes] : plan.scratch)
+    total = std::min(total + padded_bytes(sizes_[count], element_bytes), most_bytes);
   auto* next = static_cast<std::byte*>(workspace.scratch(total).memory.get());
   if (total > 0) backend_->forget(next, total);
-  for (std::size_t i = 0; i < plan.scratch.size(); ++i) {
-    scratch_regions_[i].address = next;
-    next += padded_bytes(scratch_regions_[i].count, plan.scratch[i]->layout.size);
+  scratch_regions_.clear();
+  for (const auto& [count, element_bytes] : plan.scratch) {
+    scratch_regions_.push_back({next, sizes_[count]});
+    next += padded_bytes(sizes_[count], element_bytes);
   }
-  const u64 state_bytes = padded_bytes(plan.state_words.evaluate(plan.parameters, parameters), sizeof(u64));
+  const u64 state_bytes = padded_bytes(sizes_[plan.state_words], sizeof(u64));
   const Workspace::Block& state = workspace.state(state_bytes);
   return {state.memory.get(), state.bytes / sizeof(u64)};
 }
@@ -134,32 +132,33 @@ void Runtime::as_program(const std::string& name, Callback<> launch) {
 }
 
 void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span<const u64> parameters) {
+  const std::scoped_lock lock(mutex_);
+  plan.sizes.evaluate(parameters, sizes_);
   for (const Plan::Step& step : plan.steps) {
-    if (const u64 groups = step.groups.evaluate(plan.parameters, parameters); groups > most_groups) {
+    if (const u64 groups = sizes_[step.groups]; groups > most_groups) {
       refuse(fmt::format("a launch of {} groups is over the limit of {}", groups, most_groups),
              "give each group more of the work.");
     }
   }
-  const std::scoped_lock lock(mutex_);
   Script* const noted = script();
   Workspace* const deferred = noted != nullptr ? &noted->workspace : backend_->graph_workspace();
   if (deferred == nullptr) throw_pending_fault();
   Workspace& workspace = deferred != nullptr ? *deferred : workspace_;
 
   const auto launch_all = [&] {
-    const Region state = lend_scratch(workspace, plan, parameters);
+    const Region state = lend_scratch(workspace, plan);
     for (const Plan::Step& step : plan.steps) {
-      const auto groups = static_cast<u32>(step.groups.evaluate(plan.parameters, parameters));
+      const auto groups = static_cast<u32>(sizes_[step.groups]);
       if (groups == 0) continue;
       launch_arguments_.clear();
       for (const auto& [storage, position] : step.buffers) {
         const Region region = storage == ir::Storage::argument  ? arguments[position]
                               : storage == ir::Storage::scratch ? scratch_regions_[position]
                                                                 : state;
-        launch_arguments_.insert(launch_arguments_.end(),
-                                 {reinterpret_cast<std::uintptr_t>(region.address), region.count});
+        launch_arguments_.push_back(reinterpret_cast<std::uintptr_t>(region.address));
+        launch_arguments_.push_back(region.count);
       }
-      for (const Size& scalar : step.scalars) launch_arguments_.push_back(scalar.evaluate(plan.parameters, parameters));
+      for (const SizeTable::Slot scalar : step.scalars) launch_arguments_.push_back(sizes_[scalar]);
       if (log_settings().launches) {
         fmt::print(stderr, "upsweep: {}: {} {}: {} group(s)\n", name_, deferred != nullptr ? "record" : "launch",
                    step.name, groups);

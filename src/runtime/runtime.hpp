@@ -79,7 +79,7 @@ class Runtime : public SharedObject {
   Script* script() const;
   Workspace new_workspace(bool replayed);
   /// Returns the state.
-  Region lend_scratch(Workspace& workspace, const Plan& plan, std::span<const u64> parameters);
+  Region lend_scratch(Workspace& workspace, const Plan& plan);
   void as_program(const std::string& name, Callback<> launch);
   void throw_pending_fault();
 
@@ -89,6 +89,7 @@ class Runtime : public SharedObject {
 
   std::mutex mutex_;
   Workspace workspace_;
+  std::vector<u64> sizes_;
   std::vector<Region> scratch_regions_;
   std::vector<u64> launch_arguments_;
   std::map<u64, TrapSite> traps_;

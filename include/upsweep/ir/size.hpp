@@ -45,6 +45,7 @@ class Size {
 
  private:
   friend struct Program;
+  friend class SizeTable;
   struct Node;
   explicit Size(Node node);
   static Size from_constant(std::uint64_t constant);
