@@ -30,12 +30,13 @@ Value first_where_together(Value end, const std::function<Value(Value)>& holds) 
 
 class FewSegments {
  public:
-  FewSegments(const Target& target, const Segmentation& segments, const Monoid& op, const WriteTotal& write)
+  FewSegments(const Target& target, const Segmentation& segments, const Monoid& op, const WriteTotal& write,
+              bool are_long)
       : segments_(segments),
         op_(op),
         flagged_(flagged(op)),
         write_(write),
-        shape_(tuning::few_segments(target, segments.items.capacity(), op)),
+        shape_(tuning::few_segments(target, segments.items.capacity(), op, are_long)),
         marks_(ceil_div(segments.items.capacity(), shape_.step) * is_above(segments.items.capacity(), shape_.step)),
         parts_(Buffer::scratch("parts", Layout::of(flagged_.types()), marks_)),
         endings_(Buffer::scratch("endings", Layout::of({segments.index_type}), marks_)) {}
@@ -132,7 +133,9 @@ class FewSegments {
 
 Program reduce_few_segments(const Target& target, const Segmentation& segments, const Monoid& op,
                             const WriteTotal& write) {
-  return fuse({segments.prelude, FewSegments(target, segments, op, write).build(target)});
+  const auto build = [&](bool are_long) { return FewSegments(target, segments, op, write, are_long).build(target); };
+  const Size are_long = tuning::has_long_segments(target, segments.items.capacity(), segments.count);
+  return fuse({segments.prelude, either(are_long, [&] { return build(true); }, [&] { return build(false); })});
 }
 
 }  // namespace upsweep

@@ -52,12 +52,14 @@ u32 piece_alignment(const Tiling& tiling);
 
 /// 1 where a group for each segment beats cutting the input into equal pieces, and otherwise 0.
 Size has_few_segments(const Target& target, const Size& length, const Size& count, const Monoid& op);
+/// 1 where their mean length calls for larger groups.
+Size has_long_segments(const Target& target, const Size& length, const Size& count);
 struct FewSegments {
   Tiling tiling;
   Size step;   ///< A segment that is longer is shared among groups.
   u32 joined;  ///< The parts of those that a lane takes at once.
 };
-FewSegments few_segments(const Target& target, const Size& length, const Monoid& op);
+FewSegments few_segments(const Target& target, const Size& length, const Monoid& op, bool are_long);
 
 /// The columns of one walker.
 struct Strip {

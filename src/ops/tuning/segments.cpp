@@ -46,14 +46,21 @@ Size has_few_segments(const Target& target, const Size& length, const Size& coun
   return few - is_large * is_above(length / table::long_segment, count);
 }
 
-FewSegments few_segments(const Target& target, const Size& length, const Monoid& op) {
+Size has_long_segments(const Target& target, const Size& length, const Size& count) {
+  if (length.facts().most <= one_group_limit(target)) return 0;
+  return is_above(length / (one_group_limit(target) / 2), count);
+}
+
+FewSegments few_segments(const Target& target, const Size& length, const Monoid& op, bool are_long) {
   const u32 bytes = bytes_of(op.types()), run = limit_run(vector_run(bytes), bytes), batch = batch_of(run, bytes);
-  const u32 subgroups = std::clamp(table::few_segments_items / (run * batch), 2U, 4U);
+  const u32 items = table::few_segments_items * (are_long ? 4 : 1);
+  const u32 subgroups = std::clamp(items / (run * batch), are_long ? 4U : 2U, are_long ? 8U : 4U);
+  const u64 least_step = one_group_limit(target) * (are_long ? subgroups / 2 : 1);
   return {.tiling = {.group_size = group_size_near(target, subgroups * target.subgroup_size),
                      .run = run,
                      .rounds = batch,
                      .batch = batch},
-          .step = maximum(ceil_div(length, table::few_segments_marks * target.processors), one_group_limit(target)),
+          .step = maximum(ceil_div(length, table::few_segments_marks * target.processors), least_step),
           .joined = limit_run(8, 2 * register_bytes_of(op.types()))};
 }
 

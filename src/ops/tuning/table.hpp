@@ -61,7 +61,7 @@ constexpr u32 few_segments_length = 512;
 /// With more bytes than this for each processor, segments of this mean length are faster in equal pieces again.
 constexpr u32 few_segments_bytes = 1 << 21;
 constexpr u32 long_segment = 1 << 14;
-/// Such a group takes this many elements at once for each lane of a subgroup.
+/// Such a group takes this many elements at once for each lane of a subgroup, or four times that of long ones.
 constexpr u32 few_segments_items = 16;
 /// The groups of each processor that share long segments.
 constexpr u32 few_segments_marks = 16;
