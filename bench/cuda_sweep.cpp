@@ -87,10 +87,10 @@ Measurement bincount_point(const Device& device, int size) {
       cub_peer::sweep_bincount({sizeof(T), size, in.data(), counts.data()}), counts);
 }
 
-/// CUB gives each segment a group, which suits these lengths best.
-template <class T>
+/// CUB gives each segment a group, which suits lengths of some thousands best.
+template <class T, int mean>
 Measurement segments_point(const Device& device, int size) {
-  const Array offsets(device, uniform_offsets(size, 1024));
+  const Array offsets(device, uniform_offsets(size, mean));
   const int segments = static_cast<int>(offsets.size()) - 1;
   const Array<T> in = random_array<T>(device, size), out(device, segments);
   return against_cub(
@@ -147,7 +147,9 @@ std::vector<Series> all_series() {
   add_series<u8, u16, u32, u64, Wide>(all, "reduce", 1, []<class T>(T) { return reduce_point<T>; });
   add_series<u8, u16, u32, u64, Wide>(all, "select", 1, []<class T>(T) { return select_point<T>; });
   add_series<u8, u16, u32, u64>(all, "bincount", 1, []<class T>(T) { return bincount_point<T>; });
-  add_series<u8, u16, u32, u64, Wide>(all, "segments", 1, []<class T>(T) { return segments_point<T>; });
+  add_series<u8, u16, u32, u64, Wide>(all, "segments32", 1, []<class T>(T) { return segments_point<T, 32>; });
+  add_series<u8, u16, u32, u64, Wide>(all, "segments1024", 1, []<class T>(T) { return segments_point<T, 1024>; });
+  add_series<u8, u16, u32, u64, Wide>(all, "segments4096", 1, []<class T>(T) { return segments_point<T, 4096>; });
   add_series<u16, u32, u64>(all, "reduce_by_key", 2, []<class T>(T) { return keyed_point<T>; });
   add_series<u8, u16, u32, u64>(all, "sort", 1, []<class T>(T) { return sort_point<T>; });
   add_series<u16, u32, u64>(all, "sort_pairs", 2, []<class T>(T) { return pairs_point<T>; });
