@@ -133,7 +133,7 @@ class FieldCursor {
 
   template <class Field>
   Field& next() {
-    return *static_cast<Field*>(const_cast<void*>(addresses_[taken_++]));
+    return const_cast<Field&>(*static_cast<const Field*>(addresses_[taken_++]));
   }
 
  private:

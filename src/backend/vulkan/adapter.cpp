@@ -74,6 +74,9 @@ Target Adapter::target() const {
   const VkPhysicalDeviceLimits& limits = properties.limits;
   const bool discrete = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   const u32 subgroup_size = std::clamp(32U, subgroups.minSubgroupSize, subgroups.maxSubgroupSize);
+  // Vulkan does not say. A CPU has few, and its driver compiles the loads of each lane apart, so short rounds pay
+  // twice.
+  const u32 register_kibibytes = discrete ? 256 : is_software() ? 8 : 64;
   return {.subgroup_size = subgroup_size,
           .max_group_size = std::min({limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0],
                                       std::min(subgroups.maxComputeWorkgroupSubgroups, 1024U) * subgroup_size}),
@@ -81,10 +84,7 @@ Target Adapter::target() const {
                         : discrete     ? discrete_processors
                                        : other_processors,
           .shared_bytes = limits.maxComputeSharedMemorySize,
-          .register_bytes = (discrete        ? 256U
-                             : is_software() ? 16U
-                                             : 64U) *
-                            1024,  // Vulkan does not say.
+          .register_bytes = register_kibibytes * 1024,
           // Vulkan promises none. NVIDIA's driver schedules groups as it does for CUDA.
           .forward_progress = core12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY};
 }

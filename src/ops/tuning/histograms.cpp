@@ -16,7 +16,7 @@ Tiling histogram_tiling(const Target& target, const Source& items) {
     return {.run = table::serial_votes, .rounds = target.cache_bytes / (4 * table::serial_votes) + 1, .serial = true};
   const u32 bytes = bytes_of(items.types()), run = vector_run(size_of(items.types()[0]));
   // A short input gets tiles small enough to occupy every processor.
-  const u32 batch = items.capacity().facts().most <= cached_limit(target) ? 1 : batch_of(run, bytes);
+  const u32 batch = items.capacity().facts().most <= cached_limit(target) ? 1 : batch_of(target, run, bytes);
   return {.group_size = group_size_near(target, table::resident_lanes),
           .groups_per_processor = 1,
           .run = run,

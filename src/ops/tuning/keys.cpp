@@ -39,7 +39,7 @@ Tiling repeat_tiling(const Target& target, const Types& item, Type owner) {
 RowPiece row_piece(const Target& target, const Size& row, const Monoid& op) {
   const u32 bytes = register_bytes_of(op.types());
   const u32 columns = lane_columns(row, bytes);
-  const u32 batch = std::clamp(2 * table::streaming_bytes / (columns * bytes), 1U, 8U);
+  const u32 batch = std::clamp(2 * flight_bytes(target) / (columns * bytes), 1U, 8U);
   return {columns, batch, round_up(target.serial ? target.cache_bytes / 4096 + 1 : 2 * target.subgroup_size, batch)};
 }
 

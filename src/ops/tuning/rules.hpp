@@ -49,8 +49,14 @@ inline u32 limit_run(u32 run, u32 item_bytes) {
   return std::min({run, table::longest_run, std::bit_floor(std::max(table::most_run_bytes / item_bytes, 1U))});
 }
 
-inline u32 batch_of(u32 run, u32 item_bytes) {
-  return std::clamp(table::streaming_bytes / (run * item_bytes), 1U, table::longest_batch);
+/// What a lane has in flight when it streams: no more than its share of the registers.
+inline u32 flight_bytes(const Target& target) {
+  if (target.serial) return table::streaming_bytes;
+  return std::min(table::streaming_bytes, target.register_bytes / group_size_near(target, table::resident_lanes));
+}
+
+inline u32 batch_of(const Target& target, u32 run, u32 item_bytes) {
+  return std::clamp(flight_bytes(target) / (run * item_bytes), 1U, table::longest_batch);
 }
 
 /// The columns of a row that one lane loads at once.

@@ -25,8 +25,8 @@ Tiling piece_tiling(const Target& target, const Monoid& op) {
   const u32 left = shared_left(target, table::reserved_shared_bytes);
   const u32 room = processor_shared_bytes(target) > target.shared_bytes ? left / 4 * 3 : left / 2;
   while (tiling.group_size > target.subgroup_size && tiling.tile_size() * bytes > room) tiling.group_size /= 2;
-  tiling.rounds = std::max(
-      std::min(2 * table::streaming_bytes / (tiling.run * registers), room / (tiling.tile_size() * bytes)), 1U);
+  tiling.rounds =
+      std::max(std::min(2 * flight_bytes(target) / (tiling.run * registers), room / (tiling.tile_size() * bytes)), 1U);
   tiling.rounds = std::max(tiling.rounds, divide_up(2U, tiling.group_size));  // Alignment must leave room.
   return tiling;
 }
@@ -37,8 +37,7 @@ u32 piece_alignment(const Tiling& tiling) {
 
 Size has_few_segments(const Target& target, const Size& length, const Size& count, const Monoid& op) {
   if (target.serial) return 0;
-  const Size few =
-      1 - is_above(count, length / table::few_segments_length + table::few_segments_count * target.processors);
+  Size few = 1 - is_above(count, length / table::few_segments_length + table::few_segments_count * target.processors);
   // Pieces spend an instruction or more on each element, which narrow ones do not hide behind their loads.
   const u32 bytes = bytes_of(op.types());
   if (bytes < 4) return few;
@@ -52,7 +51,8 @@ Size has_long_segments(const Target& target, const Size& length, const Size& cou
 }
 
 FewSegments few_segments(const Target& target, const Size& length, const Monoid& op, bool are_long) {
-  const u32 bytes = bytes_of(op.types()), run = limit_run(vector_run(bytes), bytes), batch = batch_of(run, bytes);
+  const u32 bytes = bytes_of(op.types()), run = limit_run(vector_run(bytes), bytes),
+            batch = batch_of(target, run, bytes);
   const u32 items = table::few_segments_items * (are_long ? 4 : 1);
   const u32 subgroups = std::clamp(items / (run * batch), are_long ? 4U : 2U, are_long ? 8U : 4U);
   const u64 least_step = one_group_limit(target) * (are_long ? subgroups / 2 : 1);
@@ -70,7 +70,7 @@ Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& 
   if (target.serial) return {std::max(target.cache_bytes / 64 / bytes, 1U), false, 4, 1};
   const u32 columns = lane_columns(*row, bytes);
   const u32 in_flight =
-      std::clamp(target.register_bytes / table::resident_lanes, table::streaming_bytes, 4 * table::streaming_bytes);
+      std::clamp(target.register_bytes / table::resident_lanes, flight_bytes(target), 4 * table::streaming_bytes);
   const u32 batch = std::clamp(in_flight / (columns * bytes), 1U, 16U);
   return {columns, true, batch, std::min(batch, 4U)};
 }

@@ -54,7 +54,8 @@ DigitShape pass_shape(const Target& target, const Types& record, bool notes_orig
 DigitShape window_shape(const Target& target, u64 most) {
   if (target.serial)
     return {{.rounds = std::max(target.cache_bytes / 4, 1U), .serial = true}, table::serial_digit_bits};
-  DigitShape shape = fitted(target, table::sorting_lanes, table::window_rounds, window_item_bytes);
+  const u32 rounds = std::max(flight_bytes(target) / 4, table::least_window_rounds);  // A word of each key.
+  DigitShape shape = fitted(target, table::sorting_lanes, rounds, window_item_bytes);
   shape.tiling.rounds =
       static_cast<u32>(std::clamp<u64>(divide_up<u64>(most, shape.tiling.group_size), 1, shape.tiling.rounds));
   return shape;
@@ -84,7 +85,7 @@ Tiling counting_tiling(const Target& target, const Source& keys, bool aligned) {
   const u32 run = aligned ? std::bit_floor(std::clamp(vector_bytes / bytes, 1U, 8U)) : 1;
   return {.group_size = group_size_near(target, aligned ? table::resident_lanes : table::usual_group_size),
           .run = run,
-          .rounds = std::clamp(table::streaming_bytes / (run * bytes), 1U, aligned ? 4U : 8U)};
+          .rounds = std::clamp(flight_bytes(target) / (run * bytes), 1U, aligned ? 4U : 8U)};
 }
 
 u32 counter_copies(const Target& target, u32 counters, u64 most) {

@@ -111,7 +111,7 @@ constexpr u32 longest_insertion = 24;
 constexpr u32 sorting_lanes = 512;
 /// Of every 256 bytes of registers that each of those lanes has, items take this many.
 constexpr u32 sorting_held_bytes = 144;
-constexpr u32 window_rounds = 16;
+constexpr u32 least_window_rounds = 2;
 constexpr u32 most_counter_copies = 8;
 /// Comparing all pairs pays up to this many for each processor, of keys up to this wide.
 constexpr u32 ranked_pairs = 1 << 18;

@@ -22,7 +22,7 @@ Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
   Tiling tiling{.group_size = group_size_near(target, needs.group_size),
                 .groups_per_processor = item_registers > vector_bytes ? 1 : table::resident_lanes / needs.group_size,
                 .run = needs.run,
-                .batch = batch_of(needs.run, item_registers),
+                .batch = batch_of(target, needs.run, item_registers),
                 .staging_bytes = needs.staging_bytes,
                 .hold = needs.hold};
   const u32 held = needs.hold ? needs.run : 0;
@@ -85,7 +85,7 @@ Tiling scan_shape(const Target& target, const Monoid& op, u32 cost, u64 most, bo
 Tiling streaming_tiling(const Target& target, const Types& item, u32 cost, u64 most, u32 group_size) {
   if (target.serial) return serial_tiling(target, bytes_of(item), most);
   const u32 run = limit_run(vector_run(cost == 0 ? bytes_of(item) : cost), bytes_of(item));
-  const u32 batch = batch_of(run, std::max({cost, bytes_of(item) / 2, 2U}));
+  const u32 batch = batch_of(target, run, std::max({cost, bytes_of(item) / 2, 2U}));
   return {.group_size = group_size_near(target, group_size), .run = run, .rounds = batch, .batch = batch};
 }
 
@@ -176,7 +176,7 @@ Size reduce_groups(const Target& target, const Tiling& tiling, const Size& lengt
 
 Tiling each_tiling(const Target& target, const Source& source) {
   if (target.serial) return serial_tiling(target, bytes_of(source.types()), 0);
-  const u32 batch = batch_of(1, register_bytes_of(source.types()));
+  const u32 batch = batch_of(target, 1, register_bytes_of(source.types()));
   return {.group_size = group_size_near(target, table::usual_group_size), .rounds = batch, .batch = batch};
 }
 
