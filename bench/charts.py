@@ -1,0 +1,92 @@
+"""Draws the manual's charts from the stored results of `upsweep-bench --sweep`, and prints the points that lose."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+RESULTS = Path(__file__).resolve().parent.parent / "docs" / "results"
+AIM = 0.95
+WIDTH_COLOURS = {1: "#e69f00", 2: "#009e73", 4: "#0072b2", 8: "#cc79a7", 16: "#555555"}
+TITLES = {
+    "scan": "scan",
+    "reduce": "reduce",
+    "select": "select half",
+    "bincount": "bincount, 256 bins",
+    "segments32": "segments of 32",
+    "segments1024": "segments of 1,024",
+    "segments4096": "segments of 4,096",
+    "reduce_by_key": "reduce_by_key",
+    "sort": "sort keys",
+    "sort_pairs": "sort pairs",
+}
+
+Series = dict[int, float]  # CUB's time over ours, by length.
+Sweep = dict[str, dict[int, Series]]  # By operation, and then by the bytes of an element.
+
+
+def read_sweep() -> tuple[str, Sweep]:
+    rows = json.loads((RESULTS / "sweep.json").read_text())
+    sweep: Sweep = defaultdict(lambda: defaultdict(dict))
+    for row in rows:
+        if not row["correct"]:
+            raise SystemExit(f"{row['case']} gave a wrong result, so its time means nothing")
+        _, operation, width, length = row["case"].split("/")
+        sweep[operation][int(width)][int(length)] = row["peer_ms"] / row["ms"]
+    return rows[0]["device"].split(",")[0], sweep
+
+
+def draw_panel(axes: Axes, title: str, widths: dict[int, Series]) -> None:
+    axes.axhline(1, color="black", linewidth=0.8)
+    for width, series in widths.items():
+        axes.plot(list(series), list(series.values()), color=WIDTH_COLOURS[width], linewidth=1.4, label=str(width))
+    axes.set_title(title, loc="left", fontsize=10)
+    axes.set_xscale("log", base=2)
+    axes.set_yscale("log")
+    axes.set_xticks([2**power for power in (8, 14, 20, 26, 30)])
+    ticks = [1, 1.5, 2, 3, 5, 10]
+    axes.set_yticks(ticks, [f"{tick}×" for tick in ticks])  # noqa: RUF001
+    axes.set_ylim(0.8, 1.1 * max(3, *(max(series.values()) for series in widths.values())))
+    axes.minorticks_off()
+    axes.grid(color="#e5e5e5", linewidth=0.6)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def draw(sweep: Sweep, title: str, columns: int, size: tuple[float, float]) -> Figure:
+    figure, panels = plt.subplots(len(sweep) // columns, columns, figsize=size, layout="constrained")
+    for axes, (operation, widths) in zip(panels.flat, sweep.items(), strict=True):
+        draw_panel(axes, TITLES[operation], widths)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=12)
+    figure.supxlabel("elements", fontsize=10)
+    return figure
+
+
+def main() -> None:
+    card, sweep = read_sweep()
+    plt.rcParams.update({"font.size": 9, "svg.hashsalt": "upsweep"})  # The salt makes the files repeat.
+    title = f"Upsweep's speed over CUB's on an {card}"
+
+    words = {operation: {4: widths[4]} for operation, widths in sweep.items()}
+    draw(words, f"{title}, 4-byte elements", 5, (10, 4.2)).savefig(RESULTS / "headline.svg", metadata={"Date": None})
+    whole = draw(sweep, title, 2, (9, 12))
+    whole.axes[0].legend(title="bytes of an element", ncols=5, frameon=False, columnspacing=1, loc="upper right")
+    whole.savefig(RESULTS / "sweep.svg", metadata={"Date": None})
+
+    points = sorted(
+        (ratio, f"sweep/{operation}/{width}/{length}")
+        for operation, widths in sweep.items()
+        for width, series in widths.items()
+        for length, ratio in series.items()
+    )
+    print(f"{len(points)} points; the median ratio is {points[len(points) // 2][0]:.2f}, the least {points[0][0]:.3f}")
+    print(f"{sum(ratio < 1 for ratio, _ in points)} are below 1, and these below {AIM}:")
+    for ratio, case in points:
+        if ratio < AIM:
+            print(f"{ratio:.3f} {case}")
+
+
+if __name__ == "__main__":
+    main()
