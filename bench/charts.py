@@ -23,6 +23,7 @@ TITLES = {
     "sort": "sort keys",
     "sort_pairs": "sort pairs",
 }
+ON_PAIRS = {"reduce_by_key", "sort_pairs"}  # Their elements are a key and a value.
 
 Series = dict[int, float]  # CUB's time over ours, by length.
 Sweep = dict[str, dict[int, Series]]  # By operation, and then by the bytes of an element.
@@ -46,10 +47,11 @@ def draw_panel(axes: Axes, title: str, widths: dict[int, Series]) -> None:
     axes.set_title(title, loc="left", fontsize=10)
     axes.set_xscale("log", base=2)
     axes.set_yscale("log")
-    axes.set_xticks([2**power for power in (8, 14, 20, 26, 30)])
-    ticks = [1, 1.5, 2, 3, 5, 10]
+    axes.set_xticks([2**power for power in (10, 15, 20, 25, 30)])
+    top = 1.1 * max(3, *(max(series.values()) for series in widths.values()))
+    ticks = [1, 1.5, 2, 3, 5, 10] if top < 12 else [1, 2, 5, 10, 20, 50]
     axes.set_yticks(ticks, [f"{tick}×" for tick in ticks])  # noqa: RUF001
-    axes.set_ylim(0.8, 1.1 * max(3, *(max(series.values()) for series in widths.values())))
+    axes.set_ylim(0.65, top)
     axes.minorticks_off()
     axes.grid(color="#e5e5e5", linewidth=0.6)
     axes.spines[["top", "right"]].set_visible(False)
@@ -69,10 +71,12 @@ def main() -> None:
     plt.rcParams.update({"font.size": 9, "svg.hashsalt": "upsweep"})  # The salt makes the files repeat.
     title = f"Upsweep's speed over CUB's on an {card}"
 
-    words = {operation: {4: widths[4]} for operation, widths in sweep.items()}
-    draw(words, f"{title}, 4-byte elements", 5, (10, 4.2)).savefig(RESULTS / "headline.svg", metadata={"Date": None})
+    words = {operation: {4: widths[8 if operation in ON_PAIRS else 4]} for operation, widths in sweep.items()}
+    draw(words, f"{title}, with 32-bit numbers", 5, (10, 4.2)).savefig(
+        RESULTS / "headline.svg", metadata={"Date": None}
+    )
     whole = draw(sweep, title, 2, (9, 12))
-    whole.axes[0].legend(title="bytes of an element", ncols=5, frameon=False, columnspacing=1, loc="upper right")
+    whole.axes[0].legend(title="bytes of an element", ncols=5, frameon=False, columnspacing=1, loc="lower left")
     whole.savefig(RESULTS / "sweep.svg", metadata={"Date": None})
 
     points = sorted(
