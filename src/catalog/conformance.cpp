@@ -15,13 +15,15 @@ std::set<std::size_t> sizes_for(const Device& device, bool every_size) {
   const bool interpreted = device.name() == "check";
   const std::size_t first_class = std::max<u64>(tuning::length_class(target, 0), 3);
   const std::size_t several = first_class + (interpreted ? 1 : 3) * tile_size(target, first_class + 1) + 3;
+  const bool is_software = runtime_of(device).is_software();
+  if (is_software && !every_size) return {several};  // Another size is another kernel, compiled slowly.
   std::set<std::size_t> sizes{17, several};
   if (!every_size) return sizes;
 
   const std::size_t tiles = round_up(several, tile_size(target, several));
   sizes.insert({0, 1, first_class, first_class + 1, tiles - 1, tiles, tiles + 1});
   // The later classes take too long where a CPU stands in for a GPU.
-  if (interpreted || runtime_of(device).is_software()) return sizes;
+  if (interpreted || is_software) return sizes;
   for (u64 end = tuning::length_class(target, first_class + 1); end < target.max_narrow_length;
        end = tuning::length_class(target, end + 1)) {
     sizes.insert({end, end + 1});
