@@ -185,7 +185,8 @@ void use_wide_accesses(Builder& builder, Value x, const Buffer& global) {
   for (const u32 count : {1, 2, 4, 16}) {
     Run run;
     for (u32 k = 0; k < count; ++k) run.emplace_back(k % 3 == 0 ? x : builder.operand(k % 3, x.type()));
-    global.store_run(global_index() * 16, run, {.cache = count == 4 ? Cache::normal : Cache::streaming});
+    const Cache cache = count == 2 ? Cache::scattered : count == 4 ? Cache::normal : Cache::streaming;
+    global.store_run(global_index() * 16, run, {.cache = cache});
     builder.output("streaming load",
                    global.load_run(global_index() * 16, count, {.cache = Cache::streaming}).back()[0]);
     shared.copy_async(lane_index() * 16, global, global_index() * 16, count);

@@ -139,8 +139,13 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     }
     const bool streams =
         instruction.cache == Cache::streaming && instruction.words * size_of(instruction.type) == vector_bytes;
-    text_.line("store {} {}, ptr {}, {}{}", type, value, address(instruction, instruction.buffer),
-               alignment(instruction), streams ? ", !nontemporal !0" : "");
+    const std::string at = address(instruction, instruction.buffer);
+    // Stores reach the cache in order, so their misses come one after another. Those of prefetches overlap.
+    if (instruction.cache == Cache::scattered) {
+      text_.declarations.insert("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\n");
+      text_.line("call void @llvm.prefetch.p0(ptr {}, i32 1, i32 3, i32 1)", at);
+    }
+    text_.line("store {} {}, ptr {}, {}{}", type, value, at, alignment(instruction), streams ? ", !nontemporal !0" : "");
   }
 
   std::string atomic_access(const Instruction& instruction) {

@@ -43,7 +43,8 @@ std::vector<std::string> details(const Kernel& kernel, const Instruction& instru
     parts.push_back(fmt::format("unroll {}", instruction.immediate));
   }
   if (instruction.words > 1) parts.push_back(fmt::format("{} words", instruction.words));
-  if (instruction.cache == Cache::streaming) parts.emplace_back("streaming");
+  if (instruction.cache != Cache::normal)
+    parts.emplace_back(pick(instruction.cache, std::array{"", "streaming", "scattered"}));
   if (has(opcode, atomic)) {
     parts.emplace_back(pick(instruction.order, std::array{"relaxed", "acquire", "release", "acquire_release"}));
     parts.emplace_back(pick(instruction.scope, std::array{"group", "device"}));

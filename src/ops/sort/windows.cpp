@@ -113,7 +113,7 @@ void sort_in_cache(const SortJob& job, u32 widest, Value begin, Value end) {
     });
     for_(begin, end, [&](Value index) {
       const Record record = from.at(index);
-      to.write(begin + advance(record), record);
+      to.write_run(begin + advance(record), {record}, {.cache = Cache::scattered});
     });
   };
   for_(0U, job.key.words(),
