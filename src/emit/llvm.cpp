@@ -145,7 +145,8 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       text_.declarations.insert("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\n");
       text_.line("call void @llvm.prefetch.p0(ptr {}, i32 1, i32 3, i32 1)", at);
     }
-    text_.line("store {} {}, ptr {}, {}{}", type, value, at, alignment(instruction), streams ? ", !nontemporal !0" : "");
+    text_.line("store {} {}, ptr {}, {}{}", type, value, at, alignment(instruction),
+               streams ? ", !nontemporal !0" : "");
   }
 
   std::string atomic_access(const Instruction& instruction) {
