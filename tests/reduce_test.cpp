@@ -141,5 +141,19 @@ TEST_P(Reduce, AnEmptyInputHasNoExtreme) {
                        {"argmax was given no elements"}));
 }
 
+TEST(ReduceOnACore, TakesEachElementOnceWhenTheInputOutgrowsTheCache) {
+  const Device tiny = Device::check({.subgroup_size = 1, .processors = 4, .cache_bytes = 256, .serial = true});
+  for (const auto& [device, least] : {std::pair(tiny, 1U << 16), std::pair(Device("cpu"), 1U << 23)}) {
+    for (const u32 size : {least + 1, least + 63}) {
+      const std::vector<u32> words = random_words(size);
+      const std::vector<double> doubles(words.begin(), words.end());
+      const u64 sum = std::accumulate(words.begin(), words.end(), u64{0});
+      EXPECT_EQ(reduce(upload(device, words, 1)).get(), static_cast<u32>(sum)) << size;
+      EXPECT_DOUBLE_EQ(reduce(Array(device, doubles)).get(), static_cast<double>(sum)) << size;
+      EXPECT_EQ(reduce(unit_spans(size), join_spans, {.device = device}).get(), std::pair(0U, size));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace upsweep::test

@@ -17,18 +17,27 @@ void SerialTile::for_each_run(u32 run, const std::function<void(Value, u32)>& bo
   if (run > 1) for_(whole_end, end, [&](Value index) { body(index, 1); }, {.unroll = 1});
 }
 
-Record SerialTile::reduce(const Source& source, const Monoid& op) const {
+Record SerialTile::reduce(const Source& source, const Monoid& op, u32 streams) const {
   // The compiler vectorises built-in operators on integers by itself. It may not reorder any other, so a commutative
   // one gets enough accumulators to fill four vector registers.
+  if (!op.commutative()) streams = 1;
   const bool exact = op.built_in() && std::ranges::none_of(op.types(), is_float);
   const u32 count =
-      exact || !op.commutative() ? 1 : std::bit_floor(std::clamp(128 / Layout::of(op.types()).size, 1U, 32U));
+      exact || !op.commutative() ? streams : std::bit_floor(std::clamp(128 / Layout::of(op.types()).size, 1U, 32U));
+  streams = std::min(streams, count);
+  const u32 run = count / streams;
   std::vector<RecordVariable> accumulators;
   for (u32 k = 0; k < count; ++k) accumulators.emplace_back(op.identity());
-  for_each_run(count, [&](Value first, u32 length) {
-    const Run run = source.read(first, length, {.aligned = aligned});
-    for (u32 k = 0; k < length; ++k) accumulators[k] = op(accumulators[k], run[k]);
-  });
+  const auto add = [&](u32 stream, Value first, u32 length) {
+    const Run items = source.read(first, length, {.aligned = aligned});
+    for (u32 k = 0; k < length; ++k) accumulators[stream * run + k] = op(accumulators[stream * run + k], items[k]);
+  };
+  const Value stride = (end - begin) / count * run;
+  const auto add_to_each = [&](Value first) {
+    for (u32 stream = 0; stream < streams; ++stream) add(stream, first + stride * stream, run);
+  };
+  for_(begin, begin + stride, add_to_each, {.step = run});
+  if (count > 1) for_(begin + stride * streams, end, [&](Value index) { add(0, index, 1); }, {.unroll = 1});
   return reduce_run(Run(accumulators.begin(), accumulators.end()), op);
 }
 

@@ -52,6 +52,8 @@ constexpr u32 reduce_wave_tiles = 8;
 constexpr u32 most_reduce_waves = 8;
 /// A CPU's count is fixed, so that float sums do not depend on its number of cores.
 constexpr u32 serial_reduce_groups = 512;
+/// A core keeps more cache lines on their way from memory when it reads several places at once.
+constexpr u32 serial_reduce_streams = 4;
 
 // Segments.
 
