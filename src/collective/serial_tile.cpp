@@ -5,6 +5,17 @@
 #include "collective/lanes.hpp"
 
 namespace upsweep {
+namespace {
+
+/// The compiler vectorises built-in operators on integers by itself, so one for each stream is enough. It may not
+/// reorder any other, so a commutative one gets enough to fill four vector registers.
+u32 accumulator_count(const Monoid& op, u32 streams) {
+  if (!op.commutative()) return 1;
+  if (op.built_in() && std::ranges::none_of(op.types(), is_float)) return streams;
+  return std::bit_floor(std::clamp(128 / Layout::of(op.types()).size, 1U, 32U));
+}
+
+}  // namespace
 
 SerialTile SerialTile::of(const Tiling& tiling, Value index, Value length) {
   const Value begin = minimum(cast<u64>(index) * tiling.tile_size(), length);
@@ -17,14 +28,9 @@ void SerialTile::for_each_run(u32 run, const std::function<void(Value, u32)>& bo
   if (run > 1) for_(whole_end, end, [&](Value index) { body(index, 1); }, {.unroll = 1});
 }
 
-Record SerialTile::reduce(const Source& source, const Monoid& op, u32 streams) const {
-  // The compiler vectorises built-in operators on integers by itself. It may not reorder any other, so a commutative
-  // one gets enough accumulators to fill four vector registers.
-  if (!op.commutative()) streams = 1;
-  const bool exact = op.built_in() && std::ranges::none_of(op.types(), is_float);
-  const u32 count =
-      exact || !op.commutative() ? streams : std::bit_floor(std::clamp(128 / Layout::of(op.types()).size, 1U, 32U));
-  streams = std::min(streams, count);
+Record SerialTile::reduce(const Source& source, const Monoid& op, u32 most_streams) const {
+  const u32 count = accumulator_count(op, most_streams);
+  const u32 streams = std::min(most_streams, count);
   const u32 run = count / streams;
   std::vector<RecordVariable> accumulators;
   for (u32 k = 0; k < count; ++k) accumulators.emplace_back(op.identity());

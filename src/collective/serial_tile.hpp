@@ -12,8 +12,8 @@ struct SerialTile {
 
   /// Calls `body(first, count)` on each whole run of `run` elements, and then on each element that is left.
   void for_each_run(u32 run, const std::function<void(Value, u32)>& body) const;
-  /// If `op` commutes, it reads up to `streams` parts of the tile side by side. That number is a power of two.
-  Record reduce(const Source& source, const Monoid& op, u32 streams = 1) const;
+  /// If `op` commutes, it reads up to `most_streams` parts of the tile side by side. That number is a power of two.
+  Record reduce(const Source& source, const Monoid& op, u32 most_streams = 1) const;
 
   Value begin;
   Value end;

@@ -144,9 +144,10 @@ Tiling block_tiling(const Target& target, const Monoid& op) {
 
 Tiling reduce_tiling(const Target& target, const Source& source, const Monoid& op) {
   const u64 most = source.capacity().facts().most;
+  const bool large = most > cached_limit(target);
   Tiling tiling = streaming_tiling(target, op.types(), rounds_off(op) ? size_of(op.types()[0]) : source.cost(), most,
-                                   most > cached_limit(target) ? table::large_group_size : table::usual_group_size);
-  if (tiling.serial && most > cached_limit(target)) tiling.batch = table::serial_reduce_streams;
+                                   large ? table::large_group_size : table::usual_group_size);
+  if (tiling.serial && large) tiling.batch = table::serial_reduce_streams;
   return tiling;
 }
 
