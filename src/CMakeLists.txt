@@ -70,7 +70,7 @@ endfunction()
 
 if(LLVM_LIBRARY AND TBB_FOUND)
   add_device_module(cpu ${llvm_library_dir})
-  target_sources(upsweep-cpu PRIVATE backend/cpu/jit.cpp)
+  target_sources(upsweep-cpu PRIVATE backend/cpu/jit.cpp backend/cpu/workers.cpp)
   target_include_directories(upsweep-cpu SYSTEM PRIVATE ${llvm_include_dir})
   target_link_libraries(upsweep-cpu PRIVATE ${LLVM_LIBRARY} TBB::tbb)
   target_link_options(upsweep-cpu PRIVATE LINKER:--as-needed,--gc-sections,--exclude-libs,ALL)

@@ -36,16 +36,19 @@ void scatter_by(ScatterStrategy strategy, const Memory& out, const ScatterOption
 
 }  // namespace
 
-void run_scatter(std::size_t values, std::size_t indices, const Memory& out, const ScatterOptions& options, Walk walk) {
+void run_scatter(std::size_t values, std::size_t indices, const Memory& out, const ScatterOptions& given, Walk walk) {
+  ScatterOptions options = given;
   require_whole_rows(values, options.row, "the values");
   require_whole_rows(out.size, options.row, "the output");
   if (values / options.row != indices) {
     refuse(fmt::format("scatter was given {} item(s) and {} indices", values / options.row, indices),
            "pass one index for each value, or for each row of them.");
   }
-  const ScatterStrategy chosen = tuning::scatter_strategy(
-      out.device.target(), {indices, out.size, options.row, out.layout->size, options.op.has_value()},
-      options.strategy);
+  const tuning::ScatterShape shape{indices, out.size, options.row, out.layout->size, options.op.has_value()};
+  // Taking a few writes in order saves a pass over narrow slots. Integers are deterministic either way.
+  if (const Types& types = out.layout->types; options.op && types.size() == 1 && size_of(types[0]) < 4)
+    options.deterministic = tuning::sorts_narrow_writes(shape) || (options.deterministic && is_float(types[0]));
+  const ScatterStrategy chosen = tuning::scatter_strategy(out.device.target(), shape, options.strategy);
   try {
     scatter_by(chosen, out, options, walk);
   } catch (const Error& error) {

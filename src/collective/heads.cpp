@@ -32,6 +32,15 @@ Value differ(const Record& a, const Record& b) {
   return any;
 }
 
+Source heads_of_runs(const Source& keys) {
+  const auto is_head_at = [keys](Value index) {
+    Variable head(true);
+    if_(index - 1 < Value(keys.capacity()), [&] { head = differ(keys.at(index - 1), keys.at(index)); });
+    return Record(head.get());
+  };
+  return Source::generate(keys.capacity(), is_head_at).limited_to(keys);
+}
+
 Heads::Heads(u32 tile_size) : words_(Buffer::shared("heads", layout_of<u32>(), divide_up(tile_size, 32U))) {
   for_(lane_index(), divide_up(tile_size, 32U), [&](Value word) { words_.store(word, 0); }, {.step = group_size()});
   barrier();

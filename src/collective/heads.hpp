@@ -4,6 +4,7 @@
 
 #include "base/scalars.hpp"
 #include "upsweep/collective/monoid.hpp"
+#include "upsweep/collective/source.hpp"
 #include "upsweep/dsl/kernel.hpp"
 
 namespace upsweep {
@@ -20,6 +21,9 @@ inline Record restarted(Value head, const Record& before, const Monoid& op) {
 
 /// Whether a key starts a new run after another. -0 equals +0, and all NaNs are equal.
 Value differ(const Record& a, const Record& b);
+
+/// Whether each key starts a run. The first does.
+Source heads_of_runs(const Source& keys);
 
 /// A bit in shared memory for each position in a tile. A barrier must come between marking and reading.
 class Heads {

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numbers>
 
 #include "dsl/trace.hpp"
+#include "dsl/vector.hpp"
 
 namespace upsweep {
 namespace {
@@ -55,7 +57,13 @@ Monoid::Monoid(Combine combine, const Types& types, std::span<const u64> identit
 }
 
 Record Monoid::operator()(const Record& earlier, const Record& later) const {
-  return combine_(earlier.as(types_), later.as(types_)).as(types_);
+  const u32 width = std::max(width_of(earlier), width_of(later));
+  if (width == 1) return combine_(earlier.as(types_), later.as(types_)).as(types_);
+  return vectorized(width, [&](Value k) { return (*this)(component(earlier, k), component(later, k)); });
+}
+
+bool Monoid::rounds() const {
+  return !picks && built_in_ != Op::min && built_in_ != Op::max && std::ranges::any_of(types_, is_float);
 }
 
 Record Monoid::identity() const { return constants(types_, identity_); }

@@ -1,6 +1,7 @@
 #include "collective/range.hpp"
 
 #include "collective/lanes.hpp"
+#include "collective/running_total.hpp"
 
 namespace upsweep {
 namespace {
@@ -22,20 +23,22 @@ Record reduce_runs(const Source& source, const Monoid& op, const Tiling& tiling,
     end = minimum(first + stretch, length), step = Value(round_size * tiling.rounds).as(length.type());
   }
 
-  RecordVariable total(op.identity());
+  RunningTotal total(op, op.identity());
   const auto add_rounds = [&](Value start) {
     const auto place = [&](u32 round) { return start + (round * round_size + lane_start); };
     // A lane past the end reads the last run again, which saves a branch.
     std::vector<Run> runs;
     for (u32 round = 0; round < tiling.rounds; ++round)
       runs.push_back(source.read(begin + minimum(place(round), end - tiling.run), tiling.run));
+    Run totals;
     for (u32 round = 0; round < tiling.rounds; ++round) {
       const Record own = where(place(round) < end, reduce_run(runs[round], op), op.identity());
-      total = op(total, op.commutative() ? own : subgroup_reduce(own, op));
+      totals.push_back(op.commutative() ? own : subgroup_reduce(own, op));
     }
+    total.add(reduce_run(totals, op));
   };
   for_(first, end, add_rounds, {.step = step, .unroll = 1});
-  return op.commutative() ? subgroup_reduce(total, op) : total.get();
+  return op.commutative() ? subgroup_reduce(total.get(), op) : total.get();
 }
 
 }  // namespace

@@ -1,21 +1,113 @@
 #include "collective/serial_tile.hpp"
 
-#include <algorithm>
-
 #include "collective/lanes.hpp"
+#include "collective/running_total.hpp"
 
 namespace upsweep {
 namespace {
 
-/// The compiler vectorises built-in operators on integers by itself, so one for each stream is enough. It may not
-/// reorder any other, so a commutative one gets enough to fill four vector registers.
-u32 accumulator_count(const Monoid& op, u32 streams) {
-  if (!op.commutative()) return 1;
-  if (op.built_in() && std::ranges::none_of(op.types(), is_float)) return streams;
-  return std::bit_floor(std::clamp(128 / Layout::of(op.types()).size, 1U, 32U));
+Run read_step(const Source& source, Value first, const Steps& steps) {
+  Run vectors;
+  for (u32 i = 0; i < steps.vectors; ++i) vectors.push_back(read_vector(source, first + i * steps.width, steps.width));
+  return vectors;
+}
+
+/// The tile's whole steps, and the rest.
+std::pair<SerialTile, SerialTile> split(const SerialTile& tile, u32 step) {
+  const Value middle = tile.end - tile.size() % step;
+  return {{tile.begin, middle}, {middle, tile.end}};
+}
+
+void for_each_step(const SerialTile& tile, u32 step, const std::function<void(Value)>& body) {
+  for_(tile.begin, tile.end, body, {.step = step, .unroll = 1});
+}
+
+Record reduce_in_order(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps) {
+  const auto [whole, rest] = split(tile, steps.size());
+  RecordVariable total(op.identity());
+  whole.for_each_part(steps.block * steps.size(), [&](const SerialTile& block) {
+    RecordVariable own(op.identity());
+    for_each_step(block, steps.size(), [&](Value first) { own = op(own, reduce_vectors(read_step(source, first, steps), op)); });
+    total = op(total, own);
+  });
+  for_each_step(rest, 1, [&](Value index) { total = op(total, source.at(index)); });
+  return total;
+}
+
+Record reduce_in_any_order(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps, Value readable_end) {
+  const Monoid narrow = block_operator(source, op);
+  const Source items = source.as(narrow.types());
+  const u32 width = steps.width, per_stream = steps.vectors / steps.streams;
+  const Value stride = tile.size() / steps.size() * (per_stream * width);
+  RunningTotal total(op, op.identity());
+  SerialTile{tile.begin, tile.begin + stride}.for_each_part(steps.block * per_stream * width, [&](const SerialTile& block) {
+    std::vector<RecordVariable> own;
+    for (u32 i = 0; i < steps.vectors; ++i) own.emplace_back(broadcast(narrow.identity(), width));
+    for_each_step(block, per_stream * width, [&](Value first) {
+      for (u32 i = 0; i < steps.vectors; ++i)
+        own[i] = narrow(own[i], read_vector(items, first + stride * (i / per_stream) + i % per_stream * width, width));
+    });
+    Run widened;
+    for (const RecordVariable& each : own) widened.push_back(each.get().as(op.types()));
+    total.add(reduce_vectors(widened, op));
+  });
+
+  // A loop of a few turns costs a mispredicted branch. So what is left, which may be all, is read in whole vectors too.
+  Variable next(tile.begin + stride * steps.streams);
+  RecordVariable rest(broadcast(narrow.identity(), width));
+  const auto add_vector = [&] {
+    const Type index_type = integer_type(size_of(narrow.types()[0]), true);
+    const Value exists = ramp(index_type, width) < minimum(tile.end - next, width).as(index_type);
+    rest = narrow(rest, where(exists, read_vector(items, next, width), narrow.identity()));
+    next += width;
+  };
+  while_([&] { return next < tile.end && next + width <= readable_end; }, add_vector);
+  RecordVariable last(reduce_vectors({rest}, narrow).as(op.types()));
+  for_each_step({next, tile.end}, 1, [&](Value index) { last = op(last, source.at(index)); });
+  return op(total.get(), last);
+}
+
+/// Finds the first block that has the extreme, by comparing the keys alone, and then looks for it there.
+Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps) {
+  const Source keys = source.map([&](const Record& item) { return Record(item[0].as(op.types()[0])); });
+  const Monoid extreme(op.picks.value(), keys.types());
+  const u32 width = steps.width;
+  const auto keys_at = [&](Value first) { return read_vector(keys, minimum(first, tile.end - width), width); };
+  const auto are_alike = [](Value a, Value b) { return a == b || (isnan(a) && isnan(b)); };
+
+  RecordVariable result(op.identity());
+  const auto by_vectors = [&] {
+    Variable best(extreme.identity()[0]), place(tile.begin);
+    tile.for_each_part(steps.block * steps.size(), [&](const SerialTile& block) {
+      const auto [whole, rest] = split(block, steps.size());
+      RecordVariable own(broadcast(extreme.identity(), width));
+      for_each_step(whole, steps.size(), [&](Value first) { own = extreme(own, reduce_run(read_step(keys, first, steps), extreme)); });
+      for_each_step(rest, width, [&](Value first) { own = extreme(own, keys_at(first)); });
+      const Value better = extreme(best.get(), reduce_vectors({own}, extreme))[0];
+      place = where(are_alike(better, best), place.get(), block.begin);
+      best = better;
+    });
+    Variable found(u64{0});
+    const auto is_elsewhere = [&] {
+      const Value each = keys_at(place)[0];
+      found = mask_of(each == best.get() || isnan(each));
+      return found == 0 && place < tile.end;
+    };
+    while_(is_elsewhere, [&] { place += width; });
+    result = source.at(minimum(place, tile.end - width) + trailing_zeros(found) % width);
+  };
+  if_(tile.size() >= width, by_vectors, [&] { for_each_step(tile, 1, [&](Value index) { result = op(result, source.at(index)); }); });
+  return result;
 }
 
 }  // namespace
+
+Monoid block_operator(const Source& source, const Monoid& op) {
+  const Type item = source.types()[0], total = op.types()[0];
+  if (op.built_in() != Op::add || op.types().size() > 1 || is_float(item) || !is_integer(total)) return op;
+  const u32 bytes = item == Type::boolean ? 1 : 2 * size_of(item);
+  return bytes < size_of(total) ? Monoid(Op::add, {integer_type(bytes, is_signed(item))}) : op;
+}
 
 SerialTile SerialTile::of(const Tiling& tiling, Value index, Value length) {
   const Value begin = minimum(cast<u64>(index) * tiling.tile_size(), length);
@@ -23,54 +115,45 @@ SerialTile SerialTile::of(const Tiling& tiling, Value index, Value length) {
 }
 
 void SerialTile::for_each_run(u32 run, const std::function<void(Value, u32)>& body) const {
-  const Value whole_end = end - (end - begin) % run;
-  for_(begin, whole_end, [&](Value first) { body(first, run); }, {.step = run});
-  if (run > 1) for_(whole_end, end, [&](Value index) { body(index, 1); }, {.unroll = 1});
+  if (run == 1) return for_(begin, end, [&](Value index) { body(index, 1); });
+  const auto [whole, rest] = split(*this, run);
+  for_each_step(whole, run, [&](Value first) { body(first, run); });
+  for_each_step(rest, 1, [&](Value index) { body(index, 1); });
 }
 
-Record SerialTile::reduce(const Source& source, const Monoid& op, u32 most_streams) const {
-  const u32 count = accumulator_count(op, most_streams);
-  const u32 streams = std::min(most_streams, count);
-  const u32 run = count / streams;
-  std::vector<RecordVariable> accumulators;
-  for (u32 k = 0; k < count; ++k) accumulators.emplace_back(op.identity());
-  const auto add = [&](u32 stream, Value first, u32 length) {
-    const Run items = source.read(first, length, {.aligned = aligned});
-    for (u32 k = 0; k < length; ++k) accumulators[stream * run + k] = op(accumulators[stream * run + k], items[k]);
-  };
-  const Value stride = (end - begin) / count * run;
-  const auto add_to_each = [&](Value first) {
-    for (u32 stream = 0; stream < streams; ++stream) add(stream, first + stride * stream, run);
-  };
-  for_(begin, begin + stride, add_to_each, {.step = run});
-  if (count > 1) for_(begin + stride * streams, end, [&](Value index) { add(0, index, 1); }, {.unroll = 1});
-  return reduce_run(Run(accumulators.begin(), accumulators.end()), op);
+void SerialTile::for_each(u32 width, const std::function<void(Value)>& body) const {
+  for_each_run(width, [&](Value first, u32 count) { for_each_component(count, [&](Value k) { body(first + k); }); });
 }
 
-Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end, Value readable_end) {
-  constexpr u32 masked = 16, long_enough = 64;
-  RecordVariable total(op.identity());
-  const auto add_each = [&] {
-    for_(begin, end, [&](Value index) { total = op(total, source.at(index)); }, {.unroll = 1});
+void SerialTile::for_each_part(Value size, const std::function<void(const SerialTile&)>& body) const {
+  for_(begin, end, [&](Value first) { body({first, minimum(first + size, end)}); }, {.step = size, .unroll = 1});
+}
+
+Record SerialTile::reduce(const Source& source, const Monoid& op, const Steps& steps, Value readable_end) const {
+  if (op.picks) return pick_extreme(*this, source, op, steps);
+  if (op.commutative()) return reduce_in_any_order(*this, source, op, steps, readable_end);
+  return reduce_in_order(*this, source.as(op.types()), op, steps);
+}
+
+Record SerialTile::scan(const Source& source, const Monoid& op, const Steps& steps, const Record& before, bool exclusive,
+                        const Write& write) const {
+  const Source items = source.as(op.types());
+  RunningTotal total(op, before);
+  const auto scan_block = [&](const SerialTile& block, const Steps& each) {
+    // What rounds is added up apart from the earlier blocks, whose total may be far larger.
+    const Record earlier = total.get();
+    RecordVariable own(op.rounds() ? op.identity() : earlier);
+    for_each_step(block, each.size(), [&](Value first) {
+      Run vectors = read_step(items, first, each);
+      own = op(own, scan_vectors(vectors, op, op.rounds() ? op(earlier, own) : own.get(), exclusive));
+      for (u32 i = 0; i < each.vectors; ++i) write(first + i * each.width, vectors[i]);
+    });
+    op.rounds() ? total.add(own) : total.set(own);
   };
-  // A loop of a few turns costs a mispredicted branch. A cheap operator is better off with a fixed number of turns.
-  const auto add_masked = [&] {
-    const auto add_run = [&](Value first) {
-      Run run = source.read(first, masked, {.aligned = false});
-      const Value left = cast<std::int32_t>(end - first);
-      for (u32 k = 0; k < masked; ++k) run[k] = where(static_cast<int>(k) < left, run[k], op.identity());
-      for (u32 half = masked / 2; half > 0; half /= 2) {
-        for (u32 k = 0; k < half; ++k) run[k] = op(run[k], run[k + half]);
-      }
-      total = op(total, run[0]);
-    };
-    for_(begin, end, add_run, {.step = masked, .unroll = 1});
-  };
-  const bool cheap = op.built_in() && op.built_in() != Op::logaddexp;
-  if_(
-      end - begin < long_enough, [&] { cheap ? if_(end + masked <= readable_end, add_masked, add_each) : add_each(); },
-      [&] { total = SerialTile{begin, end, false}.reduce(source, op); });
-  return total;
+  const auto [whole, rest] = split(*this, steps.size());
+  whole.for_each_part(steps.block * steps.size(), [&](const SerialTile& block) { scan_block(block, steps); });
+  scan_block(rest, {});
+  return total.get();
 }
 
 }  // namespace upsweep

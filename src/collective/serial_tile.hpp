@@ -1,26 +1,51 @@
-// A tile that one lane walks from end to end, as a CPU core does. It is small enough to be read again from cache.
+// A stretch of the input that one lane walks from end to end, a few vectors at a time, as a CPU core does.
+//
+// Floats are combined in blocks of a few steps, whose totals go to a RunningTotal. So no chain of roundings grows with
+// the length.
 #pragma once
 
+#include "collective/components.hpp"
 #include "collective/tiling.hpp"
-#include "upsweep/collective/monoid.hpp"
-#include "upsweep/collective/source.hpp"
 
 namespace upsweep {
+
+/// How a core steps through elements. All are powers of two.
+struct Steps {
+  u32 size() const { return width * vectors; }
+
+  u32 width = 1;    ///< Of a vector.
+  u32 vectors = 1;  ///< In each step.
+  u32 streams = 1;  ///< The parts of the stretch that those come from. Only a commutative reduction has several.
+  u32 block = 1;    ///< The steps in a block.
+};
 
 struct SerialTile {
   static SerialTile of(const Tiling& tiling, Value index, Value length);
 
   /// Calls `body(first, count)` on each whole run of `run` elements, and then on each element that is left.
   void for_each_run(u32 run, const std::function<void(Value, u32)>& body) const;
-  /// If `op` commutes, it reads up to `most_streams` parts of the tile side by side. That number is a power of two.
-  Record reduce(const Source& source, const Monoid& op, u32 most_streams = 1) const;
+  /// Calls `body(index)` on each element, in vectors of `width`.
+  void for_each(u32 width, const std::function<void(Value)>& body) const;
+  /// Calls `body` on each part of `size` elements, and on what is left.
+  void for_each_part(Value size, const std::function<void(const SerialTile&)>& body) const;
+
+  /// `source` may be narrower than the operator. It is read up to `readable_end` at most.
+  Record reduce(const Source& source, const Monoid& op, const Steps& steps, Value readable_end) const;
+  Record reduce(const Source& source, const Monoid& op, const Steps& steps) const { return reduce(source, op, steps, end); }
+
+  /// Gets the results of consecutive elements, as vectors or as scalars.
+  using Write = std::function<void(Value first, const Record& results)>;
+  /// Goes on from `before`, and returns that combined with the whole tile.
+  Record scan(const Source& source, const Monoid& op, const Steps& steps, const Record& before, bool exclusive,
+              const Write& write) const;
+
+  Value size() const { return end - begin; }
 
   Value begin;
   Value end;
-  bool aligned = true;  ///< Whether `begin` is a multiple of any run.
 };
 
-/// The total of any stretch of `source`, which may well be short. It may read on as far as `readable_end`.
-Record reduce_stretch(const Source& source, const Monoid& op, Value begin, Value end, Value readable_end);
+/// The operator in which a block of `source` can be reduced: a sum of narrow integers needs just a few more bits.
+Monoid block_operator(const Source& source, const Monoid& op);
 
 }  // namespace upsweep

@@ -10,21 +10,17 @@ namespace {
 constexpr u32 epoch_mask = (1U << 30) - 1;
 constexpr u32 poll_nanoseconds = 100;
 
-/// Tiles have the first slots, and bands those after.
-Value band_slot(Value band) { return cast<u64>(group_count()) + band; }
-
 }  // namespace
 
 TileChain::TileChain(Monoid op, const Size& tiles)
     : op_(std::move(op)),
       layout_(Layout::of(op_.types())),
+      band_size_(std::max(subgroup_size(), 2U)),
       words_per_slot_(divide_up(layout_.size, 4U)),
-      words_(state::declare((tiles + ceil_div(tiles, subgroup_size())) * words_per_slot_)) {
+      words_(state::declare((tiles + tiles / (band_size_ - 1)) * words_per_slot_)) {
   const Value ticket = from_first_subgroup("ticket", {Type::u64}, [&] { return Record(draw_ticket()); })[0];
   epoch_ = cast<u32>(ticket >> 32) & epoch_mask;
   tile_ = cast<u32>(ticket);
-  band_ = tile_ / subgroup_size();
-  rank_ = tile_ % subgroup_size();
 }
 
 Value TileChain::draw_ticket() const {
@@ -52,69 +48,47 @@ void TileChain::clear_stale_words(Value epoch) const {
   for_(state::header_words, end, clear, {.unroll = 1});
 }
 
-void TileChain::publish(Value slot, Kind kind, const Record& value) const {
-  const std::vector<Value> payload = to_words(value, layout_, Type::u32);
+void TileChain::publish(Value slot, const Record& total) const {
+  const std::vector<Value> payload = to_words(total, layout_, Type::u32);
   const Value first = cast<u64>(slot) * words_per_slot_ + state::header_words;
-  for (u32 i = 0; i < words_per_slot_; ++i) words_.atomic_store(first + i, cast<u64>(tag(kind)) << 32 | payload[i]);
+  for (u32 i = 0; i < words_per_slot_; ++i) words_.atomic_store(first + i, cast<u64>(tag()) << 32 | payload[i]);
 }
 
-TileChain::Status TileChain::read(Value slot) const {
-  const Value first = cast<u64>(slot) * words_per_slot_ + state::header_words;
-  Status status{.has_total = true, .has_prefix = true, .value = {}};
-  std::vector<Value> payload;
-  for (u32 i = 0; i < words_per_slot_; ++i) {
-    const Value word = words_.atomic_load(first + i);
-    status.has_total = status.has_total && cast<u32>(word >> 32) == tag(Kind::total);
-    status.has_prefix = status.has_prefix && cast<u32>(word >> 32) == tag(Kind::prefix);
-    payload.push_back(cast<u32>(word));
-  }
-  status.value = from_words(payload, layout_);
-  return status;
-}
-
-Record TileChain::earlier_tiles_of_band() const {
-  RecordVariable total(op_.identity());
-  if_(subgroup_lane() < rank_, [&] {
-    const auto pending = [&] {
-      const Status status = read(tile_ - rank_ + subgroup_lane());
-      total = status.value;
-      return !status.has_total;
-    };
-    while_(pending, [] { pause_for(poll_nanoseconds); });
-  });
-  return subgroup_reduce(total, op_);
-}
-
-Record TileChain::earlier_bands(const Record& init) const {
-  // Lane i watches the band i + 1 places back, until one has its prefix and all after that have their totals.
-  RecordVariable value(init);
-  Variable nearest(0);
-  const auto pending = [&] {
-    Variable has_total(false), has_prefix(true);
-    if_(subgroup_lane() < band_, [&] {
-      const Status status = read(band_slot(band_ - 1 - subgroup_lane()));
-      has_total = status.has_total, has_prefix = status.has_prefix, value = status.value;
-    });
-    nearest = trailing_zeros(vote(!has_total));
-    return nearest >= subgroup_size() || (vote(has_prefix) >> nearest & 1) == 0;
+/// Each of the first `count` lanes waits for one slot.
+Record TileChain::total_of(Value first_slot, Value count) const {
+  RecordVariable own(op_.identity());
+  const auto is_pending = [&] {
+    const Value first = cast<u64>(first_slot + subgroup_lane()) * words_per_slot_ + state::header_words;
+    Value is_ready = true;
+    std::vector<Value> payload;
+    for (u32 i = 0; i < words_per_slot_; ++i) {
+      const Value word = words_.atomic_load(first + i);
+      is_ready = is_ready && cast<u32>(word >> 32) == tag();
+      payload.push_back(cast<u32>(word));
+    }
+    own = from_words(payload, layout_);
+    return !is_ready;
   };
-  while_(pending, [] { pause_for(poll_nanoseconds); });
-
-  RecordVariable before(shuffle(value, nearest));
-  for_(0, nearest, [&](Value i) { before = op_(before, shuffle(value, nearest - 1 - i)); }, {.unroll = 1});
-  return before;
+  if_(subgroup_lane() < count, [&] { while_(is_pending, [] { pause_for(poll_nanoseconds); }); });
+  return subgroup_reduce(own, op_);
 }
 
 Record TileChain::look_back(const Record& total, const Record& init) const {
   return from_first_subgroup("tile_prefix", op_.types(), [&] {
-    const Value first_lane = subgroup_lane() == 0, closes_band = rank_ == subgroup_size() - 1;
-    if_(first_lane && !closes_band, [&] { publish(tile_, Kind::total, total); });
-    const Record within_band = earlier_tiles_of_band();
-    const Record band_total = op_(within_band, total);
-    if_(first_lane && closes_band, [&] { publish(band_slot(band_), Kind::total, band_total); });
-    const Record before_band = earlier_bands(init);
-    if_(first_lane && closes_band, [&] { publish(band_slot(band_), Kind::prefix, op_(before_band, band_total)); });
-    return op_(before_band, within_band);
+    // The slots of each level follow those of the level below.
+    Variable member(tile_), first_slot(0U), members(group_count()), is_last(true);
+    RecordVariable before(op_.identity());
+    const auto next_level = [&] {
+      const Value rank = member % band_size_, closes_band = rank == band_size_ - 1;
+      if_(subgroup_lane() == 0 && is_last && !closes_band, [&] { publish(first_slot + member, op_(before, total)); });
+      before = op_(total_of(first_slot + member - rank, rank), before);
+      is_last = is_last && closes_band;
+      first_slot += members;
+      members /= band_size_;
+      member /= band_size_;
+    };
+    while_([&] { return member > 0 || is_last; }, next_level);
+    return op_(init, before);
   });
 }
 

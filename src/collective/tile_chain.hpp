@@ -1,9 +1,10 @@
-// Decoupled look-back (Merrill and Garland, 2016), in two levels and a fixed order.
+// Decoupled look-back (Merrill and Garland, 2016), in a fixed tree.
 //
-// Tiles form bands of one for each lane of a subgroup. Inside a band, totals meet in a fixed tree; across bands they
-// fold from the left. So the bits of a prefix do not depend on which earlier prefix happened to be ready.
+// Tiles form bands of one for each lane of a subgroup, those bands form bands in turn, and so on. The last tile of a
+// band publishes the band's total, and a tile's prefix is made of the earlier members of its band at each level. So
+// its bits do not depend on timing, and its rounding error grows only with the number of levels.
 //
-// A status word is epoch:30 | kind:2 | payload:32. A wide value is spread over several words that each carry the tag,
+// A status word is epoch:30 | ready:2 | payload:32. A wide value is spread over several words that each carry the tag,
 // so no fence is needed, and no payload can be taken for a tag by a later launch with another layout.
 #pragma once
 
@@ -24,30 +25,19 @@ class TileChain {
   Record look_back(const Record& total, const Record& init) const;
 
  private:
-  enum class Kind : u8 { pending, total, prefix };
-
-  struct Status {
-    Value has_total;
-    Value has_prefix;
-    Record value;
-  };
-
   Value draw_ticket() const;
   void clear_stale_words(Value epoch) const;
-  Value tag(Kind kind) const { return epoch_ << 2 | static_cast<u32>(kind); }
-  void publish(Value slot, Kind kind, const Record& value) const;
-  Status read(Value slot) const;
-  Record earlier_tiles_of_band() const;
-  Record earlier_bands(const Record& init) const;
+  Value tag() const { return epoch_ << 2 | 1U; }
+  void publish(Value slot, const Record& total) const;
+  Record total_of(Value first_slot, Value count) const;
 
   Monoid op_;
   Layout layout_;
+  u32 band_size_;
   u32 words_per_slot_;
   Buffer words_;
   Value epoch_;
   Value tile_;
-  Value band_;
-  Value rank_;  ///< Within the band.
 };
 
 }  // namespace upsweep

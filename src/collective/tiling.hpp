@@ -15,7 +15,7 @@ struct Tiling {
   u32 run = 1;
   u32 rounds = 1;
   u32 register_rounds = 0;  ///< What these first rounds keep stays in registers; the rest goes to shared memory.
-  u32 batch = 1;            ///< Rounds whose loads are in flight together; on a core, parts read side by side.
+  u32 batch = 1;            ///< Rounds whose loads are in flight together.
   u32 staging_bytes = 0;    ///< Shared memory for each lane, to rearrange a round on its way out.
   bool hold = false;        ///< Whether items stay on chip between two passes, rather than being read again.
   bool serial = false;      ///< One lane walks the whole tile.

@@ -15,12 +15,13 @@ thread_local Trace* active = nullptr;
 Trace::Recording::Recording(Trace& trace) : outer_(std::exchange(active, &trace)) {
   static std::atomic<u32> serials = 0;
   trace.serial_ = serials.fetch_add(2, std::memory_order_relaxed) + 1;  // Odd, so never that of an empty Value.
-  trace.verifier_.clear();
+  trace.verifier_.rewind(0);
   trace.kernel_.buffers.clear();
   trace.kernel_.arguments.clear();
   trace.kernel_.instructions.clear();
   trace.kernel_.operand_pool.clear();
   trace.kernel_.messages.clear();
+  trace.kernel_.patterns.clear();
 }
 
 Trace::Recording::~Recording() { active = outer_; }
@@ -46,14 +47,34 @@ u32 Trace::id_of(Value value) const {
 Value Trace::append(ir::Instruction instruction, std::span<const Value> operands) {
   instruction.first_operand = static_cast<u32>(kernel_.operand_pool.size());
   instruction.operand_count = static_cast<u32>(operands.size());
-  for (const Value operand : operands) kernel_.operand_pool.push_back(id_of(operand));
-  Value result;
-  result.id_ = static_cast<u32>(kernel_.instructions.size());
-  result.trace_ = serial_;
-  result.type_ = instruction.type;
+  for (const Value operand : operands) {
+    kernel_.operand_pool.push_back(id_of(operand));
+    if (!has(instruction.opcode, ir::vectors_only)) instruction.width = std::max(instruction.width, operand.width_);
+  }
   kernel_.instructions.push_back(instruction);
   verifier_.check_next(kernel_);
-  return result;
+  return value_of(size() - 1);
+}
+
+Value Trace::value_of(u32 id) const {
+  Value value;
+  value.id_ = id;
+  value.trace_ = serial_;
+  value.type_ = kernel_.instructions[id].type;
+  value.width_ = kernel_.instructions[id].width;
+  return value;
+}
+
+std::vector<Trace::Detached> Trace::detach(u32 first) {
+  std::vector<Detached> detached;
+  for (const ir::Instruction& instruction : std::span(kernel_.instructions).subspan(first)) {
+    const std::span operands = kernel_.operands(instruction);
+    detached.push_back({instruction, {operands.begin(), operands.end()}});
+  }
+  if (!detached.empty()) kernel_.operand_pool.resize(detached[0].instruction.first_operand);
+  kernel_.instructions.resize(first);
+  verifier_.rewind(first);
+  return detached;
 }
 
 u16 Trace::position_of(const ir::BufferId& buffer) {

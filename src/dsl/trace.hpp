@@ -27,8 +27,19 @@ class Trace {
 
   static Trace& current();
 
+  /// An instruction that works on each component alike gets the width of its widest operand.
   Value append(ir::Instruction instruction, std::span<const Value> operands);
   u32 id_of(Value value) const;
+  Value value_of(u32 id) const;
+  u32 size() const { return static_cast<u32>(kernel_.instructions.size()); }
+
+  struct Detached {
+    ir::Instruction instruction;
+    std::vector<u32> operands;
+  };
+  /// Takes the instructions from `first` on out of the kernel.
+  std::vector<Detached> detach(u32 first);
+
   u16 position_of(const ir::BufferId& buffer);
   bool inside_loop() const { return verifier_.inside_loop(kernel_); }
 

@@ -42,6 +42,7 @@ inline constexpr auto cuda_spellings = [] {
       {pow,              "", "pow({0}, {1})"},
       {shift_left,       "{U}({0}) << ({1} & ({bits} - 1))", ""},
       {shift_right,      "{0} >> ({1} & ({bits} - 1))", ""},
+      {permute_nibbles,  "permute_nibbles({0}, {1})", ""},
       {wait_copies,      "wait_copies();", ""},
       {barrier,          "__syncthreads();", ""},
       {subgroup_barrier, "__syncwarp();", ""},
@@ -75,6 +76,16 @@ HELPER int leading_zeros(u32 x) { return __clz(x); }
 HELPER int leading_zeros(u64 x) { return __clzll(x); }
 HELPER int trailing_zeros(u32 x) { return __clz(__brev(x)); }
 HELPER int trailing_zeros(u64 x) { return __clzll(__brevll(x)); }
+HELPER u32 permute_bytes(u32 a, u32 b, u32 picks) { u32 y; asm("prmt.b32 %0, %1, %2, %3;" : "=r"(y) : "r"(a), "r"(b), "r"(picks)); return y; }
+// An index's upper three bits pick a byte of the table, and its lowest bit picks a nibble of that.
+HELPER u32 pick_nibbles(u64 table, u32 indices) {
+  const u32 picks = indices >> 1 & 0x77777777, is_high = (indices & 0x11111111) * 15;
+  const u32 first = permute_bytes(table, table >> 32, picks), second = permute_bytes(table, table >> 32, picks >> 16);
+  const u32 even = permute_bytes(first, second, 0x6420), odd = permute_bytes(first, second, 0x7531);
+  const u32 low = (even & 0x0F0F0F0F) | (odd << 4 & 0xF0F0F0F0), high = (even >> 4 & 0x0F0F0F0F) | (odd & 0xF0F0F0F0);
+  return (high & is_high) | (low & ~is_high);
+}
+HELPER u64 permute_nibbles(u64 table, u64 indices) { return u64(pick_nibbles(table, indices >> 32)) << 32 | pick_nibbles(table, indices); }
 
 template <class T> HELPER T minimum(T a, T b) { return a != a || b != b ? a + b : fmin(a, b); }
 template <class T> HELPER T maximum(T a, T b) { return a != a || b != b ? a + b : fmax(a, b); }

@@ -26,6 +26,15 @@ i32 trailing_zeros_u64(u64 x) { return u32(x) != 0 ? findLSB(u32(x)) : 32 + trai
 
 u64 joined(uvec2 x) { return u64(x.x) | u64(x.y) << 32; }
 
+u64 permute_nibbles(u64 table, u64 indices) {
+  uvec2 result = uvec2(0), picks = unpack32(indices);
+  [[unroll]] for (u32 shift = 0; shift < 32; shift += 4) {
+    uvec2 places = (picks >> shift & 15) * 4;
+    result |= (uvec2(u32(table >> places.x), u32(table >> places.y)) & 15) << shift;
+  }
+  return joined(result);
+}
+
 u64 shuffle_u64(u64 x, u32 lane) { return joined(subgroupShuffle(unpack32(x), lane)); }
 
 u64 match_u32(u32 x) {

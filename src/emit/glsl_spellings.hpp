@@ -41,6 +41,7 @@ inline constexpr auto glsl_spellings = [] {
       {pow,            "", "pow_{T}({0}, {1})"},
       {shift_left,     "{0} << u32({1}) % {bits}", ""},
       {shift_right,    "{0} >> u32({1}) % {bits}", ""},
+      {permute_nibbles, "permute_nibbles({0}, {1})", ""},
       {ballot,         "pack64(subgroupBallot({0}).xy) & ~0ul >> (64 - subgroup_size)", ""},
       {match,          "match_{U}({B})", ""},
   });

@@ -5,7 +5,7 @@
 #include "emit/llvm_text.hpp"
 #include "ir/facts.hpp"
 
-namespace upsweep {
+namespace upsweep::llvm_ir {
 namespace {
 
 using namespace ir;
@@ -25,20 +25,16 @@ done:
 }
 )";
 
-std::string literal(Type type, u64 bits) {
-  if (type != Type::f32 && type != Type::f64) return std::to_string(bits);
-  return format("bitcast (i{} {} to {})", 8 * size_of(type), bits, llvm_type(type));
-}
-
 class Emitter {
  public:
-  explicit Emitter(const Kernel& kernel) : kernel_(kernel), partners_(match_regions(kernel)) {}
+  Emitter(const Kernel& kernel, InstructionSet instructions)
+      : kernel_(kernel), partners_(match_regions(kernel)), text_{instructions} {}
 
   /// `group` runs a group's lanes one after another. `entry` unpacks the arguments for it.
   std::string emit() {
-    LlvmText entry;
+    Text entry{};
     const std::string parameters = declare_parameters(entry);
-    for (u32 id = 0; id < kernel_.instructions.size(); ++id) names_.push_back(translate(id));
+    for (u32 id = 0; id < kernel_.instructions.size(); ++id) results_.push_back(translate(id));
     const bool streams = std::ranges::count(kernel_.instructions, Cache::streaming, &Instruction::cache) > 0;
     return format(R"(; {name}
 define internal void @group({parameters}i32 %group, i32 %groups, ptr %fault) {{
@@ -62,7 +58,7 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
 {declarations}!0 = !{{i32 1}}
 {loops})",
                   fmt::arg("name", kernel_.name.substr(0, kernel_.name.find('\n'))), fmt::arg("parameters", parameters),
-                  fmt::arg("allocas", allocas_.body), fmt::arg("body", text_.body),
+                  fmt::arg("allocas", text_.allocations), fmt::arg("body", text_.body),
                   fmt::arg("group_size", kernel_.group_size), fmt::arg("fence", streams ? "  fence seq_cst\n" : ""),
                   fmt::arg("entry_name", llvm_entry_name), fmt::arg("entry", entry.body),
                   fmt::arg("trap", uses(kernel_, Opcode::trap) ? trap_function : ""),
@@ -70,7 +66,7 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
   }
 
  private:
-  std::string declare_parameters(LlvmText& entry) {
+  std::string declare_parameters(Text& entry) {
     std::string parameters, passed;
     u32 position = 0;
     const auto declare = [&](std::string_view type, const std::string& rest) {
@@ -81,8 +77,8 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     for (std::size_t i = 0; i < kernel_.buffers.size(); ++i) {
       const BufferInfo& buffer = *kernel_.buffers[i];
       if (buffer.storage == Storage::shared) {
-        allocas_.line("%b{} = alloca [{} x i8], align 64", i, shared_bytes(buffer));
-        allocas_.line("%b{}.size = add i64 0, {}", i, buffer.size.to_string());
+        text_.allocations += format("  %b{0} = alloca [{1} x i8], align 64\n  %b{0}.size = add i64 0, {2}\n", i,
+                                    shared_bytes(buffer), buffer.size.to_string());
       } else {
         // `noalias` on a written buffer would let the compiler move accesses across atomics.
         declare("ptr", format("{}%b{}", is_written(kernel_, i) ? "" : "noalias ", i));
@@ -94,97 +90,89 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     return parameters;
   }
 
-  const std::string& operand(const Instruction& instruction, std::size_t i) const {
-    return names_[kernel_.operands(instruction)[i]];
+  const Term& operand(const Instruction& instruction, std::size_t i) const {
+    return results_[kernel_.operands(instruction)[i]][0];
   }
 
-  const Instruction& source_of(const Instruction& instruction, std::size_t i) const {
-    return kernel_.instructions[kernel_.operands(instruction)[i]];
+  /// The operands from `first` on, each as wide as the instruction.
+  std::vector<Term> operands(const Instruction& instruction, std::size_t first = 0) const {
+    std::vector<Term> terms;
+    for (std::size_t i = first; i < instruction.operand_count; ++i)
+      terms.push_back(broadcast(operand(instruction, i), instruction.width));
+    return terms;
   }
 
-  std::string cast_operand(const Instruction& instruction, std::size_t i, Type to) {
-    return llvm_arithmetic(text_, Opcode::cast, to, source_of(instruction, i).type, {operand(instruction, i)});
+  Term named(const Instruction& instruction, std::string name) {
+    return {&text_, instruction.type, instruction.width, std::move(name)};
   }
 
-  std::string address(const Instruction& instruction, u16 buffer, std::size_t i = 0) {
-    return text_.value("getelementptr inbounds {}, ptr %b{}, i64 {}", llvm_type(instruction.type), buffer,
-                       cast_operand(instruction, i, Type::u64));
+  Access access_of(const Instruction& instruction) const {
+    return {format("%b{}", instruction.buffer), instruction.type, instruction.words, instruction.width,
+            operand(instruction, 0).as(Type::u64), static_cast<i64>(instruction.immediate)};
   }
 
-  static std::string moved_type(const Instruction& instruction) {
-    const std::string word = llvm_type(instruction.type);
-    return instruction.words == 1 ? word : format("<{} x {}>", instruction.words, word);
+  std::string address(const Instruction& instruction, u16 buffer, std::size_t i = 0) const {
+    return address_of(format("%b{}", buffer), instruction.type, operand(instruction, i).as(Type::u64));
   }
 
-  static std::string alignment(const Instruction& instruction) {
-    return format("align {}", instruction.words * size_of(instruction.type));
-  }
+  static std::string alignment(const Instruction& instruction) { return format("align {}", bytes_moved(instruction)); }
 
-  /// A wide load is a scalar load of each word: the vectorisers do best when they choose the widths themselves.
-  std::string load(u32 id, const Instruction& instruction) {
-    const std::string first = address(instruction, instruction.buffer), word = llvm_type(instruction.type);
+  /// A wide load is a scalar load of each word: LLVM's vectorisers do best when they choose the widths themselves.
+  std::vector<Term> load(const Instruction& instruction) {
+    const Access access = access_of(instruction);
+    if (instruction.width > 1) return load_vectors(access);
+    std::vector<Term> words;
     for (u32 k = 0; k < instruction.words; ++k) {
-      text_.line("%w{}.{} = load {}, ptr {}", id, k, word,
-                 text_.value("getelementptr inbounds {}, ptr {}, i64 {}", word, first, k));
+      words.push_back(text_.term(access.type, 1, "load {}, ptr {}", type_name(access.type),
+                                 address_of(access.buffer, access.type, access.index + k)));
     }
-    return format("%w{}.0", id);
+    return words;
   }
 
   void store(const Instruction& instruction) {
-    const std::string type = moved_type(instruction);
-    std::string value = instruction.words == 1 ? operand(instruction, 1) : "poison";
-    for (u32 k = 0; instruction.words > 1 && k < instruction.words; ++k) {
-      value = text_.value("insertelement {} {}, {} {}, i32 {}", type, value, llvm_type(instruction.type),
-                          operand(instruction, k + 1), k);
-    }
-    const bool streams =
-        instruction.cache == Cache::streaming && instruction.words * size_of(instruction.type) == vector_bytes;
+    const std::vector<Term> words = operands(instruction, 1);
+    const bool streams = instruction.cache == Cache::streaming;
+    if (instruction.width > 1) return store_vectors(access_of(instruction), words, streams);
+    Term value = broadcast(words[0], instruction.words);
+    for (u32 k = 1; k < instruction.words; ++k) value = insert(value, words[k], text_.constant(Type::u64, k));
     const std::string at = address(instruction, instruction.buffer);
     // Stores reach the cache in order, so their misses come one after another. Those of prefetches overlap.
-    if (instruction.cache == Cache::scattered) {
-      text_.declarations.insert("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\n");
-      text_.line("call void @llvm.prefetch.p0(ptr {}, i32 1, i32 3, i32 1)", at);
-    }
-    text_.line("store {} {}, ptr {}, {}{}", type, value, at, alignment(instruction),
-               streams ? ", !nontemporal !0" : "");
+    if (instruction.cache == Cache::scattered) text_.call("void", "llvm.prefetch.p0", {"ptr " + at, "i32 1", "i32 3", "i32 1"});
+    text_.line("store {}, ptr {}, {}{}", value.typed(), at, alignment(instruction),
+               streams && bytes_moved(instruction) == vector_bytes ? ", !nontemporal !0" : "");
   }
 
-  std::string atomic_access(const Instruction& instruction) {
+  Term atomic_access(const Instruction& instruction) {
     constexpr std::array orders{"monotonic", "acquire", "release", "acq_rel"};
-    const std::string order = orders[static_cast<std::size_t>(instruction.order)], type = llvm_type(instruction.type);
+    const std::string order = orders[static_cast<std::size_t>(instruction.order)];
     const std::string at = address(instruction, instruction.buffer);
-    if (instruction.opcode == Opcode::atomic_load) {
-      return text_.value("load atomic {}, ptr {} {}, {}", type, at, order, alignment(instruction));
-    }
-    const std::string& value = operand(instruction, 1);
+    const Type type = instruction.type;
+    if (instruction.opcode == Opcode::atomic_load)
+      return text_.term(type, 1, "load atomic {}, ptr {} {}, {}", type_name(type), at, order, alignment(instruction));
+    const Term& value = operand(instruction, 1);
     if (instruction.opcode == Opcode::atomic_store) {
-      text_.line("store atomic {} {}, ptr {} {}, {}", type, value, at, order, alignment(instruction));
+      text_.line("store atomic {}, ptr {} {}, {}", value.typed(), at, order, alignment(instruction));
       return {};
     }
     if (instruction.opcode == Opcode::atomic_cas) {
-      const std::string bits = format("i{}", 8 * size_of(instruction.type));
-      const std::string expected = text_.value("bitcast {} {} to {}", type, value, bits);
-      const std::string desired = text_.value("bitcast {} {} to {}", type, operand(instruction, 2), bits);
+      const Term expected = value.bits(), desired = operand(instruction, 2).bits();
       const bool acquires = instruction.order == Order::acquire || instruction.order == Order::acquire_release;
-      const std::string outcome = text_.value("cmpxchg ptr {0}, {1} {2}, {1} {3} {4} {5}", at, bits, expected, desired,
+      const std::string outcome = text_.value("cmpxchg ptr {}, {}, {} {} {}", at, expected.typed(), desired.typed(),
                                               order, acquires ? "acquire" : "monotonic");
-      return text_.value("bitcast {} {} to {}", bits, text_.value("extractvalue {{ {}, i1 }} {}, 0", bits, outcome),
-                         type);
+      return text_.term(expected.type, 1, "extractvalue {{ {}, i1 }} {}, 0", type_name(expected.type), outcome).bits_as(type);
     }
     const bool ordering = instruction.combine == Opcode::min || instruction.combine == Opcode::max;
-    const std::string_view prefix = is_float(instruction.type)                 ? "f"
-                                    : ordering && !is_signed(instruction.type) ? "u"
-                                                                               : "";
+    const std::string_view prefix = is_float(type) ? "f" : ordering && !is_signed(type) ? "u" : "";
     const std::string action =
         instruction.opcode == Opcode::atomic_exchange ? "xchg" : format("{}{}", prefix, info(instruction.combine).name);
-    return text_.value("atomicrmw {} ptr {}, {} {} {}", action, at, type, value, order);
+    return text_.term(type, 1, "atomicrmw {} ptr {}, {} {}", action, at, value.typed(), order);
   }
 
   /// The block that starts after instruction N is called afterN.
   void control(u32 id, const Instruction& instruction) {
     const u32 partner = partners_[id];
     if (instruction.opcode == Opcode::if_ || instruction.opcode == Opcode::break_unless) {
-      text_.line("br i1 {}, label %after{}, label %after{}", operand(instruction, 0), id, partner);
+      text_.line("br {}, label %after{}, label %after{}", operand(instruction, 0).typed(), id, partner);
     } else if (instruction.opcode == Opcode::else_) {
       text_.line("br label %after{}", partner);
     } else if (instruction.opcode == Opcode::end && kernel_.instructions[partner].opcode == Opcode::loop) {
@@ -198,38 +186,50 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     text_.body += format("after{}:\n", id);
   }
 
-  /// Returns the name of the result, if there is one.
-  std::string translate(u32 id) {
+  /// For the opcodes that have the trait `vectors_only`.
+  Term cross_components(const Instruction& instruction) {
+    if (instruction.opcode == Opcode::ramp) return text_.constants(instruction.type, instruction.width, std::identity());
+    const Term &a = operand(instruction, 0), &last = operand(instruction, instruction.operand_count - 1);
+    switch (instruction.opcode) {
+      case Opcode::permute: return shuffle(a, last, instruction.width, [&](u32 k) { return pattern_of(kernel_, instruction)[k]; });
+      case Opcode::extract: return extract(a, last & (a.width - 1));
+      case Opcode::insert: return insert(a, operand(instruction, 1), last & (a.width - 1));
+      case Opcode::look_up: return look_up(a, last);
+      case Opcode::mask: return mask_of(a);
+      default: store_compressed(format("%b{}", instruction.buffer), a, operand(instruction, 1), last);
+    }
+    return {};
+  }
+
+  /// Returns the result, if there is one. That of a wide load is a term for each word, and that of a variable its address.
+  std::vector<Term> translate(u32 id) {
     const Instruction& instruction = kernel_.instructions[id];
     const Type type = instruction.type;
-    if (has(instruction.opcode, atomic)) return atomic_access(instruction);
-    if (has(instruction.opcode, arithmetic)) {
-      std::vector<std::string> operands;
-      for (const u32 each : kernel_.operands(instruction)) operands.push_back(names_[each]);
-      return llvm_arithmetic(text_, instruction.opcode, type, operand_type(kernel_, instruction), operands);
-    }
+    const std::string own = type_name(type, instruction.width);
+    if (has(instruction.opcode, atomic)) return {atomic_access(instruction)};
+    if (has(instruction.opcode, ir::arithmetic)) return {llvm_ir::arithmetic(instruction.opcode, type, operands(instruction))};
+    if (has(instruction.opcode, vectors_only)) return {cross_components(instruction)};
     switch (instruction.opcode) {
-      case Opcode::constant: return literal(type, instruction.immediate);
-      case Opcode::argument: return format("%argument{}", instruction.immediate);
-      case Opcode::buffer_size: return format("%b{}.size", instruction.buffer);
-      case Opcode::group_index: return "%group";
-      case Opcode::group_count: return "%groups";
-      case Opcode::lane_index: return kernel_.group_size == 1 ? "0" : "%lane_index";
-      case Opcode::variable:
-        allocas_.line("%v{} = alloca {}", id, llvm_type(type));
-        text_.line("store {} {}, ptr %v{}", llvm_type(type), operand(instruction, 0), id);
-        return format("%v{}", id);
-      case Opcode::get: return text_.value("load {}, ptr {}", llvm_type(type), operand(instruction, 0));
-      case Opcode::set:
-        text_.line("store {} {}, ptr {}", llvm_type(type), operand(instruction, 1), operand(instruction, 0));
-        break;
-      case Opcode::load: return load(id, instruction);
-      case Opcode::element: return format("%w{}.{}", kernel_.operands(instruction)[0], instruction.immediate);
+      case Opcode::constant: return {text_.constant(type, instruction.immediate)};
+      case Opcode::argument: return {named(instruction, format("%argument{}", instruction.immediate))};
+      case Opcode::buffer_size: return {named(instruction, format("%b{}.size", instruction.buffer))};
+      case Opcode::group_index: return {named(instruction, "%group")};
+      case Opcode::group_count: return {named(instruction, "%groups")};
+      case Opcode::lane_index: return {named(instruction, kernel_.group_size == 1 ? "0" : "%lane_index")};
+      case Opcode::variable: {
+        const std::string place = text_.allocate(own);
+        text_.line("store {}, ptr {}", operands(instruction)[0].typed(), place);
+        return {named(instruction, place)};
+      }
+      case Opcode::get: return {named(instruction, text_.value("load {}, ptr {}", own, operand(instruction, 0).name))};
+      case Opcode::set: text_.line("store {}, ptr {}", operands(instruction, 1)[0].typed(), operand(instruction, 0).name); break;
+      case Opcode::load: return load(instruction);
+      case Opcode::element: return {results_[kernel_.operands(instruction)[0]][instruction.immediate]};
       case Opcode::store: store(instruction); break;
       case Opcode::copy_async: {
-        const std::string words =
-            text_.value("load {}, ptr {}", moved_type(instruction), address(instruction, instruction.source_buffer, 1));
-        text_.line("store {} {}, ptr {}", moved_type(instruction), words, address(instruction, instruction.buffer));
+        const Term words = text_.term(type, instruction.words, "load {}, ptr {}", type_name(type, instruction.words),
+                                      address(instruction, instruction.source_buffer, 1));
+        text_.line("store {}, ptr {}", words.typed(), address(instruction, instruction.buffer));
         break;
       }
       // A subgroup is one lane, and so is a group that has barriers.
@@ -238,15 +238,14 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       case Opcode::subgroup_barrier: break;
       case Opcode::shuffle:
       case Opcode::shuffle_up:
-      case Opcode::subgroup_reduce: return operand(instruction, 0);
-      case Opcode::ballot: return cast_operand(instruction, 0, Type::u64);
-      case Opcode::match: return "1";
+      case Opcode::subgroup_reduce: return {operand(instruction, 0)};
+      case Opcode::ballot: return {operand(instruction, 0).as(Type::u64)};
+      case Opcode::match: return {text_.constant(type, 1)};
       case Opcode::sleep: text_.call("i32", "sched_yield", {}); break;
       case Opcode::trap: {
-        const Type bits = type == Type::boolean ? type : integer_type(size_of(type));
-        const std::string raw = llvm_arithmetic(text_, Opcode::reinterpret, bits, type, {operand(instruction, 0)});
-        text_.line("call void @trap(ptr %fault, i64 {}, i64 {})", trap_code(kernel_, instruction),
-                   llvm_arithmetic(text_, Opcode::cast, Type::u64, bits, {raw}));
+        const Term& value = operand(instruction, 0);
+        text_.line("call void @trap(ptr %fault, i64 {}, {})", trap_code(kernel_, instruction),
+                   (type == Type::boolean ? value : value.bits()).as(Type::u64).typed());
         break;
       }
       default: control(id, instruction);
@@ -256,14 +255,14 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
 
   const Kernel& kernel_;
   std::vector<u32> partners_;
-  std::vector<std::string> names_;
-  LlvmText allocas_;
-  LlvmText text_;
+  std::vector<std::vector<Term>> results_;
+  Text text_;
   std::string loop_hints_;
 };
 
 }  // namespace
+}  // namespace upsweep::llvm_ir
 
-std::string emit_llvm(const ir::Kernel& kernel) { return Emitter(kernel).emit(); }
-
-}  // namespace upsweep
+std::string upsweep::emit_llvm(const ir::Kernel& kernel, InstructionSet instructions) {
+  return llvm_ir::Emitter(kernel, instructions).emit();
+}

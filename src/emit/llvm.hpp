@@ -26,6 +26,9 @@ constexpr Target cpu_target(u32 processors) {
           .serial = true};
 }
 
-std::string emit_llvm(const ir::Kernel& kernel);
+/// The instructions that a kernel may name, beyond those that LLVM picks by itself. Each set has those before it.
+enum class InstructionSet : u8 { portable, avx2, avx512, avx512_vbmi2 };
+
+std::string emit_llvm(const ir::Kernel& kernel, InstructionSet instructions = InstructionSet::portable);
 
 }  // namespace upsweep

@@ -1,17 +1,15 @@
 // The IR's arithmetic in LLVM's terms, guarded wherever LLVM leaves a result undefined.
 #include <algorithm>
+#include <cmath>
 
 #include "emit/llvm_text.hpp"
-#include "ir/opcode_table.hpp"
 
-namespace upsweep {
+namespace upsweep::llvm_ir {
 namespace {
 
-using fmt::format;
 using ir::Opcode;
-using Operands = std::vector<std::string>;
 
-/// An instruction, an intrinsic (llvm.*), or a function of the C library (@*).
+/// An instruction, or an intrinsic (llvm.*).
 struct Spelling {
   Opcode opcode;
   std::string_view on_unsigned;
@@ -33,15 +31,6 @@ constexpr auto spellings = [] {
       {ceil,           "",           "",           "llvm.ceil"},
       {trunc,          "",           "",           "llvm.trunc"},
       {rint,           "",           "",           "llvm.rint"},
-      {exp,            "",           "",           "llvm.exp"},
-      {expm1,          "",           "",           "@expm1"},
-      {log,            "",           "",           "llvm.log"},
-      {log1p,          "",           "",           "@log1p"},
-      {log2,           "",           "",           "llvm.log2"},
-      {log10,          "",           "",           "llvm.log10"},
-      {sin,            "",           "",           "llvm.sin"},
-      {cos,            "",           "",           "llvm.cos"},
-      {tanh,           "",           "",           "@tanh"},
       {add,            "add",        "add",        "fadd"},
       {sub,            "sub",        "sub",        "fsub"},
       {mul,            "mul",        "mul",        "fmul"},
@@ -49,7 +38,6 @@ constexpr auto spellings = [] {
       {rem,            "urem",       "srem",       "frem"},
       {min,            "llvm.umin",  "llvm.smin",  ""},
       {max,            "llvm.umax",  "llvm.smax",  ""},
-      {pow,            "",           "",           "llvm.pow"},
       {bit_and,        "and",        "and",        ""},
       {bit_or,         "or",         "or",         ""},
       {bit_xor,        "xor",        "xor",        ""},
@@ -64,116 +52,134 @@ constexpr auto spellings = [] {
 }();
 // clang-format on
 
-std::string suffix(Type type) { return format("{}{}", is_float(type) ? 'f' : 'i', 8 * size_of(type)); }
-
-std::string from_table(LlvmText& text, Opcode opcode, Type type, const Operands& operands) {
+Term from_table(Opcode opcode, const std::vector<Term>& operands) {
+  const Term& a = operands[0];
   const Spelling& row = *std::ranges::find(spellings, opcode, &Spelling::opcode);
-  const std::string_view name = is_float(type) ? row.on_floats : is_signed(type) ? row.on_signed : row.on_unsigned;
-  const std::string own = llvm_type(type);
-  if (!name.starts_with("llvm.") && !name.starts_with('@'))
-    return text.value("{} {} {}", name, own, fmt::join(operands, ", "));
-  std::vector<std::pair<std::string, std::string>> arguments;
-  for (const std::string& operand : operands) arguments.emplace_back(own, operand);
-  if (name == "llvm.abs" || name == "llvm.ctlz" || name == "llvm.cttz") arguments.emplace_back("i1", "false");
-  if (name.starts_with('@'))
-    return text.call(own, format("{}{}", name.substr(1), type == Type::f32 ? "f" : ""), arguments);
-  return text.call(own, format("{}.{}", name, suffix(type)), arguments);
+  const std::string_view name = is_float(a.type) ? row.on_floats : is_signed(a.type) ? row.on_signed : row.on_unsigned;
+  if (name == "llvm.abs" || name == "llvm.ctlz" || name == "llvm.cttz")
+    return intrinsic(name, {a, a.text->constant(Type::boolean, 0)});
+  if (name.starts_with("llvm.")) return intrinsic(name, operands);
+  return a.text->term(info(opcode).result == 'b' ? Type::boolean : a.type, a.width, "{} {}{}", name, a.typed(),
+                      operands.size() > 1 ? ", " + operands[1].name : "");
 }
 
-std::string choose(LlvmText& text, Type type, const std::string& condition, const std::string& a,
-                   const std::string& b) {
-  return text.value("select i1 {0}, {1} {2}, {1} {3}", condition, llvm_type(type), a, b);
+Term conversion(std::string_view name, const Term& x, Type to) {
+  return x.text->term(to, x.width, "{} {} to {}", name, x.typed(), type_name(to, x.width));
 }
 
-std::string divide(LlvmText& text, Opcode opcode, Type type, const std::string& a, const std::string& b) {
-  const std::string own = llvm_type(type), by_zero = text.value("icmp eq {} {}, 0", own, b);
-  const std::string by_minus_one = is_signed(type) ? text.value("icmp eq {} {}, -1", own, b) : "false";
-  const std::string divisor = choose(text, type, text.value("or i1 {}, {}", by_zero, by_minus_one), "1", b);
-  const std::string dividend = choose(text, type, by_minus_one, text.value("sub {} 0, {}", own, a), a);
-  return choose(text, type, by_zero, "0", from_table(text, opcode, type, {dividend, divisor}));
+Term divide(Opcode opcode, const Term& a, const Term& b) {
+  const Term by_zero = b == 0, by_minus_one = is_signed(a.type) ? b == -1 : a.constant(Type::boolean, 0);
+  const Term divisor = select(by_zero | by_minus_one, a.number(1), b), dividend = select(by_minus_one, -a, a);
+  const Term result = from_table(opcode, {dividend, divisor});
+  return select(by_zero, a.number(0), result);
 }
 
 /// The two orders of a comparison differ only for NaN and for zeros of both signs. The "or" of their results is then
 /// a NaN, or -0. This vectorises, and needs no recent LLVM.
-std::string float_minimum(LlvmText& text, Type type, const std::string& a, const std::string& b) {
-  const std::string own = llvm_type(type), bits = llvm_type(integer_type(size_of(type)));
-  const auto lesser_bits = [&](const std::string& x, const std::string& y) {
-    return text.value("bitcast {} {} to {}", own, choose(text, type, text.value("fcmp olt {} {}, {}", own, x, y), x, y),
-                      bits);
-  };
-  const std::string one = lesser_bits(a, b), other = lesser_bits(b, a);
-  return text.value("bitcast {} {} to {}", bits, text.value("or {} {}, {}", bits, one, other), own);
+Term float_minimum(const Term& a, const Term& b) {
+  const Term one = select(a < b, a, b).bits(), other = select(b < a, b, a).bits();
+  return (one | other).bits_as(a.type);
 }
 
-std::string float_maximum(LlvmText& text, Type type, const std::string& a, const std::string& b) {
-  const auto negated = [&](const std::string& x) { return from_table(text, Opcode::negate, type, {x}); };
-  const std::string minus_a = negated(a), minus_b = negated(b);
-  return negated(float_minimum(text, type, minus_a, minus_b));
-}
+/// Drops the low `shift` bits, rounding to nearest and ties to even.
+Term round_off(const Term& bits, u32 shift) { return (bits + ((1U << (shift - 1)) - 1) + ((bits >> shift) & 1)) >> shift; }
 
-std::string convert_half(LlvmText& text, Type to, Type from, const std::string& x) {
-  if (from == Type::f16) return text.value("fpext half {} to float", text.value("bitcast i16 {} to half", x));
-  if (to == Type::f16) return text.value("bitcast half {} to i16", text.value("fptrunc float {} to half", x));
-  if (from == Type::bf16) {
-    return text.value("bitcast i32 {} to float", text.value("shl i32 {}, 16", text.value("zext i16 {} to i32", x)));
+constexpr u32 f16_exponent_gap = (127 - 15) << 23;
+
+Term from_f16(const Term& x) {
+  if (x.text->instructions != InstructionSet::portable) {
+    const std::string halves = x.width == 1 ? "half" : fmt::format("<{} x half>", x.width);
+    return x.text->term(Type::f32, x.width, "fpext {} {} to {}", halves, x.text->value("bitcast {} to {}", x.typed(), halves),
+                        type_name(Type::f32, x.width));
   }
-  const std::string bits = text.value("bitcast float {} to i32", x);
-  const std::string odd = text.value("and i32 {}, 1", text.value("lshr i32 {}, 16", bits));
-  const std::string rounded = text.value("add i32 {}, {}", text.value("add i32 {}, 32767", bits), odd);
-  const std::string upper = text.value("trunc i32 {} to i16", text.value("lshr i32 {}, 16", rounded));
-  return choose(text, to, text.value("fcmp uno float {0}, {0}", x), "32704", upper);
+  const Term bits = x.bits().as(Type::u32), size = bits & 0x7FFF;
+  const Term normal = (size << 13) + select(size < 0x7C00, size.number(f16_exponent_gap), size.number(2 * f16_exponent_gap));
+  const Term subnormal = (size.as(Type::i32).as(Type::f32) * 0x1p-24).bits();
+  return (select(size < 0x400, subnormal, normal) | (bits & 0x8000) << 16).bits_as(Type::f32);
 }
 
-std::string convert(LlvmText& text, Type to, Type from, const std::string& x) {
-  const std::string target = llvm_type(to), source = llvm_type(from);
-  if (is_half(to) || is_half(from)) return convert_half(text, to, from, x);
-  if (target == source) return x;
-  if (to == Type::boolean) return from_table(text, Opcode::not_equal, from, {x, is_float(from) ? "0.0" : "0"});
-  if (is_float(from) && !is_float(to)) {
-    return text.call(target, format("llvm.fpto{}i.sat.{}.{}", is_signed(to) ? 's' : 'u', suffix(to), suffix(from)),
-                     {{source, x}});
+Term to_f16(const Term& x) {
+  if (x.text->instructions != InstructionSet::portable) {
+    const std::string halves = x.width == 1 ? "half" : fmt::format("<{} x half>", x.width);
+    return x.text->term(Type::f16, x.width, "bitcast {} {} to {}", halves, x.text->value("fptrunc {} to {}", x.typed(), halves),
+                        type_name(Type::f16, x.width));
   }
+  const Term size = x.bits() & 0x7FFFFFFF;
+  const Term normal = from_table(Opcode::min, {round_off(size - f16_exponent_gap, 13), size.number(0x7C00)});
+  // The last place of a half is 2^-24, so this addition does the rounding.
+  const Term subnormal = (size.bits_as(Type::f32) + 0.5).bits() - x.number(0.5).bits();
+  const Term result = select(size < 0x38800000, subnormal, normal) | ((x.bits() >> 16) & 0x8000);
+  return select(x != x, size.number(0x7E00), result).as(Type::u16).bits_as(Type::f16);
+}
+
+/// LLVM's own saturating conversion takes a vector one component at a time.
+Term saturate(const Term& x, Type to) {
+  const int digits = 8 * static_cast<int>(size_of(to)) - (is_signed(to) ? 1 : 0);
+  const long double past = std::ldexp(1.0L, digits), least = is_signed(to) ? -past : 0;
+  const Term clamped = select(x > least, x, select(x == x, x.number(least), x.number(0)));
+  const Term fits = clamped < past;
+  const Term whole = conversion(is_signed(to) ? "fptosi" : "fptoui", select(fits, clamped, x.number(0)), to);
+  return select(fits, whole, x.constant(to, ~u64{0} >> (64 - digits)));
+}
+
+Term convert(const Term& x, Type to) {
+  const Type from = x.type;
+  if (from == to) return x;
+  if (from == Type::f16) return from_f16(x);
+  if (to == Type::f16) return to_f16(x);
+  if (from == Type::bf16) return (x.bits().as(Type::u32) << 16).bits_as(to);
+  if (to == Type::bf16)
+    return select(x != x, x.constant(Type::u32, 0x7FC0), round_off(x.bits(), 16)).as(Type::u16).bits_as(to);
+  if (to == Type::boolean) return x != 0;
+  if (is_float(from) && !is_float(to)) return saturate(x, to);
+  if (type_name(to) == type_name(from)) return {x.text, to, x.width, x.name};
   const bool shrinks = size_of(to) < size_of(from);
-  std::string_view name = shrinks ? "trunc" : is_signed(from) ? "sext" : "zext";
-  if (is_float(to)) name = is_signed(from) ? "sitofp" : "uitofp";
-  if (is_float(from)) name = shrinks ? "fptrunc" : "fpext";
-  return text.value("{} {} {} to {}", name, source, x, target);
+  if (is_float(from)) return conversion(shrinks ? "fptrunc" : "fpext", x, to);
+  if (is_float(to)) return conversion(is_signed(from) ? "sitofp" : "uitofp", x, to);
+  return conversion(shrinks ? "trunc" : is_signed(from) ? "sext" : "zext", x, to);
 }
 
-/// The C library gives 1 for pow(NaN, 0) and pow(1, NaN) only if the NaN is a quiet one.
-std::string power(LlvmText& text, Type type, const Operands& operands) {
-  const std::string unit_base = from_table(text, Opcode::equal, type, {operands[0], "1.0"});
-  const std::string zero_exponent = from_table(text, Opcode::equal, type, {operands[1], "0.0"});
-  const std::string is_one = text.value("or i1 {}, {}", unit_base, zero_exponent);
-  return choose(text, type, is_one, "1.0", from_table(text, Opcode::pow, type, operands));
+Term permute_nibbles(const Term& table, const Term& indices) {
+  Term result = table.number(0);
+  for (u32 shift = 0; shift < 64; shift += 4) result = result | ((table >> ((indices >> shift) & 15) * 4) & 15) << shift;
+  return result;
 }
 
 }  // namespace
 
-std::string llvm_arithmetic(LlvmText& text, Opcode opcode, Type type, Type operand_type, const Operands& operands) {
-  const std::string own = llvm_type(type);
-  const std::string& a = operands[0];
-  const std::string& b = operands.back();
+Term intrinsic(std::string_view name, const std::vector<Term>& operands) {
+  const Term& a = operands[0];
+  std::vector<std::string> arguments;
+  for (const Term& operand : operands) arguments.push_back(operand.typed());
+  return {a.text, a.type, a.width, a.text->call(type_name(a.type, a.width), fmt::format("{}.{}", name, a.suffix()), arguments)};
+}
+
+Term select(const Term& condition, const Term& a, const Term& b) {
+  return a.text->term(a.type, a.width, "select {}, {}, {}", condition.typed(), a.typed(), b.typed());
+}
+
+Term arithmetic(Opcode opcode, Type type, const std::vector<Term>& operands) {
+  const Term &a = operands[0], &b = operands.back();
+  if (has(opcode, ir::approximate)) return elementary_function(opcode, operands);
   switch (opcode) {
-    case Opcode::select: return choose(text, type, a, operands[1], b);
-    case Opcode::cast: return convert(text, type, operand_type, a);
-    case Opcode::reinterpret: return text.value("bitcast {} {} to {}", llvm_type(operand_type), a, own);
-    case Opcode::bit_not: return text.value("xor {} {}, -1", own, a);
-    case Opcode::pow: return power(text, type, operands);
+    case Opcode::select: return select(a, operands[1], b);
+    case Opcode::cast: return convert(a, type);
+    case Opcode::reinterpret: return conversion("bitcast", a, type);
+    case Opcode::bit_not: return a ^ -1;
+    case Opcode::permute_nibbles: return permute_nibbles(a, b);
     case Opcode::shift_left:
-    case Opcode::shift_right:
-      return from_table(text, opcode, type, {a, text.value("and {} {}, {}", own, b, 8 * size_of(type) - 1)});
+    case Opcode::shift_right: return from_table(opcode, {a, b & (8 * size_of(type) - 1)});
     default: break;
   }
   if (is_float(type)) {
-    if (opcode == Opcode::min) return float_minimum(text, type, a, b);
-    if (opcode == Opcode::max) return float_maximum(text, type, a, b);
+    if (opcode == Opcode::min) return float_minimum(a, b);
+    if (opcode == Opcode::max) return -float_minimum(-a, -b);
   } else {
-    if (opcode == Opcode::negate) return text.value("sub {} 0, {}", own, a);
+    if (opcode == Opcode::negate) return a.number(0) - a;
     if (opcode == Opcode::abs && !is_signed(type)) return a;
-    if (opcode == Opcode::div || opcode == Opcode::rem) return divide(text, opcode, type, a, b);
+    if (opcode == Opcode::div || opcode == Opcode::rem) return divide(opcode, a, b);
   }
-  return from_table(text, opcode, operand_type, operands);
+  return from_table(opcode, operands);
 }
 
-}  // namespace upsweep
+}  // namespace upsweep::llvm_ir

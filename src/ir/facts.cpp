@@ -57,6 +57,10 @@ Type operand_type(const Kernel& kernel, const Instruction& instruction) {
   return kernel.instructions[kernel.operands(instruction)[0]].type;
 }
 
+std::span<const u8> pattern_of(const Kernel& kernel, const Instruction& permute) {
+  return std::span(kernel.patterns).subspan(permute.immediate, permute.width);
+}
+
 std::string_view trap_message(const Kernel& kernel, const Instruction& trap) {
   return &kernel.messages[trap.immediate];
 }

@@ -10,6 +10,11 @@ namespace upsweep::ir {
 /// The widest load or store.
 constexpr u32 vector_bytes = 16;
 
+/// A mask has a bit for each component of a vector, so none has more than this.
+constexpr u32 most_width = 64;
+/// The components of the table of a look_up.
+constexpr u32 look_up_width = 16;
+
 bool uses(const Kernel& kernel, Opcode opcode);
 bool uses(const Kernel& kernel, Trait trait);
 bool is_written(const Kernel& kernel, std::size_t buffer);
@@ -27,6 +32,9 @@ std::vector<u32> match_regions(const Kernel& kernel);
 
 /// The type that selects an instruction's behaviour: its operands' for a comparison or cast, otherwise its own.
 Type operand_type(const Kernel& kernel, const Instruction& instruction);
+
+/// For each component of a permute's result, the one that it takes of both operands side by side.
+std::span<const u8> pattern_of(const Kernel& kernel, const Instruction& permute);
 
 std::string_view trap_message(const Kernel& kernel, const Instruction& trap);
 /// Never zero, and the same in every process, so that it can stand in a cached binary.

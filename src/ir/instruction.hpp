@@ -11,12 +11,13 @@ namespace upsweep::ir {
 struct Instruction {
   Opcode opcode{};
   Type type = Type::boolean;  ///< Of the result, or of what is stored.
-  /// A constant's bits, an argument's or element's position, a loop's unroll factor, a sleep's nanoseconds, or where
-  /// a trap's message starts.
+  /// A constant's bits, an argument's or element's position, a loop's unroll factor, a sleep's nanoseconds, the words
+  /// from one component of a load or store to the next, or where a trap's message or a permute's pattern starts.
   std::uint64_t immediate = 0;
   std::uint16_t buffer = 0;         ///< A position in Kernel::buffers.
   std::uint16_t source_buffer = 0;  ///< What copy_async reads.
   std::uint8_t words = 1;           ///< How many a load, store or copy moves at once.
+  std::uint8_t width = 1;           ///< The components of its result, or of what it stores.
   Opcode combine = Opcode::add;     ///< What atomic_update and subgroup_reduce apply.
   Order order = Order::relaxed;
   Scope scope = Scope::device;

@@ -15,19 +15,21 @@ enum class Opcode : std::uint8_t {
 
   negate, abs, bit_not, count_ones, leading_zeros, trailing_zeros,
   sqrt, floor, ceil, trunc, rint, exp, expm1, log, log1p, log2, log10, sin, cos, tanh,
-  add, sub, mul, div, rem, min, max, pow, bit_and, bit_or, bit_xor, shift_left, shift_right, fma,
+  add, sub, mul, div, rem, min, max, pow, bit_and, bit_or, bit_xor, shift_left, shift_right, permute_nibbles, fma,
   equal, not_equal, less, less_equal, select, cast, reinterpret,
 
   variable, get, set, if_, else_, loop, break_unless, end,
 
   load, element, store, copy_async, wait_copies, atomic_load, atomic_store, atomic_update, atomic_exchange, atomic_cas,
 
+  ramp, permute, extract, insert, look_up, mask, compress,
+
   barrier, subgroup_barrier, shuffle, shuffle_up, ballot, match, subgroup_reduce, sleep, trap,
 };
 // clang-format on
 
 /// The types that an instruction may have.
-enum class Domain : u8 { any, number, integer, bits, real, stored, atomic };
+enum class Domain : std::uint8_t { any, number, integer, bits, real, stored, atomic, u8, u64 };
 
 constexpr bool contains(Domain domain, Type type) {
   const bool real = type == Type::f32 || type == Type::f64;
@@ -38,6 +40,8 @@ constexpr bool contains(Domain domain, Type type) {
     case Domain::bits: return !is_float(type);
     case Domain::real: return real;
     case Domain::stored: return type != Type::boolean;
+    case Domain::u8: return type == Type::u8;
+    case Domain::u64: return type == Type::u64;
     case Domain::atomic: break;
   }
   return size_of(type) >= 4;
@@ -49,11 +53,12 @@ enum Trait : u8 {
   reads = 4,          ///< Reads Instruction::buffer.
   writes = 8,         ///< Writes it.
   atomic = 16,        ///< Has an order and a scope.
-  subgroup_wide = 32  ///< Every lane of the subgroup must take part.
+  subgroup_wide = 32,  ///< Every lane of the subgroup must take part.
+  vectors_only = 64    ///< Exists for the sake of vectors, so only serial targets have it.
 };
 
-/// `operands` has a letter for each: T the instruction's type, b bool, w u32, x an index (u32 or u64), ? any type,
-/// = the type of the one before, v a variable, r a wide load. A * repeats T for each word.
+/// `operands` has a letter for each: T the instruction's type, b bool, w u32, l u64, x an index (u32 or u64),
+/// ? any type, = the type of the one before, v a variable, r a wide load. A * repeats T for each word.
 /// `result` is T, b, w, l (u64), or a space for none.
 struct OpcodeInfo {
   Opcode opcode;
@@ -106,6 +111,7 @@ inline constexpr auto opcode_table = std::to_array<OpcodeInfo>({
     {Opcode::bit_xor,          "xor",              "TT",  'T', Domain::bits,    arithmetic},
     {Opcode::shift_left,       "shift_left",       "TT",  'T', Domain::integer, arithmetic},
     {Opcode::shift_right,      "shift_right",      "TT",  'T', Domain::integer, arithmetic},
+    {Opcode::permute_nibbles,  "permute_nibbles",  "TT",  'T', Domain::u64,     arithmetic},
     {Opcode::fma,              "fma",              "TTT", 'T', Domain::real,    arithmetic},
     {Opcode::equal,            "equal",            "?=",  'b', Domain::number,  arithmetic},
     {Opcode::not_equal,        "not_equal",        "?=",  'b', Domain::number,  arithmetic},
@@ -134,6 +140,14 @@ inline constexpr auto opcode_table = std::to_array<OpcodeInfo>({
     {Opcode::atomic_update,    "atomic_update",    "xT",  'T', Domain::atomic,  atomic | reads | writes},
     {Opcode::atomic_exchange,  "atomic_exchange",  "xT",  'T', Domain::atomic,  atomic | reads | writes},
     {Opcode::atomic_cas,       "atomic_cas",       "xTT", 'T', Domain::atomic,  atomic | reads | writes},
+
+    {Opcode::ramp,             "ramp",             "",    'T', Domain::integer, vectors_only},
+    {Opcode::permute,          "permute",          "TT",  'T', Domain::any,     vectors_only},
+    {Opcode::extract,          "extract",          "Tl",  'T', Domain::any,     vectors_only},
+    {Opcode::insert,           "insert",           "TTl", 'T', Domain::any,     vectors_only},
+    {Opcode::look_up,          "look_up",          "TT",  'T', Domain::u8,      vectors_only},
+    {Opcode::mask,             "mask",             "b",   'l', Domain::any,     vectors_only},
+    {Opcode::compress,         "compress",         "xTl", ' ', Domain::stored,  vectors_only | writes},
 
     {Opcode::barrier,          "barrier",          "",    ' ', Domain::any,     0},
     {Opcode::subgroup_barrier, "subgroup_barrier", "",    ' ', Domain::any,     subgroup_wide},

@@ -33,6 +33,11 @@ std::vector<std::string> details(const Kernel& kernel, const Instruction& instru
     case Opcode::buffer_size: parts.push_back(kernel.buffers[instruction.buffer]->name); break;
     case Opcode::copy_async: subscript(1, instruction.source_buffer); break;
     case Opcode::trap: parts.push_back(fmt::format("\"{}\"", trap_message(kernel, instruction))); break;
+    case Opcode::permute: parts.push_back(fmt::format("[{}]", fmt::join(pattern_of(kernel, instruction), " "))); break;
+    case Opcode::load:
+    case Opcode::store:
+      if (instruction.immediate != 0) parts.push_back(fmt::format("stride {}", static_cast<i64>(instruction.immediate)));
+      break;
     case Opcode::element:
     case Opcode::sleep: parts.push_back(std::to_string(instruction.immediate)); break;
     case Opcode::atomic_update:
@@ -64,7 +69,10 @@ std::string print(const Launch& launch) {
     const Opcode opcode = instruction.opcode;
     if (opcode == Opcode::else_ || opcode == Opcode::end) --depth;
     text.append(2 * depth, ' ');
-    if (info(opcode).result != ' ') text += fmt::format("%{}: {} = ", id, name_of(instruction.type));
+    if (info(opcode).result != ' ') {
+      const std::string width = instruction.width > 1 ? fmt::format(" x {}", instruction.width) : "";
+      text += fmt::format("%{}: {}{} = ", id, name_of(instruction.type), width);
+    }
     const std::vector<std::string> parts = details(kernel, instruction);
     text += fmt::format("{}{}{}\n", info(opcode).name, parts.empty() ? "" : " ", fmt::join(parts, ", "));
     if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) ++depth;

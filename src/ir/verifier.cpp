@@ -87,6 +87,34 @@ void check_memory(const Kernel& kernel, const Instruction& instruction) {
   require_well_formed(bytes <= source.alignment, instruction, "it is too wide");
 }
 
+/// An operand is as wide as its instruction, or is a scalar that stands for all components. A few opcodes differ.
+void check_widths(const Kernel& kernel, const Instruction& instruction) {
+  using enum Opcode;
+  const u32 width = instruction.width;
+  const auto width_of = [&](std::size_t i) { return kernel.instructions[kernel.operands(instruction)[i]].width; };
+  const auto require = [&](bool holds) { require_well_formed(holds, instruction, "its widths do not fit together"); };
+  require(std::has_single_bit(width) && width <= most_width);
+  switch (instruction.opcode) {
+    case permute:
+      require(width_of(0) == width_of(1) && instruction.immediate + width <= kernel.patterns.size());
+      return require(std::ranges::max(pattern_of(kernel, instruction)) < 2 * width_of(0));
+    case extract: return require(width == 1 && width_of(0) > 1 && width_of(1) == 1);
+    case mask: return require(width == 1 && width_of(0) > 1);
+    case insert: return require(width > 1 && width_of(0) == width && width_of(1) == 1 && width_of(2) == 1);
+    case look_up: return require(width == look_up_width && width_of(0) == width && width_of(1) == width);
+    case compress: return require(width > 1 && width_of(0) == 1 && width_of(1) == width && width_of(2) == 1);
+    case get:
+    case set:
+    case element: require(width_of(0) == width); break;
+    case ramp: require(width > 1); break;
+    case variable:
+    case load:
+    case store: break;
+    default: require(width == 1 || has(instruction.opcode, arithmetic));
+  }
+  for (u32 i = 0; i < instruction.operand_count; ++i) require(width_of(i) == 1 || width_of(i) == width);
+}
+
 }  // namespace
 
 void Verifier::check_operands(const Kernel& kernel, const Instruction& instruction) const {
@@ -141,6 +169,7 @@ void Verifier::check_next(const Kernel& kernel) {
   const Opcode opcode = instruction.opcode;
   check_operands(kernel, instruction);
   check_types(kernel, instruction);
+  check_widths(kernel, instruction);
   if (has(opcode, reads) || has(opcode, writes) || opcode == Opcode::buffer_size) check_memory(kernel, instruction);
   require_well_formed(opcode != Opcode::argument || instruction.immediate < kernel.arguments.size(), instruction,
                       "there is no such argument");
@@ -162,9 +191,9 @@ void Verifier::finish(const Kernel& kernel) {
   }
 }
 
-void Verifier::clear() {
-  visible_.clear();
-  open_.clear();
+void Verifier::rewind(u32 count) {
+  visible_.resize(count);
+  std::erase_if(open_, [&](u32 start) { return start >= count; });
 }
 
 bool Verifier::inside_loop(const Kernel& kernel) const {

@@ -13,8 +13,8 @@ class Verifier {
   void check_next(const Kernel& kernel);
   /// Checks the remaining instructions, and what concerns the kernel as a whole.
   void finish(const Kernel& kernel);
-  /// Starts over, keeping the memory.
-  void clear();
+  /// Forgets all but the first `count` instructions, keeping the memory.
+  void rewind(u32 count);
 
   bool inside_loop(const Kernel& kernel) const;
 

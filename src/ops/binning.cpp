@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ops/derived_sources.hpp"
+#include "ops/search.hpp"
+#include "ops/tally.hpp"
 #include "ops/tuning.hpp"
 
 namespace upsweep {
@@ -15,28 +17,48 @@ Locate one_by_one(const std::function<Value(Value)>& locate) {
   };
 }
 
-/// A binary search for each sample's last edge that is not above it. They step together, so their loads overlap.
-Locate search(const Source& edges, Value bins) {
+/// Where the search for a sample's bin starts, and how many bins from there on it may be in.
+struct Candidates {
+  std::function<Value(Value sample)> first;
+  Value count;
+};
+
+/// Finds each sample's last edge that is not above it.
+Locate search(const Source& edges, Value bins, const Candidates& candidates) {
   const Value lowest = edges.at(0)[0], highest = edges.at(bins)[0];
-  return [=](const std::vector<Value>& samples) {
-    std::vector<Variable> found;
-    for (std::size_t k = 0; k < samples.size(); ++k) found.emplace_back(Value::from_bits(bins.type(), 0));
-    Variable span(bins);
-    const auto halve = [&] {
-      const Value half = span / 2;
-      for (std::size_t k = 0; k < samples.size(); ++k) {
-        found[k] += where(edges.at(found[k] + half)[0] <= samples[k].as(lowest.type()), half, 0U);
-      }
-      span -= half;
-    };
-    while_([&] { return span > 1; }, halve);
-    std::vector<Value> result;
-    for (const Value sample : samples) {
-      const Value x = sample.as(lowest.type());
-      result.push_back(where(x >= lowest && x <= highest, found[result.size()].get(), bins));
+  return [=](std::vector<Value> samples) {
+    std::vector<Value> found;
+    for (Value& sample : samples) {
+      sample = sample.as(lowest.type());
+      found.push_back(candidates.first(sample));
     }
-    return result;
+    search_in_step(found, candidates.count, [&](u32 k, Value edge) { return edges.at(edge)[0] <= samples[k]; });
+    for (std::size_t k = 0; k < found.size(); ++k) found[k] = where(samples[k] >= lowest && samples[k] <= highest, found[k], bins);
+    return found;
   };
+}
+
+/// Lays an even grid over the edges. A number's cell rises with it however it is rounded, so only the edges in a
+/// sample's own cell are in doubt. The fullest cell sets the length of all searches.
+Candidates candidates_by_grid(const Source& edges, Value bins, u32 cells) {
+  const Value lowest = edges.at(0)[0], last_cell = Value(cells - 1).as(lowest.type());
+  const Value scale = last_cell / (edges.at(bins)[0] - lowest);
+  const auto cell_of = [=](Value number) {
+    const Value place = (number - lowest) * scale;
+    return cast<u32>(cast<int>(where(place < last_cell, where(place > 0, place, 0), last_cell)));
+  };
+  const Buffer firsts = Buffer::shared("cell_bins", layout_of<u32>(), cells);
+  for_(0U, cells, [&](Value cell) { firsts.store(cell, 0); });
+  // The first and the last edge decide no bin.
+  for_(1U, bins, [&](Value edge) { add_in_group(firsts, cell_of(edges.at(edge)[0]), 1U); });
+  Variable fullest(0U), earlier(0U);
+  for_(0U, cells, [&](Value cell) { fullest = maximum(fullest, firsts.load(cell)); });
+  for_(0U, cells, [&](Value cell) {
+    const Value count = firsts.load(cell);
+    firsts.store(cell, minimum(earlier, bins - 1 - fullest));
+    earlier += count;
+  });
+  return {[=](Value sample) { return firsts.load(cell_of(sample)).as(bins.type()); }, (fullest + 1).as(bins.type())};
 }
 
 }  // namespace
@@ -49,10 +71,12 @@ Binning integer_bins(const Target& target, Type sample, const Size& bins) {
   // Either way, a negative sample lands past the last bin.
   const Type wide = size_of(sample) <= 4 ? tuning::count_type(target, bins) : Type::u64;
   return {.prepare = [wide] { return one_by_one([wide](Value x) { return x.as(wide); }); },
-          .most = is_signed(sample) ? ~u64{0} : detail::identity_bits(Op::min, sample)};
+          .most = is_signed(sample) ? ~u64{0} : detail::identity_bits(Op::min, sample),
+          .is_plain = true};
 }
 
-Binning even_bins(const Supplier& range, const Size& bins) {
+Binning even_bins(const Target& target, const Supplier& range, const Size& bins) {
+  const bool is_narrow = bins.facts().most < u64{1} << 31 && target.serial;  // Vectors convert only those quickly.
   const auto prepare = [=] {
     const Record ends = range().as({Type::f64, Type::f64});
     const Value width = ends[1] - ends[0];
@@ -65,7 +89,8 @@ Binning even_bins(const Supplier& range, const Size& bins) {
       const Value estimate = minimum(floor((x - low) * scale), count - 1);
       const Value too_high = x < estimate * step + low;
       const Value too_low = x >= (estimate + 1) * step + low && estimate != count - 1;
-      return where(x >= low && x <= high, cast<u64>(estimate - too_high + too_low), bins);
+      const Value bin = where(x >= low && x <= high, estimate - too_high + too_low, count);
+      return is_narrow ? cast<u32>(cast<int>(bin)) : Value(cast<u64>(bin));
     });
   };
   return {.prepare = prepare};
@@ -76,16 +101,18 @@ Binning bins_between(const Target& target, Type sample, const Source& edges, con
   const auto fits_f32 = [](Type type) { return type == Type::f32 || size_of(type) <= 2; };
   const Type type = fits_f32(sample) && fits_f32(scalar_type(edges, "a histogram's edges")) ? Type::f32 : Type::f64;
   const Source wide = edges.as({type});
-  const u32 cached = tuning::cached_edges(target, edges.capacity(), type);
+  const u32 cached = tuning::cached_edges(target, edges.capacity(), type), cells = tuning::edge_cells(target, edges.capacity());
   const auto prepare = [=] {
     const Value count = Value(bins).as(tuning::count_type(target, edges.capacity()));
-    if (cached == 0) return search(wide, count);
+    if (cells > 0) return search(wide, count, candidates_by_grid(wide, count, cells));
+    const Candidates all{[count](Value) { return Value::from_bits(count.type(), 0); }, count};
+    if (cached == 0) return search(wide, count, all);
     const Buffer shared = Buffer::shared("edges", Layout::of({type}), cached);
     for_(lane_index(), count + 1, [&](Value i) { shared.store(i, wide.at(i)); }, {.step = group_size()});
     barrier();
-    return search(shared, count);
+    return search(shared, count, all);
   };
-  return {.prepare = prepare, .shared_bytes = cached * size_of(type)};
+  return {.prepare = prepare, .shared_bytes = cached * size_of(type) + cells * 4};
 }
 
 Program check_edges_program(const Target& target, const Source& edges) {

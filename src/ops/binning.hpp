@@ -14,13 +14,14 @@ struct Binning {
   std::function<Locate()> prepare;
   u32 shared_bytes = 0;  ///< What prepare() takes.
   u64 most = ~u64{0};    ///< The most that Locate can give.
+  bool is_plain = false;  ///< Whether a sample is its own bin, so that there is nothing to prepare or compute.
 };
 
 /// A sample is its own bin.
 Binning integer_bins(const Target& target, Type sample, const Size& bins);
 
 /// Traps unless the range is finite and in order.
-Binning even_bins(const Supplier& range, const Size& bins);
+Binning even_bins(const Target& target, const Supplier& range, const Size& bins);
 
 Binning bins_between(const Target& target, Type sample, const Source& edges, const Size& bins);
 /// Traps unless the edges are in order.

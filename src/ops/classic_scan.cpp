@@ -18,7 +18,7 @@ Program scan_blocks_program(const Target& target, const Source& source, const Bu
       if_(lane_index() == 0, [&] { totals.store(group_index(), total); });
       return op.identity();
     };
-    scan_tile({tiling, group_index(), source.length(), keep_total}, source.as(op.types()), out, op, options.exclusive);
+    scan_tile({target, tiling, group_index(), source.length(), keep_total}, source, out, op, options.exclusive);
   });
   return requiring_room(requiring_room(program, "the output of scan_blocks", out, source.capacity()),
                         "the buffer of block totals", totals, blocks);

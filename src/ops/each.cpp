@@ -8,14 +8,19 @@
 namespace upsweep {
 
 Program for_each_element(std::string name, const Target& target, const Source& source,
-                         const std::function<void(Value, const Record&)>& body) {
+                         const std::function<void(Value, const Record&)>& body, std::optional<u32> width) {
+  if (target.serial) {
+    const auto visit = [&](Value index) { body(index, source.at(index)); };
+    const Work work = work_of(visit);
+    const u32 chosen = width.value_or(tuning::element_width(target, work));
+    const Size each = tuning::task_length(target, source.capacity(), work, chosen);
+    return kernel(std::move(name), target, {ceil_div(source.capacity(), each)}, [&] {
+      const Value length = source.length(), begin = minimum(group_index() * Value(each), length);
+      SerialTile{begin, minimum(begin + Value(each), length)}.for_each(chosen, visit);
+    });
+  }
   const Tiling tiling = tuning::each_tiling(target, source);
   return kernel(std::move(name), target, tiling.grid(tiling.tiles(source.capacity())), [&] {
-    if (tiling.serial) {
-      // Runs of one leave the compiler a plain loop, which it vectorises best.
-      const SerialTile tile = SerialTile::of(tiling, group_index(), source.length());
-      return tile.for_each_run(1, [&](Value index, u32) { body(index, source.at(index)); });
-    }
     const GroupTile tile(tiling, group_index(), source.length());
     tile.stream(source, zeros(source.types()), [&](const Round& round, const Run& run) {
       const Value index = tile.first_of(round.index);

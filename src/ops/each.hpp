@@ -5,9 +5,10 @@
 
 namespace upsweep {
 
-/// Runs `body(index, element)` once for each element. Neighbouring lanes get neighbouring elements.
+/// Runs `body(index, element)` once for each element. Neighbouring lanes, or the components of a core's vector, get
+/// neighbouring elements. A `width` for those vectors overrules the tuning.
 Program for_each_element(std::string name, const Target& target, const Source& source,
-                         const std::function<void(Value, const Record&)>& body);
+                         const std::function<void(Value, const Record&)>& body, std::optional<u32> width = {});
 
 /// Runs `body(index)` for each u64 below `count`, each on a lane or in a task of its own. For long bodies.
 Program for_each_index(std::string name, const Target& target, const Size& count,

@@ -2,6 +2,7 @@
 // rate of global atomics, and no distribution of the samples makes those queue on one address.
 //
 // Floats that must be summed in a fixed order get bins that no other lane touches, or if those are too many, a sort.
+// The cores of a CPU divide many bins among them, as they do the slots of a scatter.
 #include <algorithm>
 
 #include "base/refuse.hpp"
@@ -167,25 +168,25 @@ Program bins_per_core(const Target& target, const Tally& tally) {
   return fuse({count, sum_shares(target, tally, partials, shares)});
 }
 
-/// Notes each element's slot, and scatters the weights there in order.
-Program sorted_votes(const Target& target, const Tally& tally) {
+/// Scatters the weights to their slots in order. Slots that take work to find are noted first.
+Program votes_in_order(const Target& target, const Tally& tally) {
   const Size& capacity = tally.items.capacity();
+  const Monoid add(Op::add, tally.counts.types());
+  const Source weights = tally.items.map([&](const Record& item) { return Record(tally.weight_of(item)); }).as(add.types());
+  const auto scatter = [&](const Source& slots) { return combine_in_order(target, weights, slots.limited_to(weights), tally.counts, add, {}); };
+  if (tally.binning.is_plain)
+    return scatter(Source::generate(capacity, [&](Value index) { return Record(tally.slot_of(tally.binning.prepare(), index)); }));
+
   const Buffer slots = Buffer::scratch("slots", Layout::of({tally.index_type}), capacity);
   const Size shares = tuning::histogram_shares(tally.tiling, capacity, tuning::lane_per_bin_groups(target));
   const Program find = kernel("histogram_slots", target, tally.tiling.grid(shares), [&] {
     const Locate locate = tally.binning.prepare();
     const auto [begin, end] = tally.share_of(cast<u64>(group_index()), shares);
-    const auto note = [&](Value index) {
-      const Value slot = tally.votes_of(locate, {tally.items.at(index)}, index)[0].slot;
-      slots.store(index, minimum(cast<u64>(slot), Value(tally.counts.size())));
-    };
+    const auto note = [&](Value index) { slots.store(index, minimum(cast<u64>(tally.slot_of(locate, index)), Value(tally.counts.size()))); };
+    if (target.serial) return SerialTile{begin, end}.for_each(tuning::search_width(target), note);
     for_(begin + lane_index(), end, note, {.step = group_size(), .unroll = 4});
   });
-  const Monoid add(Op::add, tally.counts.types());
-  const Source weights =
-      tally.items.map([&](const Record& item) { return Record(tally.weighted() ? item[1] : Value(1)); });
-  return fuse({find, combine_in_order(target, weights.as(add.types()), Source(slots).limited_to(weights), tally.counts,
-                                      add, {})});
+  return fuse({find, scatter(slots)});
 }
 
 Program count_votes(const Target& target, const Tally& tally, const HistogramProgramOptions& options) {
@@ -196,27 +197,30 @@ Program count_votes(const Target& target, const Tally& tally, const HistogramPro
       refuse("this strategy adds floats with atomics, so it cannot be deterministic",
              "use HistogramStrategy::lane_per_bin, or leave the strategy automatic.");
     }
-    if (!tuning::sums_in_own_bins(target, slots)) return sorted_votes(target, tally);
+    if (!tuning::sums_in_own_bins(target, slots)) return votes_in_order(target, tally);
     return target.serial ? bins_per_core(target, tally) : lane_per_bin(target, tally);
   }
-  constexpr std::array builders{private_copies, global_atomics, lane_per_bin};
+  constexpr std::array builders{votes_in_order, private_copies, global_atomics, lane_per_bin};
   const HistogramStrategy strategy =
       tuning::histogram_strategy(target, slots, tally.partial_type(), tally.binning.shared_bytes, options.strategy);
-  return builders[static_cast<std::size_t>(strategy) - 1](target, tally);
+  return builders[static_cast<std::size_t>(strategy)](target, tally);
 }
 
 Size bins_of(const Buffer& counts, const HistogramProgramOptions& options) {
   return options.axis ? options.axis->bins : counts.size();
 }
 
-Program count_into(const Target& target, const Source& samples, const Binning& binning, const Buffer& counts,
+Program count_into(const Target& target, const Source& samples, Binning binning, const Buffer& counts,
                    const HistogramProgramOptions& options) {
   scalar_type(counts, "the output of a histogram");
   if (options.weights) scalar_type(*options.weights, "a histogram's weights");
   const WithAtomics wide(target, counts);
   const Buffer& sums = wide.buffer;
   const Source items = options.weights ? Source::zip({samples, *options.weights}) : samples;
+  // A core keeps the slots that it has found in shared memory too.
+  if (target.serial && (options.axis || !binning.is_plain)) binning.shared_bytes += 8 * tuning::found_slots(target);
   const Tally tally{
+      target,
       items,
       binning,
       sums,
@@ -245,7 +249,7 @@ Program bincount_program(const Target& target, const Source& source, const Buffe
 Program even_histogram_program(const Target& target, const Source& source, const Supplier& range, const Buffer& counts,
                                const HistogramProgramOptions& options) {
   scalar_type(source, "histogram");
-  return count_into(target, source, even_bins(range, bins_of(counts, options)), counts, options);
+  return count_into(target, source, even_bins(target, range, bins_of(counts, options)), counts, options);
 }
 
 Program histogram_program(const Target& target, const Source& source, const Source& edges, const Buffer& counts,

@@ -4,7 +4,7 @@
 // Single values are sorted with their slots. Rows stay where they are: lanes walk equal pieces of the sorted list and
 // fetch them, and a scan of the pieces' tails finishes the runs that were split.
 //
-// A core is faster without the sort, and just applies the writes in order.
+// A core is faster without the sort, and just applies the writes in order (owners.cpp).
 #include "ops/in_order.hpp"
 
 #include <bit>
@@ -12,30 +12,13 @@
 #include "collective/heads.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
+#include "ops/owners.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/keyed.hpp"
 #include "upsweep/ops/sorting.hpp"
 
 namespace upsweep {
 namespace {
-
-/// Each core that takes part reads all the slots, and updates its own part of the output.
-Program apply_serially(const Target& target, const Source& values, const Source& slots, const Buffer& out,
-                       const Monoid& op, const Size& row) {
-  const Size rows = out.size() / row, owners = tuning::scatter_owners(target, values.capacity(), row);
-  return for_each_index("scatter_in_order", target, owners, [&](Value owner) {
-    const Value width = row, share = ceil_div(rows, owners), low = minimum(owner * share, Value(rows));
-    const Value owned = minimum(share, Value(rows) - low);
-    for_(u64{0}, slots.length(), [&](Value index) {
-      const Value slot = cast<u64>(slots.at(index)[0]);
-      const auto update = [&](Value column) {
-        const Value element = slot * width + column;
-        out.store(element, op(out.load_record(element), values.at(index * width + column)));
-      };
-      if_(slot - low < owned, [&] { for_(u64{0}, width, update); });
-    });
-  });
-}
 
 /// Slots, with a payload for each, in rising order. Those that are dropped come last, as `rows`.
 struct SortedWrites {
@@ -203,7 +186,7 @@ Program combine_in_order(const Target& target, const Source& values, const Sourc
                          const Monoid& op, const std::optional<Size>& row) {
   // An output that is narrower than the accumulator must be rounded just once.
   if (target.serial && out.types() == op.types())
-    return apply_serially(target, values, slots, out, op, row.value_or(1));
+    return scatter_by_owners(target, values, slots, out, op, row.value_or(1));
   return row ? RowCombiner(target, values, slots, out, op, *row).build()
              : combine_elements(target, values, slots, out, op);
 }

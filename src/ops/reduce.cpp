@@ -21,11 +21,11 @@ Record reduce_share(const Target& target, const Source& source, const Monoid& op
   const Value length = source.length();
   if (!tiling.serial) {
     const Type type = tuning::count_type(target, source.capacity());
-    return reduce_range(source, op, tiling, Value(0).as(type), length.as(type), {group, groups});
+    return reduce_range(source.as(op.types()), op, tiling, Value(0).as(type), length.as(type), {group, groups});
   }
   const Value share = tiling.tiles_per_share(length, groups) * tiling.tile_size();
   const Value begin = minimum(group * share, length);
-  return SerialTile{begin, minimum(begin + share, length)}.reduce(source, op, tiling.batch);
+  return SerialTile{begin, minimum(begin + share, length)}.reduce(source, op, tuning::flat_reduce_steps(target, source, op));
 }
 
 Program reduce_by_tree(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
@@ -73,7 +73,7 @@ Program reduce_program(const Target& target, const Source& source, const Sink& s
                        const ReduceProgramOptions& options) {
   if (is_segmented(options.segments)) return segmented_reduce_program(target, source, sink, op, options);
   const auto build = options.strategy == ReduceStrategy::atomic ? reduce_atomically : reduce_by_tree;
-  return requiring_room(build(target, source.as(op.types()), sink, op, options.init), "the output of reduce", sink, 1);
+  return requiring_room(build(target, source, sink, op, options.init), "the output of reduce", sink, 1);
 }
 
 }  // namespace upsweep

@@ -15,15 +15,10 @@ namespace {
 
 void scan_serial(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
-  const std::optional<Record> before = task.exchange(tile.reduce(source, op));
+  const std::optional<Record> before = task.exchange(tile.reduce(source, op, tuning::reduce_steps(task.target, source, op)));
   if (!before) return;
-
-  RecordVariable running(*before);
-  tile.for_each_run(task.tiling.run, [&](Value first, u32 count) {
-    Run run = source.read(first, count);
-    running = scan_run(run, op, running, exclusive);
-    sink.write_run(first, run, {.cache = task.tiling.output_cache});
-  });
+  tile.scan(source, op, tuning::scan_steps(task.target, op), *before, exclusive,
+            [&](Value first, const Record& results) { write_vector(sink, first, results, task.tiling.output_cache); });
 }
 
 void scan_group(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
@@ -66,17 +61,18 @@ void scan_group(const TileTask& task, const Source& source, const Sink& sink, co
 
 Program flat_scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                           const ScanProgramOptions& options) {
-  const Source items = (options.reverse ? source.reversed() : source).as(op.types());
+  const Source items = options.reverse ? source.reversed() : source;
   const Sink out = options.reverse ? sink.reversed(source) : sink;
   const auto work = [&](const TileTask& task) { scan_tile(task, items, out, op, options.exclusive); };
-  return schedule_tiles(target, {"scan", items, tuning::scan_tiling(target, items, op), op, options.init, work},
+  return schedule_tiles(target, {"scan", items, tuning::scan_tiling(target, items.as(op.types()), op), op, options.init, work},
                         options.strategy);
 }
 
 }  // namespace
 
 void scan_tile(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
-  (task.tiling.serial ? scan_serial : scan_group)(task, source, sink, op, exclusive);
+  if (task.tiling.serial) return scan_serial(task, source, sink, op, exclusive);
+  scan_group(task, source.as(op.types()), sink, op, exclusive);
 }
 
 Program scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,

@@ -5,7 +5,7 @@
 
 namespace upsweep {
 
-/// Scans one tile of `source`, whose elements have the operator's types.
+/// Scans one tile of `source`.
 void scan_tile(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive);
 
 }  // namespace upsweep

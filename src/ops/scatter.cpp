@@ -1,6 +1,7 @@
 // Scatter works on a list of writes, each a slot and a value. Large random ones are first grouped by window.
 //
 // For the last duplicate to win, every write bids its position for its slot, and only the highest bidder stores.
+// The cores of a CPU need neither bids nor atomics (owners.cpp).
 #include <algorithm>
 
 #include "base/refuse.hpp"
@@ -9,6 +10,7 @@
 #include "ops/each.hpp"
 #include "ops/in_order.hpp"
 #include "ops/indexing.hpp"
+#include "ops/owners.hpp"
 
 namespace upsweep {
 namespace {
@@ -112,7 +114,7 @@ class Scatter {
   }
 
   void combine_atomically_into(const Buffer& out) {
-    const Type type = scalar_type(out, "scatter with an operator, unless it is unique or deterministic,");
+    const Type type = out.types()[0];
     const WithAtomics wide(target_, out);
     steps_.push_back(wide.fill);
     apply([&](const Write& write) {
@@ -134,9 +136,11 @@ class Scatter {
 };
 
 /// Atomics take a built-in operator on one number, and leave the order open, which only integers cannot tell.
+/// They would also need a wider copy of narrow slots.
 bool needs_order(const Monoid& op, const ScatterProgramOptions& options) {
+  const Type type = op.types()[0];
   return options.deterministic && !options.unique &&
-         (!op.built_in() || op.types().size() > 1 || is_float(op.types()[0]));
+         (!op.built_in() || op.types().size() > 1 || is_float(type) || atomic_type(type) != type);
 }
 
 Program scatter_with(const Target& target, const Source& values, const Source& indices, const Buffer& out,
@@ -145,15 +149,18 @@ Program scatter_with(const Target& target, const Source& values, const Source& i
   // An index that has no value must not bid.
   const Size row = options.row.value_or(1);
   const Source used = indices.limited_to(rows_of(values, row));
-  if (op && needs_order(*op, options)) {
-    const Source slots = checked_indices(used, [&] { return Value(out.size() / row); }, options.bounds);
-    return combine_in_order(target, typed, slots, out, *op, options.row);
-  }
+  const Source slots = checked_indices(used, [&] { return Value(out.size() / row); }, options.bounds);
+  if (op && needs_order(*op, options)) return combine_in_order(target, typed, slots, out, *op, options.row);
+  if (op && !options.unique) scalar_type(out, "scatter with an operator, unless it is unique or deterministic,");
   const bool known = indices.capacity().is_constant() && out.size().is_constant() && row.is_constant();
   const tuning::ScatterShape shape{known ? indices.capacity().facts().most : 0, out.size().facts().most,
                                    row.facts().most, out.id()->layout.size, op.has_value()};
   const bool grouped = tuning::scatter_strategy(target, shape, options.strategy) == ScatterStrategy::by_window;
-  return Scatter(target, typed, used, out, op, options, grouped).build(out);
+  if (!target.serial || grouped || options.unique) return Scatter(target, typed, used, out, op, options, grouped).build(out);
+  if (!op || op->types() == out.types()) return scatter_by_owners(target, typed, slots, out, op, row);
+  // 16-bit floats are rounded just once.
+  const WithAtomics wide(target, out);
+  return fuse({wide.fill, scatter_by_owners(target, typed, slots, wide.buffer, op, row), wide.drain});
 }
 
 }  // namespace

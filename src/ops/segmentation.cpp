@@ -34,17 +34,6 @@ bool is_segmented(const Segments& segments) {
   return segments.axis || segments.offsets || segments.keys;
 }
 
-Value first_where(Value low, Value high, const std::function<Value(Value)>& holds) {
-  Variable first(low), end(high);
-  const auto halve = [&] {
-    const Value middle = first + (end - first) / 2, found = holds(middle);
-    first = where(found, first.get(), middle + 1);
-    end = where(found, middle, end.get());
-  };
-  while_([&] { return first < end; }, halve);
-  return first;
-}
-
 Segmentation::Segmentation(const Target& target, const Source& source, const Segments& segments, const Monoid& op)
     : items(source.as(op.types())),
       row(segments.row),

@@ -1,13 +1,10 @@
 // Offsets and an axis, in one form: the input is rows of some columns, and consecutive rows make a segment.
 #pragma once
 
-#include "base/scalars.hpp"
+#include "ops/search.hpp"
 #include "upsweep/ops/programs.hpp"
 
 namespace upsweep {
-
-/// The first number from `low` up to `high` for which `holds`, or else `high`.
-Value first_where(Value low, Value high, const std::function<Value(Value)>& holds);
 
 class Segmentation {
  public:

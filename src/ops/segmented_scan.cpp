@@ -10,6 +10,7 @@
 #include "dsl/trace.hpp"
 #include "ops/each.hpp"
 #include "ops/segmented.hpp"
+#include "ops/serial_runs.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/walker.hpp"
 
@@ -24,6 +25,9 @@ struct Scan {
     const Record& result = options.exclusive ? before : running;
     return options.init ? op(options.init(), result) : result;
   }
+
+  /// Writes a core's vector of totals within their segments.
+  void write(Value first, const Record& totals) const { write_vector(sink, first, options.init ? op(options.init(), totals) : totals); }
 
   Source items;
   Sink sink;
@@ -145,14 +149,32 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
     walker.reduce(maximum(segments.offset(piece.last), piece.begin), piece.end);
     walker.update([&](Value column, Run& totals) { carries.leave(piece, column, totals); });
   });
+  const auto is_covered = [&](Value segment) -> Value {
+    return segments.length ? Value(true) : segment > 0 && segment + 1 < segments.count;
+  };
+  const auto scan_stretches = [&](Walker& walker) {
+    const Piece& piece = walker.piece;
+    RecordVariable before(scan.op.identity());
+    if_(piece.continues, [&] { before = carries.before(piece, u64{0}); });
+    walker.for_each_segment([&](Value segment, Value begin, Value end) {
+      const SerialTile stretch{cast<u64>(begin), cast<u64>(end)};
+      const auto write = [&](Value first, const Record& totals) { scan.write(first, totals); };
+      const auto copy = [&](Value index, u32) { scan.sink.write(index, segments.items.at(index)); };
+      if_(is_covered(segment),
+          [&] { stretch.scan(segments.items, scan.op, tuning::scan_steps(target, scan.op), before, scan.options.exclusive, write); },
+          [&] { stretch.for_each_run(1, copy); });
+      before = scan.op.identity();
+    });
+  };
   const Program columns = Walker::launch("scan_columns", target, segments, path, scan.op, [&](Walker& walker) {
+    if (!segments.row) return scan_stretches(walker);
     if_(walker.piece.continues, [&] {
       walker.update([&](Value column, Run& totals) {
         for (u32 k = 0; k < totals.size(); ++k) totals[k] = carries.before(walker.piece, column + k);
       });
     });
     walker.for_each_segment([&](Value segment, Value begin, Value end) {
-      const Value covered = segments.length ? Value(true) : segment > 0 && segment + 1 < segments.count;
+      const Value covered = is_covered(segment);
       walker.walk(begin, end, [&](Value element, Run run, Run& totals) {
         for (u32 k = 0; k < run.size(); ++k) run[k] = where(covered, scan.step(totals[k], run[k]), run[k]);
         scan.sink.write_run(element, run);
@@ -165,19 +187,18 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
 
 void scan_keys_serially(const TileTask& task, const Scan& scan, const Source& keys) {
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
-  const auto is_head_at = [&](Value index) { return differ(keys.at(maximum(index, u64{1}) - 1), keys.at(index)); };
-  Variable tail(tile.end), has_head(false);
-  while_([&] { return !has_head && tail > tile.begin; }, [&] { has_head = is_head_at(tail -= 1); });
-  const std::optional<Record> before =
-      task.exchange(with_flag(reduce_stretch(scan.items, scan.op, tail, tile.end, tile.end), has_head));
+  const Monoid &op = scan.op, stretches = flagged(op);
+  const Source heads = heads_of_runs(keys);
+  const Record own = reduce_last_run(task.target, tile, scan.items, heads, op, Type::u64);
+  const std::optional<Record> before = task.exchange(own.as(stretches.types()));
   if (!before) return;
 
-  RecordVariable total(without_flag(*before));
-  tile.for_each_run(1, [&](Value index, u32) {
-    Record running = restarted(is_head_at(index), total, scan.op);
-    scan.sink.write(index, scan.step(running, scan.items.at(index)));
-    total = running;
-  });
+  const bool exclusive = scan.options.exclusive;
+  const auto write = [&](Value first, const Record& results) {
+    const Record totals = without_flag(results);
+    scan.write(first, exclusive ? restarted(read_vector(heads, first, width_of(results))[0], totals, op) : totals);
+  };
+  tile.scan(Source::zip({scan.items, heads}), stretches, tuning::scan_steps(task.target, stretches), *before, exclusive, write);
 }
 
 Program scan_keys(const Target& target, const Scan& scan, const Source& keys) {

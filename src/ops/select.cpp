@@ -30,43 +30,41 @@ struct Selection {
     return cast<u32>(minimum(capacity - minimum(position, capacity), wanted));
   }
 
-  void write_count(const TileTask& task, Value before, Value own) const {
+  void write_count(const TileTask& task, Value total) const {
     if_(task.index == task.tiling.last_tile(task.length) && lane_index() == 0,
-        [&] { count.write(0, cast<i64>(before + own)); });
+        [&] { count.write(0, cast<i64>(total)); });
   }
 };
 
 void select_serial(const TileTask& task, const Selection& selection) {
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
-  const Record total = tile.reduce(selection.flags, selection.add);
-  const std::optional<Record> before = task.exchange(total);
+  const Source& flags = selection.flags;
+  const std::optional<Record> before =
+      task.exchange(tile.reduce(flags, selection.add, tuning::reduce_steps(task.target, flags, selection.add)));
   if (!before) return;
-  selection.write_count(task, (*before)[0], total[0]);
 
-  // Every element is stored, and only a kept one moves the cursor on: there is no branch to mispredict.
-  const Layout layout = Layout::of(selection.items.types());
-  const u32 chunk = std::min(task.tiling.tile_size(), divide_up(4096U, layout.size));
-  const Buffer kept = Buffer::shared("kept", layout, chunk), rejected = Buffer::shared("rejected", layout, chunk);
-  Variable running(cast<u64>((*before)[0]));
-  const auto next_chunk = [&](Value start) {
-    const Value size = minimum(tile.end - start, chunk);
-    Variable packed(u64{0});
-    const auto pack = [&](Value i) {
-      const Record item = selection.items.at(start + i);
-      kept.store(packed, item);
-      if (selection.rejected_from) rejected.store(i - packed, item);
-      packed += selection.flags.at(start + i)[0];
-    };
-    for_(u64{0}, size, pack, {.unroll = 4});
-    for_(u64{0}, selection.room(running, packed),
-         [&](Value i) { selection.sink.write(running + i, kept.load_record(i)); });
-    if (selection.rejected_from) {
-      const Value first = selection.rejected_from->load(0) + (start - running);
-      for_(u64{0}, size - packed, [&](Value i) { selection.sink.write(first + i, rejected.load_record(i)); });
-    }
-    running += packed;
+  const Types& types = selection.items.types();
+  const tuning::Packing shape = tuning::packing(task.target, types);
+  Packer kept("kept", types, shape.chunk, shape.width), rejected("rejected", types, shape.chunk, shape.width);
+  const auto pack = [&](Value first, u32 width) {
+    const Value mask = mask_of(read_vector(flags, first, width)[0]);
+    const Record items = read_vector(selection.items, first, width);
+    kept.append(items, mask);
+    if (selection.rejected_from) rejected.append(items, mask ^ full_mask(width));
   };
-  for_(tile.begin, tile.end, next_chunk, {.step = chunk});
+  const auto store = [&](const Packer& packer, Value first, Value count) {
+    SerialTile{u64{0}, count}.for_each(shape.width, [&](Value i) { selection.sink.write(first + i, packer.at(i)); });
+  };
+  Variable running(cast<u64>((*before)[0]));
+  tile.for_each_part(shape.chunk, [&](const SerialTile& chunk) {
+    kept.clear();
+    rejected.clear();
+    chunk.for_each_run(shape.width, pack);
+    store(kept, running, cast<u64>(selection.room(running, kept.count())));
+    if (selection.rejected_from) store(rejected, selection.rejected_from->load(0) + (chunk.begin - running), rejected.count());
+    running += kept.count();
+  });
+  selection.write_count(task, running);
 }
 
 /// A bit for each element of `run` that passes `test`.
@@ -114,7 +112,7 @@ void select_group(const TileTask& task, const Selection& selection) {
 
   const std::optional<Record> before = task.exchange(subgroups.total);
   if (!before) return;
-  selection.write_count(task, (*before)[0], subgroups.total[0]);
+  selection.write_count(task, (*before)[0] + subgroups.total[0]);
 
   // Pack each round in shared memory, the kept first, and store it from there.
   const Buffer packed = Buffer::shared("packed", Layout::of(selection.items.types()), tiling.group_size * tiling.run);

@@ -1,5 +1,7 @@
 #include "ops/tally.hpp"
 
+#include "ops/tuning.hpp"
+
 namespace upsweep {
 
 std::pair<Value, Value> Tally::share_of(Value share, Value shares) const {
@@ -21,9 +23,20 @@ std::vector<Vote> Tally::votes_of(const Locate& locate, const Run& run, Value fi
       const Value row = index / narrow(axis->length * axis->inner);
       slot = where(slot < bins, (row * bins + slot.as(index_type)) * inner + index % inner, narrow(counts.size()));
     }
-    votes.push_back({slot, (weighted() ? run[k][1] : Value(1)).as(partial_type()), k});
+    votes.push_back({slot, weight_of(run[k]), k});
   }
   return votes;
+}
+
+void Tally::for_each_found_vote(const Locate& locate, const SerialTile& tile, const std::function<void(const Vote&)>& body) const {
+  const u32 chunk = tuning::found_slots(target);
+  const Buffer slots = Buffer::shared("slots", Layout::of({index_type}), chunk);
+  tile.for_each_part(chunk, [&](const SerialTile& part) {
+    part.for_each(tuning::search_width(target), [&](Value index) { slots.store(index - part.begin, slot_of(locate, index)); });
+    part.for_each_run(tiling.run, [&](Value first, u32 count) {
+      for (u32 k = 0; k < count; ++k) body({slots.load(first - part.begin + k), weight_of(items.at(first + k)), k});
+    });
+  });
 }
 
 void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
@@ -41,10 +54,11 @@ void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
   const u32 step = round_size * tiling.batch;
   const Value whole_end = end - (end - begin) % step;
   const auto cast_batches = [&](Value from, Value to) { for_(from, to, next_batch, {.step = step, .unroll = 1}); };
+  if (tiling.serial && (axis || !binning.is_plain)) return for_each_found_vote(locate, {begin, end}, body);
 
   // A core casts one vote a cycle at best, but compares a vector of them. So a block in one bin votes once.
   using Stretch = std::function<void(Value, Value)>;
-  const auto slot_at = [&](Value index) { return votes_of(locate, {items.at(index)}, index)[0].slot; };
+  const auto slot_at = [&](Value index) { return slot_of(locate, index); };
   const auto cast_blocks = [&](Value from, Value to, u32 block, u32 streams, const Stretch& otherwise) {
     const auto next_block = [&](Value start) {
       const Value stop = minimum(start + block, to), part = (stop - start) / streams, slot = slot_at(start);

@@ -1,7 +1,7 @@
 // What the histogram strategies share: reading samples, and adding to counters.
 #pragma once
 
-#include "collective/tiling.hpp"
+#include "collective/serial_tile.hpp"
 #include "ops/binning.hpp"
 
 namespace upsweep {
@@ -22,10 +22,16 @@ struct Tally {
   /// The group's lanes cast the votes of the elements from `begin`, which starts a tile, to `end`.
   void for_each_vote(const Locate& locate, Value begin, Value end, const std::function<void(const Vote&)>& body) const;
 
+  /// A core finds the slots of a chunk in vectors, and then casts its votes one by one.
+  void for_each_found_vote(const Locate& locate, const SerialTile& tile, const std::function<void(const Vote&)>& body) const;
+
+  Value slot_of(const Locate& locate, Value index) const { return votes_of(locate, {items.at(index)}, index)[0].slot; }
+  Value weight_of(const Record& item) const { return (weighted() ? item[1] : Value(1)).as(partial_type()); }
   bool weighted() const { return items.types().size() > 1; }
   /// The type in which one group sums. Its share is short enough to count in 32 bits.
   Type partial_type() const { return weighted() ? counts.types()[0] : Type::u32; }
 
+  const Target& target;
   Source items;  ///< A sample, and perhaps a weight.
   Binning binning;
   Buffer counts;  ///< Of a type that has atomics. Votes are added to what it holds.

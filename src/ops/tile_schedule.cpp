@@ -1,5 +1,6 @@
 #include "ops/tile_schedule.hpp"
 
+#include "collective/running_total.hpp"
 #include "collective/tile_chain.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -10,9 +11,9 @@ namespace {
 using Exchange = decltype(TileTask::exchange);
 
 /// The grid covers the input's capacity, so the tiles past a length that only the device knows do nothing.
-void run_tile(const TileAlgorithm& algorithm, const Tiling& tiling, Value index, const Exchange& exchange) {
+void run_tile(const Target& target, const TileAlgorithm& algorithm, const Tiling& tiling, Value index, const Exchange& exchange) {
   const Value length = algorithm.input.length();
-  if_(index <= tiling.last_tile(length), [&] { algorithm.work({tiling, index, length, exchange}); });
+  if_(index <= tiling.last_tile(length), [&] { algorithm.work({target, tiling, index, length, exchange}); });
 }
 
 Program one_group(const Target& target, const TileAlgorithm& algorithm) {
@@ -22,15 +23,15 @@ Program one_group(const Target& target, const TileAlgorithm& algorithm) {
   if (tiling.serial && most < (1U << 30)) tiling.rounds = static_cast<u32>(most / tiling.run + 1);
   return kernel(algorithm.name + "_one_group", target, {.group_size = tiling.group_size}, [&] {
     const Value length = algorithm.input.length();
-    RecordVariable running(initial_value(algorithm.init, algorithm.op));
+    RunningTotal running(algorithm.op, initial_value(algorithm.init, algorithm.op));
     const auto exchange = [&](const Record& total) {
-      const Record before = running;
-      running = algorithm.op(before, total);
+      Record before = running.get();
+      running.add(total);
       return before;
     };
-    if (most <= tiling.tile_size()) return algorithm.work({tiling, 0U, length, exchange});
+    if (most <= tiling.tile_size()) return algorithm.work({target, tiling, 0U, length, exchange});
     const auto next_tile = [&](Value index) {
-      algorithm.work({tiling, index, length, exchange});
+      algorithm.work({target, tiling, index, length, exchange});
       barrier();
     };
     for_(0U, tiling.last_tile(length) + 1, next_tile, {.unroll = 1});
@@ -42,7 +43,7 @@ Program chained(const Target& target, const TileAlgorithm& algorithm) {
   const Size tiles = algorithm.tiling.tiles(algorithm.input.capacity());
   return kernel(algorithm.name + "_chained", target, algorithm.tiling.grid(tiles), [&] {
     const TileChain chain(algorithm.op, tiles);
-    run_tile(algorithm, algorithm.tiling, chain.tile(),
+    run_tile(target, algorithm, algorithm.tiling, chain.tile(),
              [&](const Record& total) { return chain.look_back(total, initial_value(algorithm.init, algorithm.op)); });
   });
 }
@@ -57,7 +58,7 @@ Program reduce_then_scan(const Target& target, const TileAlgorithm& algorithm) {
 
   const Program collect = kernel(algorithm.name + "_totals", target, streaming.grid(tiles), [&] {
     RecordVariable own(op.identity());
-    run_tile(algorithm, streaming, group_index(), [&](const Record& total) {
+    run_tile(target, algorithm, streaming, group_index(), [&](const Record& total) {
       own = total;
       return std::nullopt;
     });
@@ -66,7 +67,7 @@ Program reduce_then_scan(const Target& target, const TileAlgorithm& algorithm) {
   const Program scan = scan_program(target, totals, totals, op,
                                     {.exclusive = true, .init = algorithm.init, .strategy = ScanStrategy::one_group});
   const Program finish = kernel(algorithm.name + "_tiles", target, algorithm.tiling.grid(tiles), [&] {
-    run_tile(algorithm, algorithm.tiling, group_index(),
+    run_tile(target, algorithm, algorithm.tiling, group_index(),
              [&](const Record&) { return totals.load_record(group_index()); });
   });
   return fuse({collect, scan, finish});

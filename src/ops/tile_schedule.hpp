@@ -12,6 +12,7 @@ namespace upsweep {
 
 /// One group's part in a launch.
 struct TileTask {
+  const Target& target;
   Tiling tiling;
   Value index;
   Value length;  ///< Of the whole input.

@@ -1,7 +1,7 @@
 // Every choice that is made for speed alone. Each follows from the facts of the Target and the figures in the table.
 #pragma once
 
-#include "collective/tiling.hpp"
+#include "collective/serial_tile.hpp"
 #include "ops/tuning/table.hpp"
 #include "upsweep/ops/programs.hpp"
 
@@ -32,11 +32,31 @@ constexpr Type survivor_bits_type(u32 run) { return run <= 8 ? Type::u8 : Type::
 
 Size reduce_groups(const Target& target, const Tiling& tiling, const Size& length);
 
-/// For a kernel that takes elements one at a time.
+/// For a kernel on a GPU that takes elements one at a time.
 Tiling each_tiling(const Target& target, const Source& source);
 
 /// For a kernel whose lanes each have long work of their own.
 Tiling task_tiling(const Target& target);
+
+// Cores. As above, floats round alike whatever the source.
+
+/// For any stretch of `source`, and for a core's share of all of it.
+Steps reduce_steps(const Target& target, const Source& source, const Monoid& op);
+Steps flat_reduce_steps(const Target& target, const Source& source, const Monoid& op);
+Steps scan_steps(const Target& target, const Monoid& op);
+
+/// The vectors that go into a Packer, and how many elements are offered to it before it is emptied.
+struct Packing {
+  u32 width;
+  u32 chunk;
+};
+Packing packing(const Target& target, const Types& types);
+
+/// How many binary searches a lane takes in step.
+u32 search_width(const Target& target);
+/// The vectors for elements that each take `work`, and the length of a task that is worth a thread's while.
+u32 element_width(const Target& target, const Work& work);
+Size task_length(const Target& target, const Size& length, const Work& work, u32 width);
 
 // Segments. As above, floats round alike whatever the source.
 
@@ -88,8 +108,8 @@ struct RowPiece {
   u32 length;  ///< Whole batches.
 };
 RowPiece row_piece(const Target& target, const Size& row, const Monoid& op);
-/// How many cores divide the output among them, when each has to read all the indices.
-Size scatter_owners(const Target& target, const Size& elements, const Size& row);
+/// The most cores that should divide an output of `slots` among them, when each has to read all the indices.
+Size scatter_owners(const Target& target, const Size& elements, const Size& slots);
 
 struct ScatterShape {
   u64 indices;
@@ -100,6 +120,8 @@ struct ScatterShape {
 };
 /// Resolves `automatic`: by window where that is worth its two extra passes.
 ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked);
+/// Whether so few writes are better sorted than combined in a widened copy of narrow slots.
+bool sorts_narrow_writes(const ScatterShape& shape);
 Tiling window_tiling(const Target& target, const Types& record);
 u32 window_count(const Tiling& tiling);
 
@@ -107,9 +129,12 @@ u32 window_count(const Tiling& tiling);
 
 /// As length_class, for a number of bins.
 u64 bins_class(const Target& target, u64 bins);
+/// Leaves it `automatic` where the cores should divide the bins among them.
 HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Type counter, u32 taken_bytes,
                                      HistogramStrategy asked);
 Tiling histogram_tiling(const Target& target, const Source& items);
+/// How many slots a core finds before it casts their votes.
+u32 found_slots(const Target& target);
 /// How many pieces to cut the input into.
 Size histogram_shares(const Tiling& tiling, const Size& length, const Size& wanted);
 
@@ -130,6 +155,8 @@ HotTable hot_table(const Target& target, const Tiling& tiling, Type owner, Type 
 /// Whether a group is better off adding floats in a fixed order into bins of its own, than sorting the votes.
 bool sums_in_own_bins(const Target& target, const Size& bins);
 u32 lane_per_bin_groups(const Target& target);
+/// The cells of the even grid that a core looks a sample up in before it searches the edges, or else 0.
+u32 edge_cells(const Target& target, const Size& edges);
 /// How many edges to make room for in shared memory: all, or none.
 u32 cached_edges(const Target& target, const Size& edges, Type type);
 

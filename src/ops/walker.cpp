@@ -1,6 +1,7 @@
 #include "ops/walker.hpp"
 
-#include "collective/serial_tile.hpp"
+#include "collective/lanes.hpp"
+#include "collective/running_total.hpp"
 #include "ops/each.hpp"
 
 namespace upsweep {
@@ -11,40 +12,52 @@ Program Walker::launch(std::string name, const Target& target, const Segmentatio
   const Size strips = ceil_div(segmentation.columns(), strip.columns);
   return for_each_index(std::move(name), target, path.pieces * strips, [&](Value index) {
     const Value column = segmentation.row ? index % Value(strips) * strip.columns : Value(u64{0});
-    Walker walker(segmentation, op, strip, path.piece(segmentation.row ? index / Value(strips) : index), column);
+    Walker walker(target, segmentation, op, strip, path.piece(segmentation.row ? index / Value(strips) : index), column);
     body(walker);
   });
 }
 
-Walker::Walker(const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
+Walker::Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
                Value column)
-    : piece(own), segmentation_(segmentation), op_(op), strip_(strip), column_(column) {
+    : piece(own), target_(target), segmentation_(segmentation), op_(op), strip_(strip), column_(column) {
+  const Record nothing = RunningTotal::state_of(op, op.identity());
   if (strip.in_registers) {
-    for (u32 k = 0; k < strip.columns; ++k) in_registers_.emplace_back(op.identity());
+    for (u32 k = 0; k < strip.columns; ++k) in_registers_.emplace_back(nothing);
     return;
   }
-  const Buffer& totals = in_memory_.emplace(Buffer::shared("totals", Layout::of(op.types()), strip.columns));
-  for_(u64{0}, minimum(Value(segmentation.columns()) - column, strip.columns),
-       [&](Value k) { totals.store(k, op.identity()); });
+  std::vector<Sink> fields;
+  for (const Type type : nothing.types()) fields.emplace_back(Buffer::shared("totals", Layout::of({type}), strip.columns));
+  const Sink& states = in_memory_.emplace(Sink::unzip(fields));
+  for_(u64{0}, minimum(Value(segmentation.columns()) - column, strip.columns), [&](Value k) { states.write(k, nothing); });
 }
 
-void Walker::update(const Columns& body) {
+void Walker::update_states(const Columns& body) {
   if (in_memory_) {
     for_(u64{0}, minimum(Value(segmentation_.columns()) - column_, strip_.columns), [&](Value k) {
-      Run totals{in_memory_->load_record(k)};
-      body(column_ + k, totals);
-      in_memory_->store(k, totals[0]);
+      Run states{in_memory_->contents()->at(k)};
+      body(column_ + k, states);
+      in_memory_->write(k, states[0]);
     });
     return;
   }
-  Run totals(in_registers_.begin(), in_registers_.end());
-  body(column_, totals);
-  for (std::size_t k = 0; k < totals.size(); ++k) in_registers_[k] = totals[k];
+  Run states(in_registers_.begin(), in_registers_.end());
+  body(column_, states);
+  for (std::size_t k = 0; k < states.size(); ++k) in_registers_[k] = states[k];
+}
+
+void Walker::update(const Columns& body) {
+  update_states([&](Value column, Run& states) {
+    for (Record& each : states) each = RunningTotal::total_of(op_, each);
+    body(column, states);
+    for (Record& each : states) each = RunningTotal::state_of(op_, each);
+  });
 }
 
 /// All rows are read before any step, which may write over them. With an `end`, those from there on are left out.
 void Walker::walk_rows(Value first, u32 count, std::optional<Value> end, const Step& step) {
-  update([&](Value column, Run& totals) {
+  update_states([&](Value column, Run& states) {
+    Run totals;
+    for (const Record& state : states) totals.push_back(RunningTotal::total_of(op_, state));
     const auto element = [&](u32 i) { return (cast<u64>(first) + i) * Value(segmentation_.columns()) + column; };
     const auto change = [&](u32 i, Run& run, const std::function<void(Run&)>& body) {
       if (!end || i == 0) return body(run);
@@ -60,6 +73,12 @@ void Walker::walk_rows(Value first, u32 count, std::optional<Value> end, const S
       change(i, rows[i], [&](Run& items) { items = segmentation_.items.read(element(i), items.size()); });
     }
     for (u32 i = 0; i < count; ++i) change(i, totals, [&](Run& running) { step(element(i), rows[i], running); });
+    // A sum of floats goes on from the rows' own total, and not from that of the steps.
+    for (std::size_t k = 0; k < states.size(); ++k) {
+      Run items;
+      for (const Run& row : rows) items.push_back(row[k]);
+      states[k] = RunningTotal::is_compensated(op_) ? RunningTotal::added(op_, states[k], reduce_run(items, op_)) : totals[k];
+    }
   });
 }
 
@@ -74,7 +93,10 @@ void Walker::walk(Value begin, Value end, const Step& step) {
 
 void Walker::reduce(Value begin, Value end) {
   if (!segmentation_.row) {
-    in_registers_[0] = reduce_stretch(segmentation_.items, op_, cast<u64>(begin), cast<u64>(end), piece.end);
+    const Source& items = segmentation_.items;
+    const SerialTile stretch{cast<u64>(begin), cast<u64>(end)};
+    const Record total = stretch.reduce(items, op_, tuning::reduce_steps(target_, items, op_), cast<u64>(piece.end));
+    in_registers_[0] = RunningTotal::state_of(op_, total);
     return;
   }
   update([&](Value, Run& totals) { totals.assign(totals.size(), op_.identity()); });

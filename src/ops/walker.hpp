@@ -28,16 +28,19 @@ class Walker {
   const Piece piece;
 
  private:
-  Walker(const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
+  /// Gets the states of the RunningTotals of consecutive columns, and may change them.
+  void update_states(const Columns& body);
+  Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
          Value column);
   void walk_rows(Value first, u32 count, std::optional<Value> end, const Step& step);
 
+  const Target& target_;
   const Segmentation& segmentation_;
   const Monoid& op_;
   tuning::Strip strip_;
   Value column_;
   std::vector<RecordVariable> in_registers_;
-  std::optional<Buffer> in_memory_;
+  std::optional<Sink> in_memory_;
 };
 
 }  // namespace upsweep

@@ -39,6 +39,10 @@ class Monoid {
 
   // For the library.
   std::span<const std::uint64_t> identity_bits() const { return identity_; }
+  /// Whether the order of its operations can show in the result.
+  bool rounds() const;
+  /// Op::min or Op::max promises that a total is the first element whose first field is that extreme, or is NaN.
+  std::optional<Op> picks;
 
  private:
   Combine combine_;

@@ -86,12 +86,16 @@ class Value : public detail::CompoundAssignment<Value> {
   Value as(Type type) const;
   Value bits_as(Type type) const;
 
+  // For the library: the components of a vector, or 1.
+  std::uint32_t width() const { return width_; }
+
  private:
   friend class detail::Trace;
 
   std::uint32_t id_ = 0;
   std::uint32_t trace_ = 0;
   Type type_ = Type::boolean;
+  std::uint8_t width_ = 1;
 };
 
 /// A Value whose type the compiler knows too: what an operation's lambda receives. As a T would, it converts whatever

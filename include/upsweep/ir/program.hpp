@@ -3,7 +3,8 @@
 // A Program is an ordered list of launches, and the boundary between two launches is the grid-wide barrier. A launch
 // runs a Kernel on some groups of lanes. A kernel is flat SSA: an instruction's position is the name of its result,
 // `if_` and `loop` open regions that `end` closes, and a result is visible until its region ends. The only mutable
-// state is variables and buffers. Every value is a scalar.
+// state is variables and buffers. Every value is a scalar, except that the library's schedules for serial targets
+// use vectors.
 //
 // No arithmetic is undefined: integers wrap, shifts are masked, division by zero gives zero, floats saturate on their
 // way to integers, and every float operation rounds once. docs/ir.md has the rules; the `check` device runs them.
@@ -69,9 +70,11 @@ struct Kernel {
   std::vector<Size> arguments;
 
   // For the library.
+  bool is_elastic = false;  ///< Whether fewer groups would do the same work, so that a CPU need not start more than it has threads.
   std::vector<Instruction> instructions;
   std::vector<std::uint32_t> operand_pool;
   std::string messages;  ///< The messages of the traps, each ended by a zero byte.
+  std::vector<std::uint8_t> patterns;  ///< Those of the permutes, one after another.
   std::span<const std::uint32_t> operands(const Instruction& instruction) const;
 };
 

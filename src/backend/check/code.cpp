@@ -23,8 +23,15 @@ void assign_fixed_slots(Code& code) {
     const ir::Instruction& instruction = code.kernel.instructions[id];
     const std::span operands = code.kernel.operands(instruction);
     const auto fresh_slot = static_cast<u32>(code.values.size());
-    if (instruction.opcode == Opcode::variable) code.slots[id] = fresh_slot, code.values.push_back(0);
-    const bool folds = has(instruction.opcode, ir::arithmetic) &&
+    if (instruction.opcode == Opcode::variable) {
+      code.slots[id] = fresh_slot;
+      code.values.resize(fresh_slot + instruction.width);
+    }
+    if (instruction.opcode == Opcode::ramp) {
+      code.slots[id] = fresh_slot;
+      for (u32 k = 0; k < instruction.width; ++k) code.values.push_back(k);
+    }
+    const bool folds = has(instruction.opcode, ir::arithmetic) && instruction.width == 1 &&
                        std::ranges::all_of(operands, [&](u32 operand) { return is_constant[operand]; });
     if (!folds && instruction.opcode != Opcode::constant) continue;
 
@@ -34,6 +41,26 @@ void assign_fixed_slots(Code& code) {
     const auto [entry, is_new] = slot_of_constant.try_emplace(bits, fresh_slot);
     if (is_new) code.values.push_back(bits);
     code.slots[id] = entry->second, is_constant[id] = true;
+  }
+}
+
+void add_steps(Code& code, u32 id, u32 partner) {
+  const ir::Instruction& instruction = code.kernel.instructions[id];
+  const Opcode opcode = instruction.opcode;
+  const std::span operands = code.kernel.operands(instruction);
+  const bool is_one_step = has(opcode, ir::vectors_only) && opcode != Opcode::permute;
+  for (u8 k = 0; k < (is_one_step ? 1 : instruction.width); ++k) {
+    Step& step = code.steps.emplace_back(Step{.arithmetic = arithmetic_of(code.kernel, instruction),
+                                              .result = code.slot(id, k),
+                                              .instruction = opcode == Opcode::end ? partner : id,
+                                              .target = partner + 1,
+                                              .opcode = opcode,
+                                              .component = k});
+    for (std::size_t i = 0; i < std::min(operands.size(), step.operands.size()); ++i)
+      step.operands[i] = code.slot(operands[i], k);
+    if (opcode != Opcode::permute) continue;
+    const u32 pick = pattern_of(code.kernel, instruction)[k];
+    step.operands[0] = code.slot(operands[pick / code.kernel.instructions[operands[0]].width], pick);
   }
 }
 
@@ -52,23 +79,17 @@ Code::Code(ir::Kernel verified) : kernel(std::move(verified)), slots(kernel.inst
     first_steps.push_back(static_cast<u32>(steps.size()));
     if (opcode == Opcode::else_ || opcode == Opcode::end) next_slot = region_starts.back(), region_starts.pop_back();
     if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) region_starts.push_back(next_slot);
-    if (opcode == Opcode::element) slots[id] = slots[operands[0]] + static_cast<u32>(instruction.immediate);
+    if (opcode == Opcode::element) slots[id] = slots[operands[0]] + static_cast<u32>(instruction.immediate) * instruction.width;
 
     const bool has_its_value = slots[id] != 0 && opcode != Opcode::variable;
     const bool ends_if = opcode == Opcode::end && kernel.instructions[partners[id]].opcode != Opcode::loop;
     if (has_its_value || ends_if || opcode == Opcode::loop || opcode == Opcode::sleep) continue;
     if (slots[id] == 0 && info(opcode).result != ' ') {
       slots[id] = next_slot;
-      next_slot += opcode == Opcode::load ? instruction.words : 1;
+      next_slot += instruction.words * instruction.width;
       values.resize(std::max<std::size_t>(values.size(), next_slot));
     }
-    Step& step = steps.emplace_back(Step{.arithmetic = arithmetic_of(kernel, instruction),
-                                         .result = slots[id],
-                                         .instruction = opcode == Opcode::end ? partners[id] : id,
-                                         .target = partners[id] + 1,
-                                         .opcode = opcode});
-    for (std::size_t i = 0; i < std::min(operands.size(), step.operands.size()); ++i)
-      step.operands[i] = slots[operands[i]];
+    add_steps(*this, id, partners[id]);
   }
   first_steps.push_back(static_cast<u32>(steps.size()));
   for (Step& step : steps) step.target = first_steps[step.target];

@@ -10,17 +10,22 @@
 namespace upsweep::check {
 
 /// An instruction that has work to do when it is reached. A slot is a position in a lane's values.
+/// A vector has consecutive slots, and an instruction that works on each component alike has a step for each.
 struct Step {
   Evaluator arithmetic;         ///< Null for any other instruction.
   std::array<u32, 3> operands;  ///< The slots of the first three.
-  u32 result;                   ///< A slot, and for a wide load those after it.
+  u32 result;                   ///< A slot. The further words of a wide load follow, each a whole vector on.
   u32 instruction;              ///< Its position in the kernel. The end of a loop has that of its start.
   u32 target;                   ///< The step that it may jump to.
   ir::Opcode opcode;
+  u8 component;
 };
 
 struct Code {
   explicit Code(ir::Kernel verified);
+
+  /// The slot of a component of a result. A scalar stands for all.
+  u32 slot(u32 id, u32 component) const { return slots[id] + component % kernel.instructions[id].width; }
 
   ir::Kernel kernel;
   std::vector<Step> steps;

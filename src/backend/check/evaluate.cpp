@@ -53,6 +53,12 @@ inline T compute(Opcode opcode, T a, T b, T c) {
   }
 }
 
+u64 permute_nibbles(u64 table, u64 indices) {
+  u64 result = 0;
+  for (u32 shift = 0; shift < 64; shift += 4) result |= (table >> 4 * (indices >> shift & 15) & 15) << shift;
+  return result;
+}
+
 /// Works in 64 unsigned bits, where nothing is undefined, and keeps the low ones.
 template <std::integral T>
 inline T compute(Opcode opcode, T a, T b, T /*unused*/) {
@@ -77,6 +83,7 @@ inline T compute(Opcode opcode, T a, T b, T /*unused*/) {
     case Opcode::bit_or: return wrapped(x | y);
     case Opcode::bit_xor: return wrapped(x ^ y);
     case Opcode::shift_left: return wrapped(x << shift);
+    case Opcode::permute_nibbles: return wrapped(permute_nibbles(x, y));
     default: return wrapped(a >> shift);
   }
 }

@@ -89,7 +89,12 @@ inline bool Interpreter::perform(Group& group, Lane& lane, const Step& step) {
     case Opcode::group_index: result = group.index; break;
     case Opcode::group_count: result = groups_; break;
     case Opcode::lane_index: result = lane.viewpoint.lane; break;
+    case Opcode::permute:
     case Opcode::get: result = a; break;
+    case Opcode::extract:
+    case Opcode::insert:
+    case Opcode::look_up:
+    case Opcode::mask: cross_components(lane, step); break;
     case Opcode::variable: assign(lane, step.result, a); break;
     case Opcode::set: assign(lane, step.operands[0], lane.values[step.operands[1]]); break;
     case Opcode::if_:
@@ -111,6 +116,24 @@ inline bool Interpreter::perform(Group& group, Lane& lane, const Step& step) {
       return !has(step.opcode, ir::atomic);
   }
   return true;
+}
+
+void Interpreter::cross_components(Lane& lane, const Step& step) const {
+  const u32 width = kernel_.instructions[kernel_.operands(kernel_.instructions[step.instruction])[0]].width;
+  u64* const result = &lane.values[step.result];
+  const auto [a, b, c] = step.operands;
+  const u64 *const vector = &lane.values[a], *const second = &lane.values[b];
+  if (step.opcode == Opcode::extract) {
+    *result = vector[*second % width];
+  } else if (step.opcode == Opcode::insert) {
+    std::copy_n(vector, width, result);
+    result[lane.values[c] % width] = *second;
+  } else if (step.opcode == Opcode::look_up) {
+    for (u32 k = 0; k < width; ++k) result[k] = vector[second[k] % width];
+  } else {
+    *result = 0;
+    for (u32 k = 0; k < width; ++k) *result |= vector[k] << k;
+  }
 }
 
 bool Interpreter::go_round(Lane& lane, const Step& end) {
@@ -137,15 +160,22 @@ void Interpreter::access_memory(Group& group, Lane& lane, const Step& step) {
     }
     return;
   }
-  const Request own = request(id, instruction.buffer, operand(0));
+  const Request own = request(id, instruction.buffer, operand(0) + step.component * instruction.immediate);
   std::array<u64, 16> words{};
   if (instruction.opcode == Opcode::load) {
-    memory_.load(own, std::span(lane.values).subspan(step.result, instruction.words));
+    memory_.load(own, std::span(words).first(instruction.words));
+    for (u32 i = 0; i < instruction.words; ++i) lane.values[step.result + i * instruction.width] = words[i];
     if (!own.memory.histories) ++visible_progress_;  // No wait is for a buffer that nobody writes.
   } else if (instruction.opcode == Opcode::store) {
     const std::span stored = kernel_.operands(instruction).subspan(1);
-    for (u32 i = 0; i < instruction.words; ++i) words[i] = lane.values[code_.slots[stored[i]]];
+    for (u32 i = 0; i < instruction.words; ++i) words[i] = lane.values[code_.slot(stored[i], step.component)];
     memory_.store(own, std::span(words).first(instruction.words));
+  } else if (instruction.opcode == Opcode::compress) {
+    for (u32 k = 0; k < instruction.width; ++k) memory_.begin_store(request(id, instruction.buffer, own.word + k), 1);
+    for (u32 k = 0, kept = 0; k < instruction.width; ++k) {
+      if ((operand(2) >> k & 1) == 0) continue;
+      memory_.store(request(id, instruction.buffer, own.word + kept++), {&lane.values[step.operands[1] + k], 1});
+    }
   } else if (instruction.opcode == Opcode::copy_async) {
     memory_.load(request(id, instruction.source_buffer, operand(1)), std::span(words).first(instruction.words));
     memory_.begin_store(own, instruction.words);

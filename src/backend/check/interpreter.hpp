@@ -63,6 +63,8 @@ class Interpreter {
   /// For all but arithmetic. Returns whether the slice goes on.
   bool perform(Group& group, Lane& lane, const Step& step);
   void access_memory(Group& group, Lane& lane, const Step& step);
+  /// For the vector instructions that need more than one component of an operand.
+  void cross_components(Lane& lane, const Step& step) const;
   bool go_round(Lane& lane, const Step& end);
   void stop(Group& group, Lane& lane, Lane::State state);
   void meet(Group& group, std::span<Lane> lanes, bool whole_group);

@@ -1,8 +1,5 @@
 // The host's cores. A group is one task on oneTBB, and a launch returns when it is done.
 #include <fmt/core.h>
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -10,7 +7,9 @@
 #include <utility>
 
 #include "backend/cpu/jit.hpp"
+#include "backend/cpu/workers.hpp"
 #include "emit/llvm.hpp"
+#include "runtime/cores.hpp"
 #include "runtime/kernel_cache.hpp"
 
 namespace upsweep {
@@ -21,31 +20,27 @@ constexpr u64 huge_page_bytes = u64{2} << 20;
 
 class CpuKernel final : public CompiledKernel {
  public:
-  CpuKernel(LlvmEntry* entry, Fault& fault) : entry_(entry), fault_(fault) {}
+  CpuKernel(LlvmEntry* entry, bool is_elastic, Workers& workers, Fault& fault)
+      : entry_(entry), is_elastic_(is_elastic), workers_(workers), fault_(fault) {}
 
   void launch(u32 groups, std::span<u64> arguments) const override {
-    const auto run = [&](u32 group) { entry_(arguments.data(), group, groups, &fault_); };
-    if (groups == 1 || is_forked_child()) {
-      for (u32 group = 0; group < groups; ++group) run(group);
-    } else {
-      // Kept apart from the caller's own tasks: their cancellation must not drop groups, and a thread that waits here
-      // must not pick up one that calls the device again.
-      tbb::task_group_context context(tbb::task_group_context::isolated);
-      tbb::this_task_arena::isolate([&] { tbb::parallel_for(0U, groups, run, context); });
-    }
+    if (is_elastic_) groups = std::min(groups, Workers::count());
+    workers_.share_out(groups, [&](u32 group) { entry_(arguments.data(), group, groups, &fault_); });
   }
 
  private:
   LlvmEntry* entry_;
+  bool is_elastic_;
+  Workers& workers_;
   Fault& fault_;
 };
 
 class CpuBackend final : public Backend {
  public:
-  Target target() const override { return cpu_target(static_cast<u32>(tbb::info::default_concurrency())); }
+  Target target() const override { return cpu_target(std::max(available_cores(), Workers::count())); }
 
   std::string description() const override {
-    return fmt::format("{}, {} threads", jit_.processor(), target().processors);
+    return fmt::format("{}, {} threads", jit_.processor(), Workers::count());
   }
 
   void* allocate(u64 bytes) override {
@@ -64,9 +59,9 @@ class CpuBackend final : public Backend {
     const auto name = [](const Hash& key) { return "upsweep_" + key.hex(); };
     const std::scoped_lock lock(jit_mutex_);
     return cache_.get(
-        emit_llvm(kernel), [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
+        emit_llvm(kernel, jit_.instructions()), [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
         [&](const std::string& object, const Hash& key) {
-          return std::make_shared<CpuKernel>(reinterpret_cast<LlvmEntry*>(jit_.load(object, name(key))), fault_);
+          return std::make_shared<CpuKernel>(reinterpret_cast<LlvmEntry*>(jit_.load(object, name(key))), kernel.is_elastic, workers_, fault_);
         });
   }
 
@@ -81,6 +76,7 @@ class CpuBackend final : public Backend {
   std::mutex jit_mutex_;
   Jit jit_;
   KernelCache cache_{jit_.identity()};
+  Workers workers_;
   Fault fault_{};
 };
 

@@ -6,9 +6,9 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Config/llvm-config.h>
 
+#include <algorithm>
 #include <memory>
 
-#include "emit/llvm.hpp"
 #include "upsweep/base/error.hpp"
 
 namespace upsweep {
@@ -54,6 +54,15 @@ Jit::Jit() : processor_(take(LLVMGetHostCPUName())), features_(take(LLVMGetHostC
   check(LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(&process, LLVMOrcLLJITGetGlobalPrefix(jit_), nullptr,
                                                              nullptr));
   LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), process);
+}
+
+InstructionSet Jit::instructions() const {
+  const auto has_all = [&](std::initializer_list<const char*> names) {
+    return std::ranges::all_of(names, [&](const char* name) { return (features_ + ",").find(fmt::format("+{},", name)) != std::string::npos; });
+  };
+  if (!has_all({"avx2", "f16c"})) return InstructionSet::portable;
+  if (!has_all({"avx512f", "avx512vl", "avx512bw"})) return InstructionSet::avx2;
+  return has_all({"avx512vbmi2"}) ? InstructionSet::avx512_vbmi2 : InstructionSet::avx512;
 }
 
 std::string Jit::identity() const {

@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "emit/llvm.hpp"
+
 namespace upsweep {
 
 /// Use from one thread at a time. Loaded code stays for the life of the process.
@@ -14,6 +16,7 @@ class Jit {
   Jit();
 
   const std::string& processor() const { return processor_; }
+  InstructionSet instructions() const;
   /// LLVM's version and the processor's features, for cache keys.
   std::string identity() const;
 

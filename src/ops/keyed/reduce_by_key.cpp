@@ -10,6 +10,7 @@
 #include "collective/serial_tile.hpp"
 #include "dsl/trace.hpp"
 #include "ops/requirement.hpp"
+#include "ops/serial_runs.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/keyed.hpp"
@@ -69,49 +70,32 @@ struct KeyedReduction {
 };
 
 void reduce_keys_serially(const TileTask& task, const KeyedReduction& reduction) {
-  const Source &keys = reduction.keys, &values = reduction.values;
-  const Monoid& op = reduction.op;
+  const Monoid &op = reduction.op, stretches = flagged(op);
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
-  const auto is_head_at = [&](Value index) { return differ(keys.at(index - 1), keys.at(index)); };
-
-  // Count the heads in a loop that vectorises, and reduce just what follows the last.
-  Variable heads(Value(0).as(reduction.stretches.types().back())), tail(tile.begin);
-  for_(maximum(tile.begin, u64{1}), tile.end, [&](Value index) { heads += is_head_at(index); });
-  if_(heads != 0, [&] {
-    tail = tile.end - 1;
-    while_([&] { return !is_head_at(tail); }, [&] { tail -= 1; });
-  });
-  heads += tile.begin == 0 && tile.end > 0;
+  const Source heads = heads_of_runs(reduction.keys);
   const std::optional<Record> before =
-      task.exchange(with_flag(reduce_stretch(values, op, tail, tile.end, tile.end), heads));
+      task.exchange(reduce_last_run(task.target, tile, reduction.values, heads, op, reduction.stretches.types().back()));
   if (!before) return;
 
-  // Every element is stored, and only a head moves the cursor on: there is no branch to mispredict.
-  const Layout layout = Layout::of(reduction.items.types());
-  const u32 chunk = std::min(task.tiling.tile_size(), divide_up(4096U, layout.size));
-  const Buffer packed = Buffer::shared("packed", layout, chunk);
-  RecordVariable total(without_flag(*before));
-  RecordVariable previous(keys.at_or(tile.begin > 0, tile.begin - 1, zeros(keys.types())));
+  const Steps steps = tuning::scan_steps(task.target, stretches);
+  const tuning::Packing shape = tuning::packing(task.target, reduction.items.types());
+  Packer packed("packed", reduction.items.types(), shape.chunk, steps.width);
+  const auto pack = [&](Value first, const Record& totals) {
+    const u32 width = width_of(totals);
+    packed.append(joined(read_vector(reduction.keys, first, width), totals), mask_of(read_vector(heads, first, width)[0]));
+  };
+  RecordVariable total(before->as(stretches.types()));
   Variable runs(cast<u64>(before->back()));
-  const auto next_chunk = [&](Value start) {
-    Variable found(u64{0});
-    const auto pack = [&](Value index) {
-      const Record key = keys.at(index);
-      const Value head = differ(previous, key) || index == 0;
-      packed.store(found, joined(key, total));
-      found += head;
-      total = op(restarted(head, total, op), values.at(index));
-      previous = key;
-    };
-    for_(start, minimum(start + chunk, tile.end), pack, {.unroll = 4});
-    for_(u64{0}, found, [&](Value i) {
-      const Record head = packed.load_record(i);
+  tile.for_each_part(shape.chunk, [&](const SerialTile& chunk) {
+    packed.clear();
+    total = chunk.scan(Source::zip({reduction.values, heads}), stretches, steps, total, true, pack);
+    SerialTile{u64{0}, packed.count()}.for_each(shape.width, [&](Value i) {
+      const Record head = packed.at(i);
       reduction.write_head(runs + i, reduction.key_of(head), reduction.value_of(head));
     });
-    runs += found;
-  };
-  for_(tile.begin, tile.end, next_chunk, {.step = chunk});
-  reduction.write_end(task, with_flag(total, runs));
+    runs += packed.count();
+  });
+  reduction.write_end(task, with_flag(without_flag(total), runs));
 }
 
 /// What a lane finds in its run of a round.

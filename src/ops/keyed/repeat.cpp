@@ -36,7 +36,9 @@ Source checked_counts(const Source& counts) {
 void mark_owners(const Buffer& owners, Value base, Value begin, Value end, const Buffer& ends, Value low, Value high) {
   const auto mark = [&](Value owner) {
     const Value start = ends.load(owner - 1);
-    if_(start < minimum(ends.load(owner), end), [&] { owners.store(base + cast<u32>(start - begin), owner); });
+    // A lone lane marks values in order, so one with no copies is overwritten, and needs no branch.
+    const Value stop = subgroup_size() == 1 ? end : minimum(ends.load(owner), end);
+    if_(start < stop, [&] { owners.store(base + cast<u32>(start - begin), owner); });
   };
   // With many counts of zero, it is less work for each element to look for its own.
   const auto search = [&](Value index) {
@@ -80,6 +82,15 @@ Program expand(const Target& target, const Source& values, const Buffer& ends, c
                   cast<u64>(high));
       subgroup_barrier();
 
+      if (tiling.serial) {
+        const auto write = [&](Value first, const Record& found) {
+          const Record copies = vectorized(width_of(found), [&](Value k) { return values.at(component(found[0], k)); });
+          write_vector(sink, tile.start + first, copies);
+        };
+        const SerialTile own{u64{0}, minimum(tile.length - tile.start, stretch)};
+        own.scan(owners, latest, tuning::scan_steps(target, latest), low, false, write);
+        return;
+      }
       RecordVariable running(low);
       const auto next_round = [&](Value round) {
         Run run = owners.load_run(slot_of(round), tiling.run);

@@ -1,11 +1,13 @@
-// A binary search for each query. The first steps of all searches share a few lines of cache.
+// A binary search for each query. The first steps of all searches share a few lines of cache, and a core takes
+// a vector of searches in step.
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "ops/each.hpp"
 #include "ops/requirement.hpp"
-#include "ops/segmentation.hpp"
+#include "ops/search.hpp"
+#include "ops/tuning.hpp"
 #include "upsweep/ops/keyed.hpp"
 
 namespace upsweep {
@@ -45,14 +47,19 @@ Program searchsorted_program(const Target& target, const Source& sorted, const S
         "give both the same number of fields.");
   }
   const auto search = [&](Value index, const Record& query) {
-    const auto is_past = [&](Value position) -> Value {
+    const auto is_earlier = [&](u32, Value position) -> Value {
       const Record key = sorted.at(position);
-      if (options.side == Side::left) return !comes_before(key, query);
-      return comes_before(query, key);
+      if (options.side == Side::left) return comes_before(key, query);
+      return !comes_before(query, key);
     };
-    sink.write(index, cast<i64>(first_where(u64{0}, sorted.length(), is_past)));
+    const Value length = sorted.length().as(tuning::count_type(target, sorted.capacity()));
+    std::vector<Value> last{Value::from_bits(length.type(), 0)};
+    search_in_step(last, length, is_earlier);
+    Variable count(last[0]);
+    if_(length > 0, [&] { count += is_earlier(0, last[0]); });
+    sink.write(index, cast<i64>(count));
   };
-  return requiring_room(for_each_element("searchsorted", target, queries, search), "the output of searchsorted", sink,
+  return requiring_room(for_each_element("searchsorted", target, queries, search, tuning::search_width(target)), "the output of searchsorted", sink,
                         queries.capacity());
 }
 

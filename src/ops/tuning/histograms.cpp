@@ -13,7 +13,7 @@ u64 bins_class(const Target& target, u64 bins) {
 
 Tiling histogram_tiling(const Target& target, const Source& items) {
   if (target.serial)
-    return {.run = table::serial_votes, .rounds = target.cache_bytes / (4 * table::serial_votes) + 1, .serial = true};
+    return {.run = table::serial_votes, .rounds = target.cache_bytes / (16 * table::serial_votes) + 1, .serial = true};
   const u32 bytes = bytes_of(items.types()), run = vector_run(size_of(items.types()[0]));
   // A short input gets tiles small enough to occupy every processor.
   const u32 batch = items.capacity().facts().most <= cached_limit(target) ? 1 : batch_of(target, run, bytes);
@@ -23,6 +23,8 @@ Tiling histogram_tiling(const Target& target, const Source& items) {
           .rounds = batch,
           .batch = batch};
 }
+
+u32 found_slots(const Target& target) { return packing(target, {Type::u64}).chunk; }
 
 Size histogram_shares(const Tiling& tiling, const Size& length, const Size& wanted) {
   // No share has 2^32 elements.
@@ -56,6 +58,10 @@ u32 lane_per_bin_groups(const Target& target) {
   return target.serial ? table::serial_reduce_groups : table::lane_per_bin_groups * target.processors;
 }
 
+u32 edge_cells(const Target& target, const Size& edges) {
+  return target.serial && edges.facts().most <= one_group_limit(target) ? std::min(table::edge_cells, target.cache_bytes / 32) : 0;
+}
+
 u32 cached_edges(const Target& target, const Size& edges, Type type) {
   const u64 most = edges.facts().most;
   return !target.serial && most <= target.shared_bytes / 2 / size_of(type) ? static_cast<u32>(most) : 0;
@@ -69,6 +75,8 @@ HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Typ
   if (is_float(counter) && most <= table::handful_of_bins && most <= target.subgroup_size)
     return HistogramStrategy::lane_per_bin;
   const bool few_windows = most <= u64{table::most_windows} * private_bins(target, bins, counter, taken_bytes).window;
+  // Cores that divide the bins among them read the input side by side, where windows would take turns.
+  if (target.serial && most > private_bins(target, bins, counter, taken_bytes).window) return HistogramStrategy::automatic;
   return few_windows ? HistogramStrategy::private_copies : HistogramStrategy::global_atomics;
 }
 

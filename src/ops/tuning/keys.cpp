@@ -28,7 +28,7 @@ Tiling keyed_tiling(const Target& target, const Types& record, const Size& lengt
 
 Tiling repeat_tiling(const Target& target, const Types& item, Type owner) {
   const u32 bytes = bytes_of(item), run = limit_run(vector_run(bytes), std::max(bytes, 2 * size_of(owner)));
-  if (target.serial) return {.run = run, .rounds = target.cache_bytes / (64 * run) + 1, .serial = true};
+  if (target.serial) return {.rounds = std::max(target.cache_bytes / 64, 32U), .serial = true};
   Tiling tiling{.group_size = group_size_near(target, table::usual_group_size), .run = run};
   tiling.staging_bytes = std::min(table::most_run_bytes, target.shared_bytes / (2 * tiling.group_size));
   tiling.rounds = std::max(tiling.staging_bytes / (run * size_of(owner)), 1U);
@@ -43,9 +43,14 @@ RowPiece row_piece(const Target& target, const Size& row, const Monoid& op) {
   return {columns, batch, round_up(target.serial ? target.cache_bytes / 4096 + 1 : 2 * target.subgroup_size, batch)};
 }
 
-Size scatter_owners(const Target& target, const Size& elements, const Size& row) {
-  // Passing over another core's row costs a mispredicted branch, which only a long one makes up for.
-  return maximum(minimum(minimum(elements / one_group_limit(target), row / 4), target.processors), 1);
+Size scatter_owners(const Target& target, const Size& elements, const Size& slots) {
+  // Each has cache lines of its own.
+  const Size worthwhile = minimum(elements / std::min(table::owned_writes, target.cache_bytes + 1), slots / table::cache_line_bytes);
+  return maximum(minimum(worthwhile, std::min(target.processors, table::most_owners)), 1);
+}
+
+bool sorts_narrow_writes(const ScatterShape& shape) {
+  return saturating_product(shape.indices, shape.row) < shape.slots / table::sparse_narrow_slots;
 }
 
 ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked) {

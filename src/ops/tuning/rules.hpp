@@ -33,13 +33,13 @@ inline u32 processor_shared_bytes(const Target& target) {
 
 /// The longest input for which one group beats several.
 inline u64 one_group_limit(const Target& target) {
-  if (target.serial) return target.cache_bytes / 4;
+  if (target.serial) return target.cache_bytes / 64;
   return u64{group_size_near(target, table::usual_group_size)} * table::one_group_items;
 }
 
 /// The longest input that may stay in a cache.
 inline u64 cached_limit(const Target& target) {
-  return one_group_limit(target) * (target.serial ? table::serial_cached_groups : table::cached_groups);
+  return one_group_limit(target) * table::cached_groups;
 }
 
 /// The shortest run that fills whole vectors with elements of `bytes`.

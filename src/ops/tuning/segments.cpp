@@ -67,7 +67,7 @@ FewSegments few_segments(const Target& target, const Size& length, const Monoid&
 Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& op) {
   const u32 bytes = register_bytes_of(op.types());
   if (!row) return {1, true, 1, 1};
-  if (target.serial) return {std::max(target.cache_bytes / 64 / bytes, 1U), false, 4, 1};
+  if (target.serial) return {std::max(target.cache_bytes / 64 / bytes, 1U), false, 8, 1};
   const u32 columns = lane_columns(*row, bytes);
   const u32 in_flight =
       std::clamp(target.register_bytes / table::resident_lanes, flight_bytes(target), 4 * table::streaming_bytes);
@@ -81,7 +81,7 @@ Size walk_length(const Target& target, const Source& source, const Segments& seg
   const u32 long_enough = 16 * target.subgroup_size;
   const u32 width = strip(target, segments.row, op).columns;
   Size least = target.serial
-                   ? maximum(Size(target.cache_bytes / 8) / minimum(columns, width), target.cache_bytes / 512 + 1)
+                   ? maximum(Size(target.cache_bytes / 16) / minimum(columns, width), target.cache_bytes / 512 + 1)
                    : minimum(maximum(ceil_div(source.capacity(), 1 << 16), target.subgroup_size / 2 + 1), long_enough);
   if (!segments.axis) return least;
 

@@ -27,10 +27,35 @@ constexpr u32 reserved_shared_bytes = 1024;
 constexpr u32 one_group_items = 16;
 /// An input that is this many times as long stays in no cache, and fills the device with the largest tiles.
 constexpr u32 cached_groups = 1024;
-constexpr u32 serial_cached_groups = 64;
 /// More than a GPU's last cache holds.
 constexpr u64 most_cached_bytes = u64{64} << 20;
 constexpr u32 cache_line_bytes = 64;
+
+// Cores.
+
+/// A vector is as wide as AVX-512's on every processor, so that floats round alike on all.
+constexpr u32 core_vector_bytes = 64;
+/// The vectors of independent totals that hide the latency of an addition, and those in a step of an ordered reduction.
+constexpr u32 reduce_vectors = 4;
+constexpr u32 ordered_vectors = 8;
+/// The steps in a block: few where floats round, and otherwise as many as a narrow sum has room for.
+constexpr u32 rounding_block = 16;
+constexpr u32 exact_block = 128;
+/// The block in which argmin or argmax has to look again.
+constexpr u32 picking_block = 8;
+/// A scan applies an operator of more instructions than the first to fewer vectors, at the price of more shuffles.
+/// Past the second, vectors would take too long to compile.
+constexpr u32 light_operator = 8;
+constexpr u32 heaviest_vector_operator = 160;
+/// Code in which more than one of so many instructions takes a vector apart is faster as scalar code.
+constexpr u32 serial_share = 8;
+/// The instructions that are worth handing to another thread, and the tasks that each thread should find.
+constexpr u32 task_operations = 1 << 14;
+constexpr u32 tasks_per_core = 4;
+/// What a core packs at a time stays in its first cache.
+constexpr u32 packed_bytes = 4096;
+/// The binary searches that a core has in flight.
+constexpr u32 searches = 32;
 
 // Tiles.
 
@@ -52,8 +77,6 @@ constexpr u32 reduce_wave_tiles = 8;
 constexpr u32 most_reduce_waves = 8;
 /// A CPU's count is fixed, so that float sums do not depend on its number of cores.
 constexpr u32 serial_reduce_groups = 512;
-/// A core keeps more cache lines on their way from memory when it reads several places at once.
-constexpr u32 serial_reduce_streams = 4;
 
 // Segments.
 
@@ -85,6 +108,11 @@ constexpr u32 keyed_packed_rounds = 2;
 constexpr u32 sparse_slots = 8;
 /// Rows that fill their own lines gain from windows only if each is updated this often.
 constexpr u32 window_updates = 4;
+/// With fewer than one write for this many narrow slots, sorting the writes beats widening the slots.
+constexpr u32 sparse_narrow_slots = 256;
+/// A core that shares an output reads all the indices. That pays for so many of its own writes, and so many cores.
+constexpr u32 owned_writes = 1 << 14;
+constexpr u32 most_owners = 16;
 
 // Histograms.
 
@@ -101,6 +129,8 @@ constexpr u32 most_windows = 4;
 /// The votes for each of its entries after which the table of hot bins is emptied.
 constexpr u32 hot_entry_votes = 16;
 constexpr u32 lane_per_bin_groups = 32;
+/// A core finds a sample's place among edges from a grid of this many even cells.
+constexpr u32 edge_cells = 8192;
 
 // Sort.
 

@@ -97,7 +97,7 @@ u32 group_size_near(const Target& target, u32 wanted) {
 
 u64 length_class(const Target& target, u64 length) {
   if (length > target.max_narrow_length) return ~u64{0};
-  const u64 middle = target.serial ? cached_limit(target) : cached_limit(target) / 8;
+  const u64 middle = cached_limit(target) / 8;
   for (const u64 bound : {one_group_limit(target), middle, cached_limit(target)}) {
     if (length <= bound) return std::min<u64>(bound, target.max_narrow_length);
   }
@@ -120,8 +120,9 @@ Type count_type(const Target& target, const Size& length) {
 }
 
 Tiling serial_tiling(const Target& target, u32 item_bytes, u64 most) {
-  Tiling tiling{.run = limit_run(vector_run(item_bytes), item_bytes), .serial = true};
-  tiling.rounds = std::max(target.cache_bytes / (2 * tiling.run * std::max(item_bytes, 4U)), 2U);
+  // A shorter input gets smaller tiles, which reach more cores.
+  const u32 bytes = target.cache_bytes / (most <= cached_limit(target) / 8 ? 8 : 2);
+  Tiling tiling{.rounds = std::bit_floor(std::max(bytes / std::max(item_bytes, 4U), 2U)), .serial = true};
   // Output that no cache can hold is written around the caches, which saves reading it first.
   if (most > cached_limit(target)) tiling.output_cache = Cache::streaming;
   return tiling;
@@ -137,7 +138,7 @@ Tiling segmented_scan_tiling(const Target& target, const Source& source, const M
 }
 
 Tiling block_tiling(const Target& target, const Monoid& op) {
-  Tiling tiling = scan_shape(target, op, bytes_of(op.types()), one_group_limit(target));
+  Tiling tiling = scan_shape(target, op, bytes_of(op.types()), target.serial ? cached_limit(target) : one_group_limit(target));
   if (tiling.tile_size() == 1) tiling.rounds = tiling.register_rounds = 2;  // Or the totals would never get fewer.
   return tiling;
 }
@@ -145,10 +146,8 @@ Tiling block_tiling(const Target& target, const Monoid& op) {
 Tiling reduce_tiling(const Target& target, const Source& source, const Monoid& op) {
   const u64 most = source.capacity().facts().most;
   const bool large = most > cached_limit(target);
-  Tiling tiling = streaming_tiling(target, op.types(), rounds_off(op) ? size_of(op.types()[0]) : source.cost(), most,
-                                   large ? table::large_group_size : table::usual_group_size);
-  if (tiling.serial && large) tiling.batch = table::serial_reduce_streams;
-  return tiling;
+  return streaming_tiling(target, op.types(), rounds_off(op) ? size_of(op.types()[0]) : source.cost(), most,
+                          large ? table::large_group_size : table::usual_group_size);
 }
 
 Tiling select_tiling(const Target& target, const Source& source, const std::optional<Source>& mask) {
@@ -178,7 +177,6 @@ Size reduce_groups(const Target& target, const Tiling& tiling, const Size& lengt
 }
 
 Tiling each_tiling(const Target& target, const Source& source) {
-  if (target.serial) return serial_tiling(target, bytes_of(source.types()), 0);
   const u32 batch = batch_of(target, 1, register_bytes_of(source.types()));
   return {.group_size = group_size_near(target, table::usual_group_size), .rounds = batch, .batch = batch};
 }

@@ -1,0 +1,49 @@
+// Each core owns a part of the output. It reads all the slots, picks out its own with vector instructions, and applies
+// those writes in order. So nothing is atomic, the last write wins by itself, and the cores' caches add up.
+#include "ops/owners.hpp"
+
+#include "ops/tuning.hpp"
+
+namespace upsweep {
+
+Program scatter_by_owners(const Target& target, const Source& values, const Source& slots, const Buffer& out,
+                          const std::optional<Monoid>& op, const Size& row) {
+  const Size rows = out.size() / row;
+  const auto slot_at = [&](Value index) { return cast<u64>(slots.at(index)[0]); };
+  const auto apply = [&](Value index, Value slot) {
+    for_(u64{0}, row, [&](Value column) {
+      const Value element = slot * Value(row) + column;
+      const Record value = values.at(index * Value(row) + column);
+      out.store(element, op ? (*op)(out.load_record(element), value) : value);
+    });
+  };
+  const auto apply_all = [&] {
+    const auto apply_one = [&](Value index) {
+      const Value slot = slot_at(index);
+      if_(slot < rows, [&] { apply(index, slot); });
+    };
+    for_(u64{0}, slots.length(), apply_one, {.unroll = 4});
+  };
+  const auto apply_own = [&] {
+    const Value share = Value(rows) / group_count() + 1, low = minimum(group_index() * share, Value(rows));
+    const Value owned = minimum(share, Value(rows) - low);
+    const Types types{Type::u32, tuning::count_type(target, rows)};
+    const tuning::Packing shape = tuning::packing(target, types);
+    Packer own("own_writes", types, shape.chunk, shape.width);
+    SerialTile{u64{0}, slots.length()}.for_each_part(shape.chunk, [&](const SerialTile& chunk) {
+      own.clear();
+      chunk.for_each_run(shape.width, [&](Value first, u32 width) {
+        const Value each = cast<u64>(read_vector(slots, first, width)[0]), mask = mask_of(each - low < owned);
+        own.append({cast<u32>(first - chunk.begin) + ramp(Type::u32, width), each}, mask);
+      });
+      for_(u64{0}, own.count(), [&](Value i) { apply(chunk.begin + own.at(i)[0], cast<u64>(own.at(i)[1])); }, {.unroll = 4});
+    });
+  };
+  const Size owners = tuning::scatter_owners(target, slots.capacity() * row, rows);
+  Program program = kernel("scatter_in_order", target, {owners},
+                           [&] { owners.facts().most == 1 ? apply_all() : if_(group_count() == 1, apply_all, apply_own); });
+  program.launches[0].kernel.is_elastic = true;
+  return program;
+}
+
+}  // namespace upsweep

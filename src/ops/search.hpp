@@ -1,0 +1,36 @@
+// Binary searches, for a test that fails up to some number and holds from there on.
+#pragma once
+
+#include "base/scalars.hpp"
+#include "upsweep/dsl/kernel.hpp"
+
+namespace upsweep {
+
+/// The first number from `low` up to `high` for which `holds`, or else `high`.
+inline Value first_where(Value low, Value high, const std::function<Value(Value)>& holds) {
+  Variable first(low), end(high);
+  const auto halve = [&] {
+    const Value middle = first + (end - first) / 2, found = holds(middle);
+    first = where(found, first.get(), middle + 1);
+    end = where(found, middle, end.get());
+  };
+  while_([&] { return first < end; }, halve);
+  return first;
+}
+
+/// Moves each of `places` on to the last of the `span` numbers from there for which `fails(k, number)`, and leaves it
+/// if there is none. The steps depend on `span` alone, so the searches go together, and their loads overlap.
+inline void search_in_step(std::vector<Value>& places, Value span, const std::function<Value(u32, Value)>& fails) {
+  std::vector<Variable> found;
+  for (const Value place : places) found.emplace_back(place);
+  Variable left(span);
+  const auto halve = [&] {
+    const Value half = left / 2;
+    for (u32 k = 0; k < found.size(); ++k) found[k] += where(fails(k, found[k] + half), half, 0U);
+    left -= half;
+  };
+  while_([&] { return left > 1; }, halve);
+  places.assign(found.begin(), found.end());
+}
+
+}  // namespace upsweep

@@ -1,0 +1,83 @@
+// The vectors of a serial target, and how its work is cut into tasks.
+#include "ops/tuning/rules.hpp"
+
+namespace upsweep::tuning {
+namespace {
+
+u32 widest_field(const Types& types) { return size_of(std::ranges::max(types, {}, size_of)); }
+
+/// The elements of `bytes` in a vector. A target with a tiny cache, as in the tests, has tiles too short for full ones.
+u32 vector_width(const Target& target, u32 bytes) {
+  return std::bit_floor(std::max(std::min(table::core_vector_bytes, target.cache_bytes / 16) / bytes, 1U));
+}
+
+Work work_of(const Monoid& op) {
+  const auto operand = [&](Value k) {
+    Record record;
+    for (const Type type : op.types()) record.push_back((k ^ 1U).as(type));
+    return record;
+  };
+  Work work = upsweep::work_of([&](Value k) { op(operand(k), operand(k)); });
+  work.operations -= upsweep::work_of([&](Value k) { operand(k), operand(k); }).operations;
+  return work;
+}
+
+bool gains_from_vectors(const Work& work) { return work.serial * table::serial_share <= work.operations; }
+
+/// The fields of a wide record must share the registers.
+u32 operator_width(const Target& target, const Monoid& op, const Work& work) {
+  if (work.serial > 0 || work.operations > table::heaviest_vector_operator) return 1;
+  return vector_width(target, widest_field(op.types()) * (op.types().size() > 2 ? 2 : 1));
+}
+
+}  // namespace
+
+Steps reduce_steps(const Target& target, const Source& source, const Monoid& op) {
+  if (op.picks) return {vector_width(target, size_of(op.types()[0])), table::reduce_vectors, 1, table::picking_block};
+  const Monoid narrow = block_operator(source, op);
+  const Work work = work_of(narrow);
+  const bool is_light = work.operations <= table::light_operator;
+  Steps steps{.width = operator_width(target, narrow, work), .block = op.rounds() ? table::rounding_block : table::exact_block};
+  if (!op.commutative()) {
+    steps.vectors = is_light ? table::ordered_vectors : 2;
+    return steps;
+  }
+  steps.vectors = is_light ? std::bit_floor(std::max<u32>(table::reduce_vectors / op.types().size(), 1)) : 1;
+  return steps;
+}
+
+Steps flat_reduce_steps(const Target& target, const Source& source, const Monoid& op) {
+  Steps steps = reduce_steps(target, source, op);
+  // A core keeps more cache lines on their way from memory when it reads several places at once.
+  if (op.commutative() && source.capacity().facts().most > cached_limit(target)) steps.streams = steps.vectors;
+  return steps;
+}
+
+Steps scan_steps(const Target& target, const Monoid& op) {
+  const Work work = work_of(op);
+  return {.width = operator_width(target, op, work),
+          .vectors = work.operations <= table::light_operator ? 1U : 2U,
+          .block = op.rounds() ? table::rounding_block : table::exact_block};
+}
+
+Packing packing(const Target& target, const Types& types) {
+  const u32 width = vector_width(target, std::clamp(widest_field(types), 2U, 4U));
+  const u32 bytes = std::min(table::packed_bytes, target.cache_bytes / 4);
+  return {width, round_up(divide_up(bytes + 1, unpadded_bytes(types, 2)), 2 * width)};
+}
+
+u32 search_width(const Target& target) { return target.serial ? vector_width(target, table::core_vector_bytes / table::searches) : 1; }
+
+u32 element_width(const Target& target, const Work& work) {
+  return gains_from_vectors(work) ? vector_width(target, std::min(work.widest, 4U)) : 1;
+}
+
+Size task_length(const Target& target, const Size& length, const Work& work, u32 width) {
+  // An instruction on a vector does the work of about one for each 16 bytes.
+  const u32 in_step = (work.operations - work.serial) * (width == 1 ? 16 : work.widest);
+  const u32 least = std::min(table::task_operations, target.cache_bytes) * 16 / std::max(work.serial * 16 + in_step, 1U) + 1;
+  const Size even = minimum(length / (table::tasks_per_core * target.processors), target.cache_bytes);
+  return ceil_div(maximum(even, least), ir::most_width) * ir::most_width;
+}
+
+}  // namespace upsweep::tuning

@@ -1,0 +1,17 @@
+// How much of the host's processors this process may use.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/scalars.hpp"
+
+namespace upsweep {
+
+/// The cores of its affinity mask, or fewer if its CPU quota cannot keep those busy.
+u32 available_cores();
+
+/// The tightest CPU quota of its control groups, in cores and rounded up. `root` is where /proc and /sys lie.
+std::optional<u32> cpu_quota(const std::filesystem::path& root);
+
+}  // namespace upsweep
