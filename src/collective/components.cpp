@@ -84,6 +84,12 @@ Record scan_vectors(Run& vectors, const Monoid& op, const Record& before, bool e
   return total;
 }
 
+Sink fields_apart(const char* name, const Types& types, u32 size) {
+  std::vector<Sink> fields;
+  for (const Type type : types) fields.emplace_back(Buffer::shared(name, Layout::of({type}), size));
+  return Sink::unzip(fields);
+}
+
 Packer::Packer(const char* name, const Types& types, u32 most, u32 width) : count_(u64{0}) {
   for (const Type type : types) fields_.push_back(Buffer::shared(name, Layout::of({type}), most + width));
 }

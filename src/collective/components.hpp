@@ -18,6 +18,9 @@ Record reduce_vectors(Run vectors, const Monoid& op);
 /// Scans such `vectors` in place, going on from `before`, and returns their own total.
 Record scan_vectors(Run& vectors, const Monoid& op, const Record& before, bool exclusive);
 
+/// Shared memory for `size` records, with a buffer for each field, so that a vector of them needs no shuffle.
+Sink fields_apart(const char* name, const Types& types, u32 size);
+
 /// Collects chosen components side by side, in a core's first cache. No branch depends on which are chosen.
 class Packer {
  public:

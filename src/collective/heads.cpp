@@ -4,14 +4,14 @@
 
 namespace upsweep {
 
-Monoid flagged(const Monoid& op) {
+Monoid flagged(const Monoid& op, Type flag) {
   Types types = op.types();
-  types.push_back(Type::boolean);
+  types.push_back(flag);
   std::vector<u64> identity(op.identity_bits().begin(), op.identity_bits().end());
   identity.push_back(0);
-  const auto combine = [op](const Record& earlier, const Record& later) {
+  const auto combine = [op, flag](const Record& earlier, const Record& later) {
     return with_flag(op(restarted(later.back(), without_flag(earlier), op), without_flag(later)),
-                     earlier.back() || later.back());
+                     flag == Type::boolean ? earlier.back() || later.back() : earlier.back() + later.back());
   };
   return {combine, types, identity};
 }

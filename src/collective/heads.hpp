@@ -9,8 +9,9 @@
 
 namespace upsweep {
 
-/// Combines stretches of segments. A stretch is its total since its last head, and then whether it has a head.
-Monoid flagged(const Monoid& op);
+/// Combines stretches of segments. A stretch is its total since its last head, and then whether it has a head. A
+/// `flag` of an integer type counts the heads.
+Monoid flagged(const Monoid& op, Type flag = Type::boolean);
 Record with_flag(Record total, Value has_head);
 Record without_flag(Record stretch);
 

@@ -1,5 +1,7 @@
 #include "collective/serial_tile.hpp"
 
+#include <algorithm>
+
 #include "collective/lanes.hpp"
 #include "collective/running_total.hpp"
 
@@ -35,8 +37,9 @@ Record reduce_in_order(const SerialTile& tile, const Source& source, const Monoi
 }
 
 Record reduce_in_any_order(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps, Value readable_end) {
-  const Monoid narrow = block_operator(source, op);
-  const Source items = source.as(narrow.types());
+  const BlockReduction reduction(source, op);
+  const Source& items = reduction.items;
+  const Monoid& narrow = reduction.op;
   const u32 width = steps.width, per_stream = steps.vectors / steps.streams;
   const Value stride = tile.size() / steps.size() * (per_stream * width);
   RunningTotal total(op, op.identity());
@@ -47,9 +50,11 @@ Record reduce_in_any_order(const SerialTile& tile, const Source& source, const M
       for (u32 i = 0; i < steps.vectors; ++i)
         own[i] = narrow(own[i], read_vector(items, first + stride * (i / per_stream) + i % per_stream * width, width));
     });
-    Run widened;
-    for (const RecordVariable& each : own) widened.push_back(each.get().as(op.types()));
-    total.add(reduce_vectors(widened, op));
+    Run totals(own.begin(), own.end());
+    // Only a sum may outgrow its narrow type.
+    if (narrow.built_in() != Op::add) totals = {reduce_vectors(totals, narrow)};
+    std::ranges::transform(totals, totals.begin(), reduction.finish);
+    total.add(reduce_vectors(totals, op));
   });
 
   // A loop of a few turns costs a mispredicted branch. So what is left, which may be all, is read in whole vectors too.
@@ -62,15 +67,16 @@ Record reduce_in_any_order(const SerialTile& tile, const Source& source, const M
     next += width;
   };
   while_([&] { return next < tile.end && next + width <= readable_end; }, add_vector);
-  RecordVariable last(reduce_vectors({rest}, narrow).as(op.types()));
+  RecordVariable last(reduction.finish(reduce_vectors({rest}, narrow)));
   for_each_step({next, tile.end}, 1, [&](Value index) { last = op(last, source.at(index)); });
   return op(total.get(), last);
 }
 
 /// Finds the first block that has the extreme, by comparing the keys alone, and then looks for it there.
 Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps) {
-  const Source keys = source.map([&](const Record& item) { return Record(item[0].as(op.types()[0])); });
-  const Monoid extreme(op.picks.value(), keys.types());
+  const BlockReduction reduction(source.map([](const Record& item) { return Record(item[0]); }), Monoid(op.picks.value(), {op.types()[0]}));
+  const Source& keys = reduction.items;
+  const Monoid& extreme = reduction.op;
   const u32 width = steps.width;
   const auto keys_at = [&](Value first) { return read_vector(keys, minimum(first, tile.end - width), width); };
   const auto are_alike = [](Value a, Value b) { return a == b || (isnan(a) && isnan(b)); };
@@ -102,11 +108,26 @@ Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& 
 
 }  // namespace
 
-Monoid block_operator(const Source& source, const Monoid& op) {
-  const Type item = source.types()[0], total = op.types()[0];
-  if (op.built_in() != Op::add || op.types().size() > 1 || is_float(item) || !is_integer(total)) return op;
-  const u32 bytes = item == Type::boolean ? 1 : 2 * size_of(item);
-  return bytes < size_of(total) ? Monoid(Op::add, {integer_type(bytes, is_signed(item))}) : op;
+BlockReduction::BlockReduction(const Source& source, const Monoid& whole)
+    : items(source.as(whole.types())), op(whole), finish([types = whole.types()](const Record& total) { return total.as(types); }) {
+  if (!whole.built_in() || whole.types().size() > 1) return;
+  const Op which = *whole.built_in();
+  const Type item = source.types()[0], total = whole.types()[0];
+  const u32 sum_bytes = item == Type::boolean ? 1 : 2 * size_of(item);
+  if (total == Type::boolean) {
+    // Vectors have no cheap place for single bits.
+    op = Monoid(which == Op::add ? Op::max : which == Op::bit_and ? Op::min : which, {Type::u8});
+    items = items.as(op.types());
+  } else if (which == Op::add && !is_float(item) && is_integer(total) && sum_bytes < size_of(total)) {
+    // A block of narrow integers needs just a few more bits.
+    op = Monoid(Op::add, {integer_type(sum_bytes, is_signed(item))});
+    items = source.as(op.types());
+  } else if (which == Op::max && is_float(total)) {
+    // With the IR's rules for NaN and zeros, a minimum takes half the instructions.
+    op = Monoid(Op::min, {total});
+    finish = [](const Record& each) { return Record(-each[0]); };
+    items = items.map(finish);
+  }
 }
 
 SerialTile SerialTile::of(const Tiling& tiling, Value index, Value length) {

@@ -45,7 +45,13 @@ struct SerialTile {
   Value end;
 };
 
-/// The operator in which a block of `source` can be reduced: a sum of narrow integers needs just a few more bits.
-Monoid block_operator(const Source& source, const Monoid& op);
+/// A reduction in the form in which vectors do a block of it fastest.
+struct BlockReduction {
+  BlockReduction(const Source& source, const Monoid& whole);
+
+  Source items;
+  Monoid op;
+  Transform finish;  ///< Turns a total of `op` into one of the whole reduction.
+};
 
 }  // namespace upsweep

@@ -177,21 +177,26 @@ class Vectorizer {
     return Trace::current().append(instruction, operands);
   }
 
-  /// A test that is true only if the condition holds in all components. That of a bound needs just both ends.
-  Value holds_in_all(u32 condition) const {
-    const std::span sides = body_.operands(condition);
-    const bool is_bound = body_.instruction(condition).opcode == Opcode::less && held(sides[0]).type() == Type::u64 &&
-                          !body_.varies(sides[1]) && body_.stride(sides[0]) == 1;
-    if (!is_bound) return mask_of(held(condition)) == full_mask(width_);
-    return held(sides[0]) < held(sides[1]) && held(sides[1]) - held(sides[0]) >= width_;
+  /// Whether a condition is a position below a bound, so that the two ends of a vector decide it.
+  bool is_bound(u32 id) const {
+    const std::span sides = body_.operands(id);
+    return body_.instruction(id).opcode == Opcode::less && held(sides[0]).type() == Type::u64 &&
+           body_.stride(sides[0]) == 1 && !body_.varies(sides[1]);
   }
 
   void branch(u32 id) {
     const u32 condition = body_.operands(id)[0], middle = body_.partner(id), last = body_.after(id) - 1;
-    const auto unless_all = [&] {
-      if_(mask_of(held(condition)) == 0, [&] { replay(middle + 1, last); }, [&] { one_by_one(id); });
-    };
-    if_(holds_in_all(condition), [&] { replay(id + 1, middle); }, unless_all);
+    Value in_all, in_none;
+    if (is_bound(condition)) {
+      const Value first = held(body_.operands(condition)[0]), bound = held(body_.operands(condition)[1]);
+      in_all = first < bound && bound - first >= width_;
+      in_none = first >= bound && first + width_ > first;
+    } else {
+      const Value mask = mask_of(held(condition));
+      in_all = mask == full_mask(width_);
+      in_none = mask == 0;
+    }
+    if_(in_all, [&] { replay(id + 1, middle); }, [&] { if_(in_none, [&] { replay(middle + 1, last); }, [&] { one_by_one(id); }); });
   }
 
   /// Replays an instruction, with the regions that it opens, as scalar code in a loop over the components.
@@ -215,6 +220,7 @@ class Vectorizer {
     const auto scalar = [&](u32 each) {
       if (each >= begin) return own[each - begin];
       if (!body_.varies(each)) return held(each);
+      if (is_bound(each)) return stepped(body_.operands(each)[0], k) < held(body_.operands(each)[1]);
       return body_.stride(each) ? stepped(each, k) : component(held(each), k);
     };
     const bool on_outer_variable = (instruction.opcode == Opcode::get || instruction.opcode == Opcode::set) && ids[0] < begin;
@@ -265,9 +271,10 @@ Work work_of(const std::function<void(Value)>& body) {
     if (!traced.varies(id) || traced.stride(id) || info(opcode).operands.starts_with('v')) continue;
     const bool is_access = has(opcode, ir::reads) || has(opcode, ir::writes);
     const bool divides = opcode == Opcode::rem || (opcode == Opcode::div && is_integer(each.type));
+    const bool divides_apart = divides && (is_float(each.type) || size_of(each.type) == 8);
     const u32 cost = (has(opcode, ir::approximate) ? function_cost : divides ? division_cost : 1) * (id < loop_end ? turns : 1);
     work.operations += cost;
-    if (divides || id < parted_end || has(opcode, ir::atomic) || (is_access && !traced.stride(traced.operands(id)[0])))
+    if (divides_apart || id < parted_end || has(opcode, ir::atomic) || (is_access && !traced.stride(traced.operands(id)[0])))
       work.serial += cost;
     if (is_access) work.widest = std::max(work.widest, size_of(each.type));
   }

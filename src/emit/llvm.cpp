@@ -136,8 +136,12 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     Term value = broadcast(words[0], instruction.words);
     for (u32 k = 1; k < instruction.words; ++k) value = insert(value, words[k], text_.constant(Type::u64, k));
     const std::string at = address(instruction, instruction.buffer);
-    // Stores reach the cache in order, so their misses come one after another. Those of prefetches overlap.
-    if (instruction.cache == Cache::scattered) text_.call("void", "llvm.prefetch.p0", {"ptr " + at, "i32 1", "i32 3", "i32 1"});
+    // Stores reach the cache in order, so their misses come one after another. Those of prefetches overlap, and a
+    // cursor that scatters will come to the next line.
+    if (instruction.cache == Cache::scattered) {
+      const std::string ahead = text_.value("getelementptr i8, ptr {}, i64 48", at);
+      text_.call("void", "llvm.prefetch.p0", {"ptr " + ahead, "i32 1", "i32 3", "i32 1"});
+    }
     text_.line("store {}, ptr {}, {}{}", value.typed(), at, alignment(instruction),
                streams && bytes_moved(instruction) == vector_bytes ? ", !nontemporal !0" : "");
   }
@@ -178,8 +182,10 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     } else if (instruction.opcode == Opcode::end && kernel_.instructions[partner].opcode == Opcode::loop) {
       const u64 unroll = kernel_.instructions[partner].immediate;
       text_.line("br label %after{}{}", partner, unroll == 0 ? "" : format(", !llvm.loop !{}", id));
-      if (unroll != 0)
-        loop_hints_ += format("!{0} = distinct !{{!{0}, !{{!\"llvm.loop.unroll.count\", i32 {1}}}}}\n", id, unroll);
+      // A loop that says how to unroll it is not to be made wider either.
+      if (unroll != 0) {
+        loop_hints_ += format(R"(!{0} = distinct !{{!{0}, !{{!"llvm.loop.unroll.count", i32 {1}}}, !{{!"llvm.loop.isvectorized", i32 1}}}})" "\n", id, unroll);
+      }
     } else {
       text_.line("br label %after{}", id);
     }

@@ -70,8 +70,10 @@ Term conversion(std::string_view name, const Term& x, Type to) {
 Term divide(Opcode opcode, const Term& a, const Term& b) {
   const Term by_zero = b == 0, by_minus_one = is_signed(a.type) ? b == -1 : a.constant(Type::boolean, 0);
   const Term divisor = select(by_zero | by_minus_one, a.number(1), b), dividend = select(by_minus_one, -a, a);
-  const Term result = from_table(opcode, {dividend, divisor});
-  return select(by_zero, a.number(0), result);
+  if (a.width == 1 || size_of(a.type) == 8 || b.is_constant) return select(by_zero, a.number(0), from_table(opcode, {dividend, divisor}));
+  // Vectors divide only floats. The quotient of two 32-bit integers is never rounded up to a whole f64.
+  const Term quotient = conversion(is_signed(a.type) ? "fptosi" : "fptoui", dividend.as(Type::f64) / divisor.as(Type::f64), a.type);
+  return select(by_zero, a.number(0), opcode == Opcode::div ? quotient : dividend - quotient * divisor);
 }
 
 /// The two orders of a comparison differ only for NaN and for zeros of both signs. The "or" of their results is then
@@ -163,7 +165,11 @@ Term arithmetic(Opcode opcode, Type type, const std::vector<Term>& operands) {
   if (has(opcode, ir::approximate)) return elementary_function(opcode, operands);
   switch (opcode) {
     case Opcode::select: return select(a, operands[1], b);
-    case Opcode::cast: return convert(a, type);
+    case Opcode::cast: {
+      Term result = convert(a, type);
+      result.is_constant = a.is_constant;
+      return result;
+    }
     case Opcode::reinterpret: return conversion("bitcast", a, type);
     case Opcode::bit_not: return a ^ -1;
     case Opcode::permute_nibbles: return permute_nibbles(a, b);

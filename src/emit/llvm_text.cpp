@@ -50,7 +50,7 @@ std::string Text::allocate(const std::string& type) {
   return name;
 }
 
-Term Text::constant(Type type, u64 bits, u32 width) { return broadcast({this, type, 1, literal(type, bits)}, width); }
+Term Text::constant(Type type, u64 bits, u32 width) { return broadcast({this, type, 1, literal(type, bits), true}, width); }
 
 Term Text::constants(Type type, u32 width, const std::function<u64(u32)>& bits) {
   std::vector<std::string> components;

@@ -42,6 +42,7 @@ struct Term {
   Type type;
   u32 width;
   std::string name;
+  bool is_constant = false;
 };
 
 struct Text {

@@ -96,8 +96,10 @@ Term shuffle(const Term& a, const Term& b, u32 width, const std::function<u32(u3
 
 Term broadcast(const Term& value, u32 width) {
   if (value.width == width) return value;
-  return value.text->term(value.type, width, "shufflevector {}, {} poison, <{} x i32> zeroinitializer", as_vector(value).typed(),
+  Term all = value.text->term(value.type, width, "shufflevector {}, {} poison, <{} x i32> zeroinitializer", as_vector(value).typed(),
                           type_name(value.type, 2), width);
+  all.is_constant = value.is_constant;
+  return all;
 }
 
 Term extract(const Term& vector, const Term& k) {

@@ -40,8 +40,11 @@ Program scatter_by_owners(const Target& target, const Source& values, const Sour
     });
   };
   const Size owners = tuning::scatter_owners(target, slots.capacity() * row, rows);
-  Program program = kernel("scatter_in_order", target, {owners},
-                           [&] { owners.facts().most == 1 ? apply_all() : if_(group_count() == 1, apply_all, apply_own); });
+  Program program = kernel("scatter_in_order", target, {owners}, [&] {
+    if (owners.facts().most == 1) return apply_all();
+    const Size least = tuning::least_owners(out.size() * out.id()->layout.size, row);
+    if_(group_count() >= least, apply_own, [&] { if_(group_index() == 0, apply_all); });
+  });
   program.launches[0].kernel.is_elastic = true;
   return program;
 }

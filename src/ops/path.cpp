@@ -41,7 +41,7 @@ void Path::cut_merge_path(const Target& target, const Size& most) {
         u64{0}, count, [&](Value each) { return each + maximum(segments.offset(each + 1), lowest) >= steps; });
     starts.store(index, Record{segment, minimum(steps - segment, segments.offset(count))});
   };
-  prelude = fuse({prelude, for_each_index("locate_pieces", target, pieces + 1, locate)});
+  prelude = fuse({prelude, for_each_number("locate_pieces", target, pieces + 1, locate)});
 }
 
 Piece Path::piece(Value index) const {
@@ -55,9 +55,9 @@ Piece Path::piece(Value index) const {
           .continues = index > 0 && segmentation_.offset(from[0]) < from[1]};
 }
 
-Carries::Carries(const Path& path, const Size& columns, const Monoid& op)
+Carries::Carries(const Target& target, const Path& path, const Size& columns, const Monoid& op)
     : path_(path),
-      flagged_(flagged(op)),
+      flagged_(flagged(op, tuning::flag_type(target, op))),
       tails_(Buffer::scratch("tails", Layout::of(flagged_.types()), path.pieces * columns * path.splits)) {}
 
 void Carries::leave(const Piece& piece, Value column, const Run& totals) const {

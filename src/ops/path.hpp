@@ -41,7 +41,7 @@ class Path {
 /// What each piece hands on to the next, column by column. All of it is skipped where no segment is split.
 class Carries {
  public:
-  Carries(const Path& path, const Size& columns, const Monoid& op);
+  Carries(const Target& target, const Path& path, const Size& columns, const Monoid& op);
 
   /// How many pairs of a piece and a column there are, and the number of one.
   const Size& slots() const { return tails_.size(); }

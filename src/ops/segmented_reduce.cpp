@@ -19,8 +19,8 @@ namespace {
 /// Where the pieces' totals go.
 class Results {
  public:
-  Results(const Path& path, const Size& columns, const Sink& sink, const Monoid& op, const Supplier& init)
-      : carries(path, columns, op),
+  Results(const Target& target, const Path& path, const Size& columns, const Sink& sink, const Monoid& op, const Supplier& init)
+      : carries(target, path, columns, op),
         path_(path),
         columns_(columns),
         sink_(sink),
@@ -38,13 +38,21 @@ class Results {
 
   /// Writes the segments that lie in several pieces.
   Program finish(const Target& target) const {
-    const auto join = [&](Value slot) {
-      const Piece piece = path_.piece(slot % Value(path_.pieces));
-      const Value column = slot / Value(path_.pieces);
-      if_(piece.continues && piece.last != piece.first,
-          [&] { write(piece.first, column, {op_(carries.before(piece, column), leads_.load_record(slot))}); });
+    const auto join = [&](Value index, Value first_column, Value end_column) {
+      const Piece piece = path_.piece(index);
+      const auto join_column = [&](Value column) {
+        write(piece.first, column, {op_(carries.before(piece, column), leads_.load_record(carries.slot(piece, column)))});
+      };
+      if_(piece.continues && piece.last != piece.first, [&] { for_(first_column, end_column, join_column, {.unroll = 1}); });
     };
-    return fuse({carries.scan(target, {}), for_each_index("join_pieces", target, carries.slots(), join)});
+    // A core takes whole pieces, and a lane one column of one.
+    const auto join_piece = [&](Value index) { join(index, u64{0}, columns_); };
+    const auto join_slot = [&](Value slot) {
+      const Value column = slot / Value(path_.pieces);
+      join(slot % Value(path_.pieces), column, column + 1);
+    };
+    return fuse({carries.scan(target, {}), target.serial ? for_each_number("join_pieces", target, path_.pieces * path_.splits, join_piece)
+                                                         : for_each_index("join_pieces", target, carries.slots(), join_slot)});
   }
 
   const Carries carries;
@@ -151,7 +159,7 @@ Program reduce_by_pieces(const Target& target, const Segmentation& segments, con
   const Path path(target, segments,
                   walks ? tuning::walk_length(target, segments.items, options.segments, op, tuning::Walk::reduce)
                         : Size(tiling.tile_size() - tuning::piece_alignment(tiling)));
-  const Results results(path, segments.columns(), sink, op, options.init);
+  const Results results(target, path, segments.columns(), sink, op, options.init);
   const Program pieces = walks ? Walker::launch("reduce_columns", target, segments, path, op,
                                                 [&](Walker& walker) { reduce_by_walker(segments, walker, results); })
                                : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {

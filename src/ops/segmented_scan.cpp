@@ -119,7 +119,7 @@ Program scan_tiles(const Target& target, const Scan& scan, const Segmentation& s
   };
   const Buffer firsts =
       Buffer::scratch("first_offsets", Layout::of({segments.index_type}), tiling.tiles(scan.items.capacity()) + 1);
-  const Program locate = for_each_index("locate_tiles", target, firsts.size(), [&](Value tile) {
+  const Program locate = for_each_number("locate_tiles", target, firsts.size(), [&](Value tile) {
     firsts.store(tile, first_from(tile * tiling.tile_size(), u64{0}, segments.count));
   });
   const auto mark = [&](const GroupTile&, const Window& window, const Heads& heads) {
@@ -142,7 +142,7 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
   if (!segments.length) segments.cover_all();
   const Path path(target, segments,
                   tuning::walk_length(target, scan.items, scan.options.segments, scan.op, tuning::Walk::scan));
-  const Carries carries(path, segments.columns(), scan.op);
+  const Carries carries(target, path, segments.columns(), scan.op);
 
   const Program tails = Walker::launch("reduce_tails", target, segments, path, scan.op, [&](Walker& walker) {
     const Piece& piece = walker.piece;
@@ -187,10 +187,10 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
 
 void scan_keys_serially(const TileTask& task, const Scan& scan, const Source& keys) {
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
-  const Monoid &op = scan.op, stretches = flagged(op);
+  const Monoid &op = scan.op, stretches = flagged(op, tuning::flag_type(task.target, op));
   const Source heads = heads_of_runs(keys);
   const Record own = reduce_last_run(task.target, tile, scan.items, heads, op, Type::u64);
-  const std::optional<Record> before = task.exchange(own.as(stretches.types()));
+  const std::optional<Record> before = task.exchange(own.as(flagged(op).types()));
   if (!before) return;
 
   const bool exclusive = scan.options.exclusive;

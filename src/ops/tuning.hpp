@@ -45,6 +45,9 @@ Steps reduce_steps(const Target& target, const Source& source, const Monoid& op)
 Steps flat_reduce_steps(const Target& target, const Source& source, const Monoid& op);
 Steps scan_steps(const Target& target, const Monoid& op);
 
+/// The flag of a stretch of segments. Vectors shuffle a count that is as wide as the totals faster than they do a bit.
+Type flag_type(const Target& target, const Monoid& op);
+
 /// The vectors that go into a Packer, and how many elements are offered to it before it is emptied.
 struct Packing {
   u32 width;
@@ -110,6 +113,8 @@ struct RowPiece {
 RowPiece row_piece(const Target& target, const Size& row, const Monoid& op);
 /// The most cores that should divide an output of `slots` among them, when each has to read all the indices.
 Size scatter_owners(const Target& target, const Size& elements, const Size& slots);
+/// The fewest that beat one core, for an output of so many `bytes`.
+Size least_owners(const Size& bytes, const Size& row);
 
 struct ScatterShape {
   u64 indices;
@@ -165,13 +170,24 @@ u32 cached_edges(const Target& target, const Size& edges, Type type);
 /// A tile that is sorted by one digit at a time.
 struct DigitShape {
   Tiling tiling;
-  u32 width;  ///< Of a digit. On a serial target that sorts short segments, the most.
+  u32 width;  ///< Of a digit.
 };
 
 /// For a pass over memory. A tile has at most `most_tile` elements.
 DigitShape pass_shape(const Target& target, const Types& record, bool notes_origins, u64 most, u64 most_tile);
 /// For sorting whole segments in one group. None is longer than `most`.
 DigitShape window_shape(const Target& target, u64 most);
+/// The longest segment of an input of `length` that one group sorts by itself. A GPU's is the `least`.
+Size longest_short(const Target& target, const Size& length, u32 least);
+
+struct CoreSort {
+  u32 width;        ///< Of its vectors.
+  u32 batch;        ///< The most records that its network sorts.
+  u32 chunk;        ///< The records whose digits it finds at a time.
+  u32 digit_bits;   ///< The most that it deals records by.
+  int bucket_bits;  ///< It aims at buckets of two to the power of this.
+};
+CoreSort core_sort(const Target& target);
 
 struct RankShape {
   Tiling tiling;  ///< Holds all the keys.
@@ -180,13 +196,13 @@ struct RankShape {
 /// None where comparing all pairs of `most` keys would not pay.
 std::optional<RankShape> rank_shape(const Target& target, u32 key_words, u64 most);
 
-/// How many records a serial pass collects for a digit before it stores them, and how it does.
+/// How many records a serial pass collects for a digit before it stores them, and how it does. None where all stays in cache.
 struct Line {
   u32 length;
   u32 run;
   Cache cache;
 };
-Line line_of(const Target& target, const Types& record, u32 radix, u64 most);
+std::optional<Line> line_of(const Target& target, const Types& record, u32 radix, u64 most);
 
 /// For a kernel that reads keys and counts their digits. Its runs are `aligned`, or single.
 Tiling counting_tiling(const Target& target, const Source& keys, bool aligned);

@@ -25,9 +25,7 @@ Walker::Walker(const Target& target, const Segmentation& segmentation, const Mon
     for (u32 k = 0; k < strip.columns; ++k) in_registers_.emplace_back(nothing);
     return;
   }
-  std::vector<Sink> fields;
-  for (const Type type : nothing.types()) fields.emplace_back(Buffer::shared("totals", Layout::of({type}), strip.columns));
-  const Sink& states = in_memory_.emplace(Sink::unzip(fields));
+  const Sink& states = in_memory_.emplace(fields_apart("totals", nothing.types(), strip.columns));
   for_(u64{0}, minimum(Value(segmentation.columns()) - column, strip.columns), [&](Value k) { states.write(k, nothing); });
 }
 

@@ -9,6 +9,7 @@
 #include "ir/facts.hpp"
 #include "runtime/log.hpp"
 #include "runtime/runtime.hpp"
+#include "upsweep/base/threads.hpp"
 
 namespace upsweep::detail {
 namespace {
@@ -62,8 +63,8 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
       fmt::print(stderr, "upsweep: {}: compile {}: {:.1f} ms\n", name_, kernel.name, taken.count());
     return ready;
   };
-  // A GPU's compiler is slow enough that a program's kernels are worth a thread each.
-  const auto policy = target_.serial ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  // Compilers are slow enough that a program's kernels are worth a thread each.
+  const auto policy = get_num_threads() == 1 ? std::launch::deferred : std::launch::async | std::launch::deferred;
   std::vector<std::future<std::shared_ptr<const CompiledKernel>>> compiled;
   for (const ir::Launch& launch : program.launches) {
     check_fits(launch.kernel, target_, name_);

@@ -57,7 +57,6 @@ class CpuBackend final : public Backend {
 
   std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) override {
     const auto name = [](const Hash& key) { return "upsweep_" + key.hex(); };
-    const std::scoped_lock lock(jit_mutex_);
     return cache_.get(
         emit_llvm(kernel, jit_.instructions()), [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
         [&](const std::string& object, const Hash& key) {
@@ -73,7 +72,6 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  std::mutex jit_mutex_;
   Jit jit_;
   KernelCache cache_{jit_.identity()};
   Workers workers_;

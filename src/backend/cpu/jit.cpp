@@ -14,7 +14,7 @@
 namespace upsweep {
 namespace {
 
-constexpr const char* passes = "default<O3>";
+constexpr const char* passes = "default<O2>";
 
 template <class T>
 std::unique_ptr<T, void (*)(T*)> own(T* object, void (*dispose)(T*)) {
@@ -39,14 +39,10 @@ LLVMMemoryBufferRef buffer_of(const std::string& bytes) {
 }  // namespace
 
 Jit::Jit() : processor_(take(LLVMGetHostCPUName())), features_(take(LLVMGetHostCPUFeatures())) {
+  // LLVM would use SSE4a for some shuffles of bytes, which makes them several times slower.
+  if (features_.find("+sse4a") != std::string::npos) features_ += ",-sse4a";
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
-  const std::string triple = take(LLVMGetDefaultTargetTriple());
-  LLVMTargetRef target = nullptr;
-  char* message = nullptr;
-  if (LLVMGetTargetFromTriple(triple.c_str(), &target, &message) != 0) fail(take(message));
-  machine_ = LLVMCreateTargetMachine(target, triple.c_str(), processor_.c_str(), features_.c_str(),
-                                     LLVMCodeGenLevelAggressive, LLVMRelocPIC, LLVMCodeModelSmall);
 
   // Kernels call the C library.
   check(LLVMOrcCreateLLJIT(&jit_, nullptr));
@@ -69,29 +65,36 @@ std::string Jit::identity() const {
   return fmt::format("LLVM {} {} {} {}", LLVM_VERSION_STRING, passes, processor_, features_);
 }
 
-std::string Jit::compile(const std::string& text, const std::string& name) {
+std::string Jit::compile(const std::string& text, const std::string& name) const {
+  const std::string triple = take(LLVMGetDefaultTargetTriple());
+  LLVMTargetRef target = nullptr;
+  char* message = nullptr;
+  if (LLVMGetTargetFromTriple(triple.c_str(), &target, &message) != 0) fail(take(message));
+  const auto machine = own(LLVMCreateTargetMachine(target, triple.c_str(), processor_.c_str(), features_.c_str(),
+                                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall), LLVMDisposeTargetMachine);
+
   // The context owns the module.
   const auto context = own(LLVMContextCreate(), LLVMContextDispose);
   LLVMModuleRef module = nullptr;
-  char* message = nullptr;
   if (LLVMParseIRInContext(context.get(), buffer_of(text), &module, &message) != 0) fail(take(message));
   LLVMSetValueName2(LLVMGetNamedFunction(module, llvm_entry_name), name.data(), name.size());
-  LLVMSetTarget(module, take(LLVMGetTargetMachineTriple(machine_)).c_str());
-  LLVMSetModuleDataLayout(module, own(LLVMCreateTargetDataLayout(machine_), LLVMDisposeTargetData).get());
+  LLVMSetTarget(module, triple.c_str());
+  LLVMSetModuleDataLayout(module, own(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
 
   const auto options = own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
   LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 1);
   LLVMPassBuilderOptionsSetSLPVectorization(options.get(), 1);
-  check(LLVMRunPasses(module, passes, machine_, options.get()));
+  check(LLVMRunPasses(module, passes, machine.get(), options.get()));
 
   LLVMMemoryBufferRef object = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(machine_, module, LLVMObjectFile, &message, &object) != 0)
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, LLVMObjectFile, &message, &object) != 0)
     fail(take(message));
   const auto owner = own(object, LLVMDisposeMemoryBuffer);
   return {LLVMGetBufferStart(object), LLVMGetBufferSize(object)};
 }
 
 void* Jit::load(const std::string& object, const std::string& name) {
+  const std::scoped_lock lock(mutex_);
   check(LLVMOrcLLJITAddObjectFile(jit_, LLVMOrcLLJITGetMainJITDylib(jit_), buffer_of(object)));
   LLVMOrcExecutorAddress address = 0;
   check(LLVMOrcLLJITLookup(jit_, &address, name.c_str()));

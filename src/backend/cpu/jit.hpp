@@ -4,13 +4,14 @@
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/TargetMachine.h>
 
+#include <mutex>
 #include <string>
 
 #include "emit/llvm.hpp"
 
 namespace upsweep {
 
-/// Use from one thread at a time. Loaded code stays for the life of the process.
+/// Safe to use from any number of threads. Loaded code stays for the life of the process.
 class Jit {
  public:
   Jit();
@@ -21,13 +22,13 @@ class Jit {
   std::string identity() const;
 
   /// Returns an object file, in which the module's entry is called `name`.
-  std::string compile(const std::string& text, const std::string& name);
+  std::string compile(const std::string& text, const std::string& name) const;
   void* load(const std::string& object, const std::string& name);
 
  private:
   std::string processor_;
   std::string features_;
-  LLVMTargetMachineRef machine_ = nullptr;
+  std::mutex mutex_;
   LLVMOrcLLJITRef jit_ = nullptr;
 };
 

@@ -7,7 +7,7 @@
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
 #include "collective/lanes.hpp"
-#include "collective/serial_tile.hpp"
+#include "collective/running_total.hpp"
 #include "dsl/trace.hpp"
 #include "ops/requirement.hpp"
 #include "ops/serial_runs.hpp"
@@ -18,19 +18,6 @@
 
 namespace upsweep {
 namespace {
-
-/// As flagged(), with the number of heads in the place of the flag.
-Monoid counting_heads(const Monoid& op, Type count) {
-  Types types = op.types();
-  types.push_back(count);
-  std::vector<u64> identity(op.identity_bits().begin(), op.identity_bits().end());
-  identity.push_back(0);
-  const auto combine = [op](const Record& earlier, const Record& later) {
-    return with_flag(op(restarted(later.back() != 0, without_flag(earlier), op), without_flag(later)),
-                     earlier.back() + later.back());
-  };
-  return {combine, types, identity};
-}
 
 Record joined(Record key, const Record& value) {
   key.insert(key.end(), value.begin(), value.end());
@@ -67,35 +54,60 @@ struct KeyedReduction {
   Sink count;
   Monoid op;
   Monoid stretches;  ///< `op`, counting heads.
+  bool counts_elements;  ///< Whether `op` adds values that are all 1.
 };
 
 void reduce_keys_serially(const TileTask& task, const KeyedReduction& reduction) {
-  const Monoid &op = reduction.op, stretches = flagged(op);
+  const Monoid &op = reduction.op, stretches = flagged(op, tuning::flag_type(task.target, op));
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
   const Source heads = heads_of_runs(reduction.keys);
   const std::optional<Record> before =
       task.exchange(reduce_last_run(task.target, tile, reduction.values, heads, op, reduction.stretches.types().back()));
   if (!before) return;
 
+  // Each chunk packs the key of each of its heads, and the total before it.
   const Steps steps = tuning::scan_steps(task.target, stretches);
   const tuning::Packing shape = tuning::packing(task.target, reduction.items.types());
-  Packer packed("packed", reduction.items.types(), shape.chunk, steps.width);
+  Packer packed("packed", reduction.items.types(), shape.chunk + 1, std::max(steps.width, shape.width));
   const auto pack = [&](Value first, const Record& totals) {
     const u32 width = width_of(totals);
     packed.append(joined(read_vector(reduction.keys, first, width), totals), mask_of(read_vector(heads, first, width)[0]));
   };
-  RecordVariable total(before->as(stretches.types()));
   Variable runs(cast<u64>(before->back()));
-  tile.for_each_part(shape.chunk, [&](const SerialTile& chunk) {
-    packed.clear();
-    total = chunk.scan(Source::zip({reduction.values, heads}), stretches, steps, total, true, pack);
-    SerialTile{u64{0}, packed.count()}.for_each(shape.width, [&](Value i) {
-      const Record head = packed.at(i);
+  const auto write = [&](Value count, const std::function<Record(Value)>& head_at) {
+    SerialTile{u64{0}, count}.for_each(shape.width, [&](Value i) {
+      const Record head = head_at(i);
       reduction.write_head(runs + i, reduction.key_of(head), reduction.value_of(head));
     });
-    runs += packed.count();
+    runs += count;
+  };
+  RunningTotal total(op, without_flag(*before));
+  const auto add_up = [&](const SerialTile& chunk) {
+    const auto with_heads = [&] {
+      const Source items = Source::zip({reduction.values, heads});
+      total.set(without_flag(chunk.scan(items, stretches, steps, with_flag(total.get(), 0U), true, pack)));
+      write(packed.count(), [&](Value i) { return packed.at(i); });
+    };
+    if_(count_heads(task.target, chunk, heads, Type::u32) != 0, with_heads,
+        [&] { total.add(chunk.reduce(reduction.values, op, tuning::reduce_steps(task.target, reduction.values, op))); });
+  };
+  // The length of a run is the distance between two heads, so their positions do for the totals.
+  const auto measure = [&](const SerialTile& chunk) {
+    const Type type = op.types()[0];
+    packed.append(joined(zeros(reduction.keys.types()), chunk.begin.as(type) - total.get()[0]), u64{1});
+    chunk.for_each_run(shape.width, [&](Value first, u32 width) { pack(first, first.as(type) + ramp(type, width)); });
+    total.set(chunk.end.as(type) - packed.at(packed.count() - 1).back());
+    write(packed.count() - 1, [&](Value i) {
+      Record head = packed.at(i + 1);
+      head.back() -= packed.at(i).back();
+      return head;
+    });
+  };
+  tile.for_each_part(shape.chunk, [&](const SerialTile& chunk) {
+    packed.clear();
+    reduction.counts_elements ? measure(chunk) : add_up(chunk);
   });
-  reduction.write_end(task, with_flag(without_flag(total), runs));
+  reduction.write_end(task, with_flag(total.get(), runs));
 }
 
 /// What a lane finds in its run of a round.
@@ -239,12 +251,14 @@ void reduce_keys_by_group(const TileTask& task, const KeyedReduction& reduction)
   });
 }
 
-Program reduce_runs(const Target& target, const std::string& name, const Source& keys, const Source& values,
+/// Without `values`, each is 1.
+Program reduce_runs(const Target& target, const std::string& name, const Source& keys, const std::optional<Source>& values,
                     const Sink& run_keys, const Sink& results, const Sink& count, const Monoid& op,
                     ScanStrategy strategy) {
-  const Source typed = values.as(op.types()), items = Source::zip({keys, typed});
-  const Monoid stretches = counting_heads(op, tuning::count_type(target, items.capacity()));
-  const KeyedReduction reduction{keys, typed, items, run_keys, results, count, op, stretches};
+  const Source ones = Source::generate(keys.capacity(), [](Value) { return Record(Value(1U)); });
+  const Source typed = values.value_or(ones).as(op.types()), items = Source::zip({keys, typed});
+  const Monoid stretches = flagged(op, tuning::count_type(target, items.capacity()));
+  const KeyedReduction reduction{keys, typed, items, run_keys, results, count, op, stretches, !values};
   const Tiling tiling = tuning::keyed_tiling(target, items.types(), items.capacity());
   const auto work = [&](const TileTask& task) {
     (tiling.serial ? reduce_keys_serially : reduce_keys_by_group)(task, reduction);
@@ -255,10 +269,9 @@ Program reduce_runs(const Target& target, const std::string& name, const Source&
 
 Program count_runs(const Target& target, const std::string& name, const Source& source, const Sink& values,
                    const Sink& lengths, const Sink& count, ScanStrategy strategy) {
-  const Source ones = Source::generate(source.capacity(), [](Value) { return Record(Value(1U)); });
   const Sink as_i64 = lengths.after(1, [](const Record& length) { return length.as({Type::i64}); });
   const Monoid add(Op::add, {tuning::count_type(target, source.capacity())});
-  return reduce_runs(target, name, source, ones, values, as_i64, count, add, strategy);
+  return reduce_runs(target, name, source, std::nullopt, values, as_i64, count, add, strategy);
 }
 
 }  // namespace

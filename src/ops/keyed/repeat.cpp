@@ -60,7 +60,7 @@ Program expand(const Target& target, const Source& values, const Buffer& ends, c
   // The entry after the last stretch has the owner of the last element.
   const Buffer firsts =
       Buffer::scratch("first_owners", Layout::of(latest.types()), ceil_div(sink.capacity(), stretch) + 1);
-  const Program locate = for_each_index("locate_owners", target, firsts.size(), [&](Value index) {
+  const Program locate = for_each_number("locate_owners", target, firsts.size(), [&](Value index) {
     if_(index == 0, [&] { count.write(0, cast<i64>(total())); });
     const Value end = length(), first = minimum(index * stretch, end - 1);
     if_(end > 0 && index * stretch < end + stretch, [&] {

@@ -52,10 +52,12 @@ Program counted_pass(const SortJob& job, const Division& division, const tuning:
     const Buffer counters = Buffer::shared("counters", layout_of<u32>(), radix);
     for_(lane_index(), radix, [&](Value digit) { counters.store(digit, 0); }, {.step = group_size()});
     barrier();
-    pass.move.from([&](const Source& source) {
+    const auto digit_of = [&](const Record& record) { return pass.digit(job.key(record)); };
+    const auto count_by_lanes = [&](const Source& source) {
       for_each_between(source, tiling, piece.begin, piece.end,
-                       [&](Value, const Record& record) { add_in_group(counters, pass.digit(job.key(record)), 1U); });
-    });
+                       [&](Value, const Record& record) { add_in_group(counters, digit_of(record), 1U); });
+    };
+    tiling.serial ? count_digits(job, pass.move, {piece.begin, piece.end}, digit_of, counters) : pass.move.from(count_by_lanes);
     barrier();
     for_(lane_index(), radix, [&](Value digit) { counts.store(piece.counter(digit, radix), counters.load(digit)); },
          {.step = group_size()});
@@ -75,15 +77,11 @@ Program counted_pass(const SortJob& job, const Division& division, const tuning:
   return fuse({count, scan, move});
 }
 
-Buffer digit_counts(const SortJob& job, const Division& division, u32 radix) {
-  return Buffer::scratch("digit_counts", Layout::of({job.count_type}), division.pieces * radix);
-}
-
 }  // namespace
 
 Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape, ScanStrategy scan) {
   const Passes passes(job, shape.width);
-  const Buffer counts = digit_counts(job, division, passes.digits.radix());
+  const Buffer counts = Buffer::scratch("digit_counts", Layout::of({job.count_type}), division.pieces * passes.digits.radix());
   const Program pass = counted_pass(job, division, shape, counts, scan, [&] {
     const Passes::Step step = passes.step(passes.current());
     return CountedPass{step.runs, passes.digits[passes.current()], passes.move(step)};
@@ -91,26 +89,6 @@ Program sort_pieces(const SortJob& job, const Division& division, const tuning::
   const Program clear = clear_program(
       job.target, {{passes.varying, job.key.words()}, {counts, division.uses_all_slots ? 0 : counts.size()}});
   return fuse({clear, find_varying(job, division, passes.varying), passes.repeat(pass), copy_pieces(passes, division)});
-}
-
-Split split_by_top_digit(const SortJob& job, const Division& division, const tuning::DigitShape& shape) {
-  const u32 radix = 1U << shape.width;
-  const Buffer varying = Buffer::scratch("varying", layout_of<u32>(), job.key.words());
-  const Buffer counts = digit_counts(job, division, radix);
-  const Program pass = counted_pass(job, division, shape, counts, ScanStrategy::automatic, [&] {
-    Value word = 0U;
-    for (u32 each = 1; each < job.key.words(); ++each) word = where(varying.load(each) != 0, each, word);
-    const Value shift = cast<u32>(maximum(32 - leading_zeros(varying.load(word)) - static_cast<int>(shape.width), 0));
-    return CountedPass{true,
-                       {word, shift, radix - 1},
-                       {[&](const auto& read) { read(job.records); }, [&](const auto& write) { write(job.spare); }}};
-  });
-  const Source offsets =
-      Source::generate(radix + 1, [counts, radix, pieces = division.pieces, records = job.records](Value digit) {
-        return Source(counts).at_or(digit < radix && Value(pieces) > 0, digit * Value(pieces), records.length());
-      });
-  return {fuse({clear_program(job.target, {{varying, varying.size()}}), find_varying(job, division, varying), pass}),
-          offsets};
 }
 
 }  // namespace upsweep

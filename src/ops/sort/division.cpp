@@ -5,8 +5,8 @@
 
 namespace upsweep {
 
-Division::Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece) {
-  const Size count = lines.outer, length = lines.length, is_long = is_above(length, window);
+Division::Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece, const Size& longest_short) {
+  const Size count = lines.outer, length = lines.length, is_long = is_above(length, longest_short);
   // Few lines are spread over the processors, rather than filling windows.
   const Size together = maximum(minimum(Size(window) / length, count / (2 * target.processors)), 1);
   const Size siblings = ceil_div(length, piece);
@@ -29,13 +29,13 @@ Division::Division(const Target& target, const Source& records, const AxisSizes&
 
 // The input is cut into cells as long as a piece. A window is the short segments that begin in one cell. A cell meets
 // at most two long ones, those around its two ends, so it has two slots.
-Division::Division(const Target& target, const Source& records, const Source& offsets, u32 piece)
+Division::Division(const Target& target, const Source& records, const Source& offsets, u32 piece, const Size& longest_short, bool checks_offsets)
     : windows(maximum(ceil_div(records.capacity(), piece), 1)),
-      pieces(2 * windows * is_above(records.capacity(), piece)),
+      pieces(2 * windows * is_above(records.capacity(), longest_short)),
       uses_all_slots(false) {
   Segmentation segments(target, positions_of(records).limited_to(records), {.offsets = offsets},
                         Monoid(Op::add, {Type::u64}));
-  segments.check_ahead(target);
+  if (checks_offsets) segments.check_ahead(target);
   offset_ = [segments](Value segment) { return cast<u64>(segments.offset(segment)); };
 
   // The segment around the start of each cell, as its begin, end and number. It is empty where there is none.
@@ -46,12 +46,12 @@ Division::Division(const Target& target, const Source& records, const Source& of
     const Value begin = offset(segment), end = offset(minimum(segment + 1, count));
     around.store(cell, Record{begin, where(begin > position, begin, end), segment});
   };
-  prelude = fuse({segments.prelude, for_each_index("locate_cells", target, around.size(), locate)});
+  prelude = fuse({segments.prelude, for_each_number("locate_cells", target, around.size(), locate)});
 
   window_ = [=](Value cell) {
     const Record from = around.load_record(cell), to = around.load_record(cell + 1);
     const Value skips = from[0] < cell * piece && from[0] < from[1];
-    const Value takes = to[0] < (cell + 1) * piece && to[0] < to[1] && to[1] - to[0] <= piece;
+    const Value takes = to[0] < (cell + 1) * piece && to[0] < to[1] && to[1] - to[0] <= longest_short;
     const Value begin = where(skips, from[1], from[0]), first = from[2] + skips;
     return SortWindow{begin, maximum(where(takes, to[1], to[0]), begin), first, maximum(to[2] + takes, first)};
   };
@@ -67,7 +67,7 @@ Division::Division(const Target& target, const Source& records, const Source& of
     const Value cell = cast<u64>(index / 2), start = cell * piece, is_second = index % 2 == 1;
     const Record segment = around.load_record(cell + is_second);
     const Value begin = segment[0], end = segment[1];
-    if_(end - begin > piece && (!is_second || (begin > start && begin < start + piece)), [&] {
+    if_(end - begin > longest_short && (!is_second || (begin > start && begin < start + piece)), [&] {
       const Value first_cell = begin / piece;
       body({maximum(begin, start), minimum(end, start + piece), begin, 2 * first_cell + (begin % piece != 0),
             (end - 1) / piece - first_cell + 1, cell - first_cell});

@@ -28,10 +28,12 @@ struct SortPiece {
 
 class Division {
  public:
-  /// `lines` segments of one length. Those up to `window` are short.
-  Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece);
-  /// Segments up to `piece` are short, and a window is less than twice that.
-  Division(const Target& target, const Source& records, const Source& offsets, u32 piece);
+  // Segments up to `longest_short` are short.
+  /// `lines` segments of one length, of which a window takes as many as fit `window`, or else one.
+  Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece, const Size& longest_short);
+  /// `longest_short` is at least `piece`, and a window is shorter than both together.
+  /// Offsets that the sort has made itself need no check.
+  Division(const Target& target, const Source& records, const Source& offsets, u32 piece, const Size& longest_short, bool checks_offsets = true);
 
   SortWindow window(Value index) const { return window_(cast<u64>(index)); }
   /// Does nothing for an index that stands for no piece. A piece may be empty.

@@ -35,6 +35,14 @@ SortJob::SortJob(const Target& for_target, RadixKey by, const Source& input, con
       start(writes_what_is_read(target, input, sink) ? Start::in_sink : Start::apart),
       count_type(tuning::count_type(target, input.capacity())) {}
 
+Fetch Move::fetch(const Types& types) const {
+  return [choose = from, types](Value index) {
+    RecordVariable record(zeros(types));
+    choose([&](const Source& source) { record = source.at(index); });
+    return record.get();
+  };
+}
+
 Passes::Passes(const SortJob& sort, u32 width)
     : job(sort),
       digits{job.key.bits(), width},

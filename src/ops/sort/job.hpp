@@ -30,8 +30,14 @@ struct SortJob {
   Type count_type;  ///< Numbers the records.
 };
 
+/// Gives the record at a position. Unlike a Source, it may depend on values of the kernel.
+using Fetch = std::function<Record(Value)>;
+
 /// Where a pass finds a piece's records, and where they go.
 struct Move {
+  /// Chooses the source for each record anew, which takes less code than a loop for each source.
+  Fetch fetch(const Types& types) const;
+
   std::function<void(const std::function<void(const Source&)>&)> from;
   std::function<void(const std::function<void(const Sink&)>&)> to;
   /// Hears how many records have a digit, as soon as a group knows.

@@ -1,4 +1,4 @@
-// One piece's part in a pass. Either way records are collected by digit first, so that stores fill whole cache lines.
+// One piece's part in a pass. Records are collected by digit first, so that stores fill whole cache lines.
 #include <algorithm>
 
 #include "collective/digit_tile.hpp"
@@ -56,64 +56,16 @@ void move_by_group(const SortJob& job, const SortPiece& piece, const tuning::Dig
   });
 }
 
-/// Keeps a line of records for each digit, and stores it when it is full (Wassenberg and Sanders, 2011).
-void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const Digit& digit,
-                   const Move& move) {
-  const Types& types = job.records.types();
-  const u32 radix = 1U << shape.width;
-  const tuning::Line line = tuning::line_of(job.target, types, radix, job.records.capacity().facts().most);
-  const Sink lines =
-      packed_records(types, [&](const Layout& layout) { return Buffer::shared("lines", layout, radix * line.length); });
-  const Source collected = *lines.contents();
-  const Layout counts = Layout::of({job.count_type});
-  const Buffer firsts = Buffer::shared("firsts", counts, radix), cursors = Buffer::shared("cursors", counts, radix);
-  for_(0U, radix, [&](Value each) {
-    const Value first = move.first_place(each, {});
-    firsts.store(each, first), cursors.store(each, first);
-  });
-
-  // Stores a digit's line from `start`, or from where the piece's share of it begins, up to `end`.
-  const auto store_part = [&](Value each, Value start, Value end) {
-    const auto store = [&](Value place) {
-      move.to([&](const Sink& sink) { sink.write(place, collected.at(each * line.length + place % line.length)); });
-    };
-    for_(maximum(start, firsts.load(each)), end, store, {.unroll = 1});
-  };
-  const auto collect = [&](const Record& record) {
-    const Value each = digit(job.key(record)), place = cursors.load(each);
-    cursors.store(each, place + 1);
-    lines.write(each * line.length + place % line.length, record);
-    if_((place + 1) % line.length == 0, [&] {
-      const Value start = place + 1 - line.length;
-      const auto store_whole = [&](const Sink& sink) {
-        const auto store_run = [&](Value k) {
-          sink.write_run(start + k, collected.read(each * line.length + k, line.run), {.cache = line.cache});
-        };
-        for_(0U, line.length, store_run, {.step = line.run});
-      };
-      if_(start >= firsts.load(each), [&] { move.to(store_whole); }, [&] { store_part(each, start, place + 1); });
-    });
-  };
-  const auto next_record = [&](Value index) {
-    RecordVariable record(zeros(types));
-    move.from([&](const Source& source) { record = source.at(index); });
-    collect(record);
-  };
-  for_(piece.begin, piece.end, next_record, {.unroll = 1});
-  for_(0U, radix, [&](Value each) {
-    const Value end = cursors.load(each);
-    store_part(each, end - end % line.length, end);
-  });
-}
-
 }  // namespace
 
 bool notes_origins(const RadixKey& key, const Types& record) { return !key.is_all_of(record) || key.words() > 2; }
 
 void move_piece(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const Digit& digit,
                 const Move& move) {
-  if_(piece.begin < piece.end,
-      [&] { (shape.tiling.serial ? move_serially : move_by_group)(job, piece, shape, digit, move); });
+  if_(piece.begin < piece.end, [&] {
+    if (!shape.tiling.serial) return move_by_group(job, piece, shape, digit, move);
+    move_serially(job, piece, shape, [&](const Record& record) { return digit(job.key(record)); }, move);
+  });
 }
 
 Program copy_pieces(const Passes& passes, const Division& division) {

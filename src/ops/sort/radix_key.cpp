@@ -69,6 +69,11 @@ Words RadixKey::operator()(const Record& record) const {
   return result;
 }
 
+std::optional<u32> RadixKey::mantissa_bits() const {
+  if (types_.size() > 1 || !is_float(types_[0])) return {};
+  return std::countr_zero(detail::identity_bits(Op::min, types_[0]));
+}
+
 bool RadixKey::is_all_of(const Types& types) const {
   return types == types_ && std::ranges::none_of(types, is_float) && (!range_ || bits_ == 8 * size_of(types[0]));
 }

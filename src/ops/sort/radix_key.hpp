@@ -25,6 +25,8 @@ class RadixKey {
   u32 fields() const { return static_cast<u32>(types_.size()); }
   u32 bits() const { return bits_; }
   u32 words() const { return std::max(divide_up(bits_, 32U), 1U); }
+  /// Those of a key that is one float.
+  std::optional<u32> mantissa_bits() const;
   /// Whether records of `types` that compare equal are the same, so that their order cannot show.
   bool is_all_of(const Types& types) const;
 

@@ -11,6 +11,7 @@ Program sort_by_ranks(const SortJob& job, const tuning::RankShape& shape);
 
 /// Sorts the short segments, in one launch.
 Program sort_windows(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
+Program sort_windows_on_cores(const SortJob& job, const Division& division);
 
 /// Sorts the long segments. No group waits for another, unless `scan` does.
 Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape, ScanStrategy scan);
@@ -20,10 +21,11 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
 
 struct Split {
   Program program;
-  Source offsets;  ///< Of the parts.
+  Source parts;  ///< Empty if the input was in order, and so is in the sink already.
+  Source offsets;
 };
-/// Moves the whole input to the job's spare memory, in the order of the highest bits that vary.
-Split split_by_top_digit(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
+/// On a serial target, moves the whole input to the job's spare memory, in parts that are in order among themselves.
+Split split_by_sample(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
 
 // What the passes share.
 
@@ -35,5 +37,15 @@ bool notes_origins(const RadixKey& key, const Types& record);
 
 /// The last of the passes.
 Program copy_pieces(const Passes& passes, const Division& division);
+
+// What a core's passes share. It finds the digits of a chunk in vectors, and then goes through the records one by one.
+
+using DigitOf = std::function<Value(const Record&)>;
+
+/// Adds to `counters`.
+void count_digits(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of, const Buffer& counters);
+/// Writes each record to the place that its digit's cursor names, and moves that on.
+void deal_by_digit(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of, const Buffer& cursors);
+void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const DigitOf& digit_of, const Move& move);
 
 }  // namespace upsweep

@@ -1,6 +1,6 @@
 // A stable radix sort. Short segments are sorted by one group each, and long ones by a pass over memory for each digit,
-// from the least significant. A CPU first splits a long input by its top digit, into segments that fit its caches.
-// A GPU places a few thousand records by comparing all pairs instead.
+// from the least significant. A CPU first splits a long input into such segments, and counts as short all that leave
+// work for its other cores. A GPU places a few thousand records by comparing all pairs instead.
 #include "base/refuse.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
@@ -37,7 +37,7 @@ struct SortRequest {
 
 Program sort_divided(const SortJob& job, const Division& division, const tuning::DigitShape& windows,
                      const tuning::DigitShape& pieces, ScanStrategy scan) {
-  std::vector<Program> steps{division.prelude, sort_windows(job, division, windows)};
+  std::vector<Program> steps{division.prelude, job.target.serial ? sort_windows_on_cores(job, division) : sort_windows(job, division, windows)};
   if (division.pieces.facts().most > 0)
     steps.push_back(only_if(is_above(division.pieces, 0), sort_pieces(job, division, pieces, scan)));
   return fuse(steps);
@@ -47,7 +47,8 @@ Program sort_by_offsets(const SortRequest& request, const Source& offsets) {
   const Target& target = request.target;
   const tuning::DigitShape windows = tuning::window_shape(target, ~u64{0});
   const tuning::DigitShape pieces = request.pass_shape(windows.tiling.tile_size() / 2);
-  const Division division(target, request.records, offsets, pieces.tiling.tile_size());
+  const u32 piece = pieces.tiling.tile_size();
+  const Division division(target, request.records, offsets, piece, tuning::longest_short(target, request.records.capacity(), piece));
   return sort_divided(request.job(is_above(division.pieces, 0)), division, windows, pieces, request.scan_strategy());
 }
 
@@ -55,8 +56,9 @@ Program sort_lines(const SortRequest& request, const AxisSizes& lines) {
   const tuning::DigitShape windows = tuning::window_shape(request.target, request.records.capacity().facts().most);
   const tuning::DigitShape pieces = request.pass_shape();
   const Size length = minimum(lines.length, request.records.capacity());
-  const Division division(request.target, request.records, {lines.outer, length}, windows.tiling.tile_size(),
-                          pieces.tiling.tile_size());
+  const u32 window = windows.tiling.tile_size();
+  const Division division(request.target, request.records, {lines.outer, length}, window, pieces.tiling.tile_size(),
+                          tuning::longest_short(request.target, request.records.capacity(), window));
   return sort_divided(request.job(is_above(division.pieces, 0)), division, windows, pieces, request.scan_strategy());
 }
 
@@ -71,15 +73,17 @@ Program sort_flat(const SortRequest& request) {
   }
 
   const tuning::DigitShape pieces = request.pass_shape();
-  const Division whole(target, request.records, {1, length}, 0, pieces.tiling.tile_size());
+  const Division whole(target, request.records, {1, length}, 0, pieces.tiling.tile_size(), 0);
   SortJob job = request.job(1);
   if (!target.serial && target.forward_progress && request.strategy != SortStrategy::reduce_then_scan)
     return sort_chained(job, whole, pieces);
   if (!target.serial || !automatic) return sort_pieces(job, whole, pieces, request.scan_strategy());
 
-  const Split split = split_by_top_digit(job, whole, pieces);
-  job.records = job.spare.contents()->limited_to(job.records), job.start = SortJob::Start::in_spare;
-  const Division parts(target, job.records, split.offsets, pieces.tiling.tile_size());
+  const Split split = split_by_sample(job, whole, pieces);
+  job.records = split.parts;
+  job.start = SortJob::Start::in_spare;
+  const u32 piece = pieces.tiling.tile_size();
+  const Division parts(target, job.records, split.offsets, piece, tuning::longest_short(target, length, piece), false);
   return fuse({split.program,
                sort_divided(job, parts, tuning::window_shape(target, ~u64{0}), pieces, ScanStrategy::automatic)});
 }

@@ -8,7 +8,7 @@ u32 widest_field(const Types& types) { return size_of(std::ranges::max(types, {}
 
 /// The elements of `bytes` in a vector. A target with a tiny cache, as in the tests, has tiles too short for full ones.
 u32 vector_width(const Target& target, u32 bytes) {
-  return std::bit_floor(std::max(std::min(table::core_vector_bytes, target.cache_bytes / 16) / bytes, 1U));
+  return std::bit_floor(std::clamp(std::min(table::core_vector_bytes, target.cache_bytes / 16) / bytes, 1U, table::most_vector_width));
 }
 
 Work work_of(const Monoid& op) {
@@ -34,7 +34,7 @@ u32 operator_width(const Target& target, const Monoid& op, const Work& work) {
 
 Steps reduce_steps(const Target& target, const Source& source, const Monoid& op) {
   if (op.picks) return {vector_width(target, size_of(op.types()[0])), table::reduce_vectors, 1, table::picking_block};
-  const Monoid narrow = block_operator(source, op);
+  const Monoid narrow = BlockReduction(source, op).op;
   const Work work = work_of(narrow);
   const bool is_light = work.operations <= table::light_operator;
   Steps steps{.width = operator_width(target, narrow, work), .block = op.rounds() ? table::rounding_block : table::exact_block};
@@ -60,13 +60,17 @@ Steps scan_steps(const Target& target, const Monoid& op) {
           .block = op.rounds() ? table::rounding_block : table::exact_block};
 }
 
+Type flag_type(const Target& target, const Monoid& op) {
+  return target.serial ? integer_type(std::max(widest_field(op.types()), 4U)) : Type::boolean;
+}
+
 Packing packing(const Target& target, const Types& types) {
   const u32 width = vector_width(target, std::clamp(widest_field(types), 2U, 4U));
   const u32 bytes = std::min(table::packed_bytes, target.cache_bytes / 4);
   return {width, round_up(divide_up(bytes + 1, unpadded_bytes(types, 2)), 2 * width)};
 }
 
-u32 search_width(const Target& target) { return target.serial ? vector_width(target, table::core_vector_bytes / table::searches) : 1; }
+u32 search_width(const Target& target) { return target.serial ? vector_width(target, 1) : 1; }
 
 u32 element_width(const Target& target, const Work& work) {
   return gains_from_vectors(work) ? vector_width(target, std::min(work.widest, 4U)) : 1;
@@ -77,7 +81,7 @@ Size task_length(const Target& target, const Size& length, const Work& work, u32
   const u32 in_step = (work.operations - work.serial) * (width == 1 ? 16 : work.widest);
   const u32 least = std::min(table::task_operations, target.cache_bytes) * 16 / std::max(work.serial * 16 + in_step, 1U) + 1;
   const Size even = minimum(length / (table::tasks_per_core * target.processors), target.cache_bytes);
-  return ceil_div(maximum(even, least), ir::most_width) * ir::most_width;
+  return ceil_div(maximum(even, least), table::cache_line_bytes) * table::cache_line_bytes;
 }
 
 }  // namespace upsweep::tuning

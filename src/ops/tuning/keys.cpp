@@ -1,4 +1,5 @@
 // The shapes of the keyed operations and of scatter.
+#include "ops/each.hpp"
 #include "ops/tuning/rules.hpp"
 
 namespace upsweep::tuning {
@@ -47,6 +48,12 @@ Size scatter_owners(const Target& target, const Size& elements, const Size& slot
   // Each has cache lines of its own.
   const Size worthwhile = minimum(elements / std::min(table::owned_writes, target.cache_bytes + 1), slots / table::cache_line_bytes);
   return maximum(minimum(worthwhile, std::min(target.processors, table::most_owners)), 1);
+}
+
+Size least_owners(const Size& bytes, const Size& row) {
+  // Picking a write out costs as much as applying it, unless it is a whole row or misses the caches.
+  const Size is_dear = maximum(is_above(bytes, table::most_cached_bytes / 4), is_above(row, 3));
+  return table::least_cheap_owners - is_dear * (table::least_cheap_owners - 2);
 }
 
 bool sorts_narrow_writes(const ScatterShape& shape) {

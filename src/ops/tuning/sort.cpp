@@ -33,10 +33,9 @@ DigitShape fitted(const Target& target, u32 lanes, u32 rounds, u32 bytes) {
 
 DigitShape pass_shape(const Target& target, const Types& record, bool notes_origins, u64 most, u64 most_tile) {
   if (target.serial) {
-    const bool large = class_number(target, most) > 1;
-    const u32 tile = large ? target.cache_bytes : target.cache_bytes / 8;
-    const u32 radix =
-        std::min({tile / 128, 1U << table::serial_digit_bits, target.shared_bytes / 2 / unpadded_bytes(record)});
+    const u32 size_class = class_number(target, most);
+    const u32 tile = target.cache_bytes / (size_class > 2 ? 1 : size_class > 1 ? 4 : 16);
+    const u32 radix = std::min({tile / (size_class > 1 ? 128 : 32), 1U << table::serial_digit_bits, target.shared_bytes / 2 / unpadded_bytes(record)});
     return {{.rounds = std::max(tile, 1U), .serial = true}, static_cast<u32>(std::bit_width(std::max(radix, 8U)) - 1)};
   }
   // Shorter inputs get smaller tiles, which reach more processors.
@@ -52,13 +51,27 @@ DigitShape pass_shape(const Target& target, const Types& record, bool notes_orig
 }
 
 DigitShape window_shape(const Target& target, u64 most) {
-  if (target.serial)
-    return {{.rounds = std::max(target.cache_bytes / 4, 1U), .serial = true}, table::serial_digit_bits};
+  if (target.serial) return {{.rounds = std::max(target.cache_bytes / 16, 1U), .serial = true}, core_sort(target).digit_bits};
   const u32 rounds = std::max(flight_bytes(target) / 4, table::least_window_rounds);  // A word of each key.
   DigitShape shape = fitted(target, table::sorting_lanes, rounds, window_item_bytes);
   shape.tiling.rounds =
       static_cast<u32>(std::clamp<u64>(divide_up<u64>(most, shape.tiling.group_size), 1, shape.tiling.rounds));
   return shape;
+}
+
+Size longest_short(const Target& target, const Size& length, u32 least) {
+  if (!target.serial) return least;
+  // The passes over memory take many launches, which only a long input makes up for.
+  return class_number(target, length.facts().most) <= 1 ? Size(~u64{0}) : maximum(length / target.processors, least);
+}
+
+CoreSort core_sort(const Target& target) {
+  const u32 width = std::max(packing(target, {Type::u32}).width, 2U);
+  return {.width = width,
+          .batch = width * table::network_vectors,
+          .chunk = packing(target, {Type::u32}).chunk / 2,
+          .digit_bits = std::clamp<u32>(std::bit_width(target.cache_bytes / 64), 3, table::serial_digit_bits),
+          .bucket_bits = std::countr_zero(width)};
 }
 
 std::optional<RankShape> rank_shape(const Target& target, u32 key_words, u64 most) {
@@ -69,14 +82,15 @@ std::optional<RankShape> rank_shape(const Target& target, u32 key_words, u64 mos
                    std::min(target.subgroup_size, table::ranked_share)};
 }
 
-Line line_of(const Target& target, const Types& record, u32 radix, u64 most) {
+std::optional<Line> line_of(const Target& target, const Types& record, u32 radix, u64 most) {
+  if (class_number(target, most) <= 2) return {};
   const u32 bytes = unpadded_bytes(record);
   const u32 length = std::bit_floor(
       std::max(std::min({target.shared_bytes / 2 / radix, 2 * table::cache_line_bytes, 32 * bytes}) / bytes, 1U));
   // A streaming store gains only if it fills a whole cache line.
   const bool streams =
-      class_number(target, most) > 1 && record.size() == 1 && length * bytes >= table::cache_line_bytes;
-  return {length, streams ? vector_bytes / bytes : 1, streams ? Cache::streaming : Cache::normal};
+      record.size() == 1 && length * bytes >= table::cache_line_bytes;
+  return Line{length, streams ? vector_bytes / bytes : 1, streams ? Cache::streaming : Cache::normal};
 }
 
 Tiling counting_tiling(const Target& target, const Source& keys, bool aligned) {

@@ -35,6 +35,8 @@ constexpr u32 cache_line_bytes = 64;
 
 /// A vector is as wide as AVX-512's on every processor, so that floats round alike on all.
 constexpr u32 core_vector_bytes = 64;
+/// Without AVX-512, LLVM takes a longer vector of truth values apart.
+constexpr u32 most_vector_width = 32;
 /// The vectors of independent totals that hide the latency of an addition, and those in a step of an ordered reduction.
 constexpr u32 reduce_vectors = 4;
 constexpr u32 ordered_vectors = 8;
@@ -54,8 +56,6 @@ constexpr u32 task_operations = 1 << 14;
 constexpr u32 tasks_per_core = 4;
 /// What a core packs at a time stays in its first cache.
 constexpr u32 packed_bytes = 4096;
-/// The binary searches that a core has in flight.
-constexpr u32 searches = 32;
 
 // Tiles.
 
@@ -112,6 +112,7 @@ constexpr u32 window_updates = 4;
 constexpr u32 sparse_narrow_slots = 256;
 /// A core that shares an output reads all the indices. That pays for so many of its own writes, and so many cores.
 constexpr u32 owned_writes = 1 << 14;
+constexpr u32 least_cheap_owners = 4;
 constexpr u32 most_owners = 16;
 
 // Histograms.
@@ -138,7 +139,13 @@ constexpr u32 group_digit_bits = 8;
 /// A core's first cache holds the counters of this many bits.
 constexpr u32 serial_digit_bits = 11;
 /// Up to this length a core sorts by insertion.
-constexpr u32 longest_insertion = 24;
+constexpr u32 longest_insertion = 4;
+/// A core's network sorts this many vectors of codes at most.
+constexpr u32 network_vectors = 8;
+/// The keys from which the cores learn how to split an input.
+constexpr u32 split_samples = 256;
+/// The powers of two below the largest float that a first digit tells apart.
+constexpr u32 spread_exponents = 8;
 /// The larger a tile, the longer the stretch that it writes for each digit. Two groups of this size fill a processor.
 constexpr u32 sorting_lanes = 512;
 /// Of every 256 bytes of registers that each of those lanes has, items take this many.
