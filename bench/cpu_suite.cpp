@@ -13,6 +13,7 @@
 #include <hwy/contrib/sort/vqsort.h>
 #endif
 
+#include "../examples/tokenize/tokenizer.hpp"
 #include "harness.hpp"
 #include "sorted.hpp"
 #include "upsweep/reference/histogram.hpp"
@@ -101,6 +102,80 @@ Measurement select_half(const Device& device) {
                  data.spoiler(), 4.0 * static_cast<double>(size + kept));
 }
 
+/// The peer counts each share, and then stores every element and moves on only for those that it keeps.
+Measurement select_without_branches(const Device& device) {
+  constexpr std::size_t count = std::size_t{1} << 20, share = 1 << 15;
+  std::vector<float> values;
+  for (const u32 word : random_words(count)) values.push_back(static_cast<float>(word >> 8) / (1 << 24));
+  const Array in(device, values);
+  const Counted<float> out{Array<float>(device, count), Scalar<std::int64_t>(device)};
+  const auto is_low = [](auto x) { return x < 0.5F; };
+  const auto peer = [&, from = in.data(), to = out.items.data()] {
+    std::array<std::size_t, count / share + 1> firsts{};
+    tbb::parallel_for(std::size_t{0}, count / share, [&](std::size_t i) {
+      u32 kept = 0;
+      for (const float x : std::span(from + i * share, share)) kept += is_low(x);
+      firsts[i + 1] = kept;
+    });
+    std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+    tbb::parallel_for(std::size_t{0}, count / share, [&](std::size_t i) {
+      for (std::size_t next = firsts[i], end = firsts[i + 1], at = i * share; next < end; ++at) {
+        to[next] = from[at];
+        next += is_low(from[at]);
+      }
+    });
+    *out.count.data() = static_cast<std::int64_t>(firsts.back());
+  };
+  std::erase_if(values, [&](float x) { return !is_low(x); });
+  const auto correct = [&] { return out.to_vector() == values; };
+  return compare(host_ms, {"", [&] { select(in, is_low, out.items, out.count); }, correct}, {{"count, then store without a branch", peer, correct}},
+                 [&] { std::fill_n(out.items.data(), count, -1); }, 6.0 * count);
+}
+
+template <class T>
+struct Affine {
+  T scale;
+  T offset;
+};
+
+/// The scales are 1 and -1 and the offsets small whole numbers, so that any order gives the same floats.
+Measurement scan_affine(const Device& device) {
+  constexpr std::size_t count = std::size_t{1} << 22;
+  std::vector<Affine<float>> maps;
+  for (const u32 word : random_words(count)) maps.push_back({(word & 1) == 0 ? 1.0F : -1.0F, static_cast<float>(word >> 30)});
+  const Array in(device, maps);
+  const Array<Affine<float>> out(device, count);
+  const auto compose = [](auto f, auto g) { return Affine{g.scale * f.scale, g.scale * f.offset + g.offset}; };
+  const auto serial_loop = [&](auto combine) {
+    return [combine, from = in.data(), to = out.data()] {
+      Affine<float> total{1, 0};
+      for (std::size_t i = 0; i < count; ++i) to[i] = total = combine(total, from[i]);
+    };
+  };
+  const auto fused = [](auto f, auto g) { return Affine{g.scale * f.scale, std::fma(g.scale, f.offset, g.offset)}; };
+  const auto op = monoid(compose, Affine{1.0F, 0.0F});
+  reference::scan(maps, maps, op);
+  const auto correct = [&] {
+    return std::equal(maps.begin(), maps.end(), out.data(), [](auto a, auto b) { return a.scale == b.scale && a.offset == b.offset; });
+  };
+  return compare(host_ms, {"", [&] { scan(in, out, op); }, correct},
+                 {{"a serial loop", serial_loop(compose), correct}, {"a serial loop with fma", serial_loop(fused), correct}},
+                 [&] { std::fill_n(out.data(), count, Affine<float>{}); }, 16.0 * count);
+}
+
+Measurement tokenize(const Device& device) {
+  const std::string text = standard_headers();
+  const lexer::Tokenizer ours({device, std::vector<std::uint8_t>(text.begin(), text.end())});
+  const lexer::SerialLexer serial;
+  std::vector<lexer::Token> expected(text.size() + 1), found = expected;
+  expected.resize(serial.run(text, expected.data()));
+  std::size_t count = 0;
+  const auto peer_is_correct = [&] { return std::ranges::equal(std::span(found).first(count), expected); };
+  return compare(host_ms, {"", [&] { ours.run(); }, [&] { return ours.tokens.to_vector() == expected; }},
+                 {{"a serial loop without branches", [&] { count = serial.run(text, found.data()); }, peer_is_correct}},
+                 [&] { std::fill_n(ours.tokens.items.data(), text.size(), lexer::Token{}); }, 0);
+}
+
 /// Each value is `and`ed with `mask`, which leaves it below 256.
 Measurement count_words(const Device& device, u32 mask) {
   using Counts = std::array<u32, 256>;
@@ -172,8 +247,11 @@ Suite cpu_suite(const Device& device) {
            median_ms(host_ms, [&] { tbb::parallel_for(Range(0, size), copy_range, tbb::static_partitioner()); });
   };
   return {{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
+           {"cpu/scan/affine", 1.50, [=] { return scan_affine(device); }},
            {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
            {"cpu/select/half", 4, [=] { return select_half(device); }},
+           {"cpu/select/branch-free", 1.20, [=] { return select_without_branches(device); }},
+           {"cpu/tokenize", 1.20, [=] { return tokenize(device); }},
            {"cpu/bincount/256", 1.00, [=] { return count_words(device, 255); }},
            {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }},
            {"cpu/segments/powerlaw", 1.00, [=] { return sum_segments(device); }},

@@ -5,7 +5,7 @@
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/transform_output_iterator.h>
 
-#include "../examples/tokenize/effects.hpp"
+#include "lexer_effects.hpp"
 #include "cub_support.cuh"
 
 namespace bench::cub_peer {

@@ -1,9 +1,6 @@
 #include "cuda_suite.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "../examples/tokenize/tokenizer.hpp"
 #include "upsweep/reference/reference.hpp"
@@ -82,21 +79,23 @@ Measurement select_half(const Device& device) {
 }
 
 Measurement tokenize(const Device& device) {
-  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("standard_headers.ii");
-  const std::string headers = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-  if (headers.empty()) throw std::runtime_error(path.string() + " is missing\nFix: build the tokenize target.");
+  const std::string headers = standard_headers();
   std::string text;
   while (text.size() < large) text += headers;
   text.resize(large);
 
   const lexer::Tokenizer ours({device, std::vector<std::uint8_t>(text.begin(), text.end())});
+  const lexer::SerialLexer serial;
+  const Array<std::uint64_t> moves(device, serial.moves);
+  const Array<std::uint16_t> starting_states(device, serial.starting_states);
   const cub_peer::TokenizerArrays arrays{ours.text.data(),        large,
-                                         ours.moves.data(),       ours.starting_states.data(),
-                                         ours.contexts.data(),    ours.tokens.items.data(),
+                                         moves.data(),       starting_states.data(),
+                                         ours.lines.data(),    ours.tokens.items.data(),
                                          ours.tokens.count.data()};
-  const std::vector<lexer::Token> expected = lexer::tokenize_serially(text);
+  std::vector<lexer::Token> expected(text.size() + 1);
+  expected.resize(serial.run(text, expected.data()));
   const auto correct = [&] { return ours.tokens.to_vector() == expected; };
-  const auto spoil = [&] { spoiler(ours.contexts, 0U)(), spoiler(ours.tokens.items, {})(); };
+  const auto spoil = [&] { spoiler(ours.lines, 0U)(), spoiler(ours.tokens.items, {})(); };
   std::vector<Peer> peers;
   for (const bool split : {false, true}) {
     for (const bool flagged : {false, true}) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <cmath>
 #include <random>
 
@@ -65,6 +68,13 @@ std::vector<std::uint32_t> random_words(std::size_t count) {
   drawn.reserve(count);
   while (drawn.size() < count) drawn.push_back(static_cast<std::uint32_t>(random()));
   return {drawn.data(), drawn.data() + count};
+}
+
+std::string standard_headers() {
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("standard_headers.ii");
+  std::string headers = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+  if (headers.empty()) throw std::runtime_error(path.string() + " is missing\nFix: build the tokenize target.");
+  return headers;
 }
 
 std::vector<int> uniform_offsets(std::size_t size, std::size_t mean) {

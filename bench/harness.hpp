@@ -60,6 +60,9 @@ Measurement compare(const Timer& timer, const Peer& ours, const std::vector<Peer
 /// The same ones on every call.
 std::vector<std::uint32_t> random_words(std::size_t count);
 
+/// The default input of the tokenizer.
+std::string standard_headers();
+
 /// Offsets that cover `size` elements, in segments whose lengths are uniform from 0 to twice `mean`.
 std::vector<int> uniform_offsets(std::size_t size, std::size_t mean);
 /// The same with Pareto lengths: at least 2, with exponent 1.1, and at most 10^8.

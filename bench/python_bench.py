@@ -1,15 +1,17 @@
-"""The Python package beside PyTorch on a GPU, and beside NumPy on the CPU.
+"""The Python package beside PyTorch on a GPU, and beside NumPy and PyTorch on the CPU.
 
 Exits with 1 if a result is wrong, and with 3 if a target is missed.
 """
 
 import argparse
+import json
 import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,25 @@ class Case(NamedTuple):
     peer: Callable[[], Any]
     calls: int = 1  # How many in a row are timed together.
     expected: Callable[[], Any] | None = None  # The right result, where that is not the peer's.
+
+
+class Row(NamedTuple):
+    case: str
+    ms: float
+    peer: str
+    peer_ms: float
+    correct: bool
+    must: float | None  # A row without one is only shown.
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_ms / self.ms
+
+    @property
+    def outcome(self) -> str:
+        if not self.correct:
+            return "WRONG"
+        return "not counted" if self.must is None else "ok" if self.ratio >= self.must else "short"
 
 
 def numpy_cases() -> Iterator[Case]:
@@ -111,33 +132,77 @@ def import_ms() -> float:
     return 1000 * statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
 
 
+def measured(cases: Iterator[Case], peer_name: str, timer: Callable[..., float], pattern: str) -> Iterator[Row]:
+    for name, must, ours, peer, calls, expected in cases:
+        if re.search(pattern, name):
+            correct = agree(ours(), (expected or peer)())
+            turns = [(timer(ours, calls), timer(peer, calls)) for _ in range(21)]
+            ms, peer_ms = map(statistics.median, zip(*turns, strict=True))
+            yield Row(name, ms, peer_name, peer_ms, correct, must)
+
+
+def swept(pattern: str) -> Iterator[Row]:
+    """The points that match, and then their worst and their mean. A pattern that names either of those runs all points."""
+    worst_name, mean_name = "numpy/sweep/worst", "numpy/sweep/mean"
+    is_whole = any(re.search(pattern, name) for name in (worst_name, mean_name))
+    if not is_whole and "sweep" not in pattern:
+        return
+    import cpu_sweep  # It needs PyTorch, which the other cases on the CPU do not.
+
+    rows = []
+    for name, point in cpu_sweep.points():
+        if is_whole or re.search(pattern, name):
+            correct = cpu_sweep.is_right(point)
+            ms, peer, peer_ms = cpu_sweep.measure(point)
+            must = cpu_sweep.LEAST_RATIO if cpu_sweep.is_counted(point, peer_ms) else None
+            rows.append(Row(name, ms, peer, peer_ms, correct, must))
+            yield rows[-1]
+    if is_whole:
+        counted, correct = [row for row in rows if row.must], all(row.correct for row in rows)
+        worst = min(counted, key=lambda row: row.ratio)
+        yield worst._replace(case=worst_name, correct=correct)
+        ms, peer_ms = map(statistics.geometric_mean, zip(*((row.ms, row.peer_ms) for row in counted), strict=True))
+        yield Row(mean_name, ms, "the faster of NumPy and PyTorch", peer_ms, correct, cpu_sweep.LEAST_MEAN_RATIO)
+
+
+def rows_on(device: str, pattern: str) -> Iterator[Row]:
+    if device == "cuda":
+        import torch
+
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+        yield from measured(torch_cases(torch), "PyTorch", lambda work, calls: device_ms(torch, work, calls), pattern)
+    else:
+        print(f"NumPy {np.__version__}, {up.get_num_threads()} threads")
+        yield from measured(numpy_cases(), "NumPy", host_ms, pattern)
+        yield from swept(pattern)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda" if "cuda" in up.devices() else "cpu")
     parser.add_argument("--filter", default="", help="run only the cases whose names match this regular expression")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows there too")
     options = parser.parse_args()
-    if options.device == "cuda":
-        import torch
+    if options.json:
+        try:
+            options.json.touch()
+        except OSError as error:
+            parser.error(f"{options.json} cannot be written: {error.strerror}. Name a file in a folder that exists.")
 
-        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-        cases, timer = torch_cases(torch), lambda work, calls: device_ms(torch, work, calls)
-    else:
-        print(f"NumPy {np.__version__}")
-        cases, timer = numpy_cases(), host_ms
-
-    print(f"{'case':<24}{'ms':>10}{'peer ms':>10}{'ratio':>9}{'must':>7}")
-    outcomes = []
-    for name, must, ours, peer, calls, expected in cases:
-        if not re.search(options.filter, name):
-            continue
-        correct = agree(ours(), (expected or peer)())
-        turns = [(timer(ours, calls), timer(peer, calls)) for _ in range(21)]
-        ms, peer_ms = map(statistics.median, zip(*turns, strict=True))
-        outcomes.append("WRONG" if not correct else "ok" if peer_ms / ms >= must else "short")
-        print(f"{name:<24}{ms:>10.4f}{peer_ms:>10.4f}{peer_ms / ms:>9.3f}{must:>7.2f}  {outcomes[-1]}", flush=True)
+    rows = []
+    for row in rows_on(options.device, options.filter):
+        if not rows:
+            print(f"{'case':<52}{'ms':>10}{'peer ms':>10}{'ratio':>9}{'must':>7}")
+        rows.append(row)
+        figures = f"{row.ms:>10.4f}{row.peer_ms:>10.4f}{row.ratio:>9.3f}{row.must or 0:>7.2f}"
+        print(f"{row.case:<52}{figures}  {row.outcome}, against {row.peer}", flush=True)
+    if options.json:
+        fields = ("case", "ms", "peer", "peer_ms", "correct")
+        records = [{"device": options.device} | {field: getattr(row, field) for field in fields} for row in rows]
+        options.json.write_text(json.dumps(records, indent=1) + "\n")
     ms = import_ms()
-    outcomes.append("ok" if ms < 100 else "short")
-    print(f"import takes {ms:.0f} ms beyond NumPy's, and may take 100  {outcomes[-1]}")
+    outcomes = ["ok" if ms < 100 else "short", *(row.outcome for row in rows)]
+    print(f"import takes {ms:.0f} ms beyond NumPy's, and may take 100  {outcomes[0]}")
     return 1 if "WRONG" in outcomes else 3 if "short" in outcomes else 0
 
 

@@ -56,6 +56,7 @@ void call_on_outlines(const CallFlags& flags, const Device& device) {
     outlines[*role] = role == Role::keep      ? Outline{Type::boolean, x.shape}
                       : role == Role::indices ? Outline{Type::i32, {rows}}
                       : role == Role::counts  ? Outline{Type::i32, x.shape}
+                      : role == Role::transitions ? Outline{Type::u8, {16, 256}}
                                               : x;
   }
   if (!flags.capacity) request.keywords.capacity = dynamic::size_of(x.shape);

@@ -57,7 +57,7 @@ dynamic::ByRole<std::string> CallFlags::paths() const {
 }
 
 ReadOptions CallFlags::read_options(Role role) const {
-  if (role != Role::x) return {};
+  if (role != Role::x) return {.table = role == Role::transitions || role == Role::outputs};
   ReadOptions options{.table = keywords.axis.has_value()};
   if (raw) options.raw = dynamic::type_named(*raw);
   return options;

@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "upsweep/base/threads.hpp"
 
 namespace upsweep::cli {
 namespace {
@@ -21,6 +22,7 @@ struct Subcommand {
 std::vector<Subcommand> subcommands() {
   const std::vector<std::string> segments{"axis", "offsets"};
   return {{"scan", "Running totals", {"op", "exclusive", "reverse", "init", "dtype", "axis", "offsets", "keys"}},
+          {"scan_states", "The state of a machine after each symbol", {"transitions", "exclusive", "init", "dtype"}},
           {"reduce", "The total", {"op", "init", "dtype", "axis", "offsets"}},
           {"count_nonzero", "How many are not zero", segments},
           {"popcount", "How many bits are set", segments},
@@ -46,6 +48,13 @@ std::vector<Subcommand> subcommands() {
           {"copy", "Converts between formats and types", {"dtype"}}};
 }
 
+void add_threads(CLI::App& app) {
+  const auto set = [](const std::string& word) {
+    set_num_threads(static_cast<int>(std::min<std::size_t>(parse_count(word, "--threads"), INT_MAX)));
+  };
+  app.add_option_function<std::string>("--threads", set, "The most threads of the cpu device")->type_name("N");
+}
+
 /// Where the call is only `shown`, it needs no arrays and has no output.
 void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, bool shown) {
   CLI::App& app = *parent.add_subcommand(subcommand.name, subcommand.description)->group("Operations");
@@ -68,6 +77,10 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
     option("values", flags.files[Role::values], "FILE", "One for each key")->required(!shown && operation.needs);
   if (has("queries")) option("queries", flags.files[Role::queries], "FILE", "What to look for")->required(!shown);
   if (has("counts")) option("counts", flags.files[Role::counts], "FILE", "One for each value")->required(!shown);
+  if (has("transitions")) {
+    option("transitions", flags.files[Role::transitions], "FILE", "The next state: a row for each state, and a column for each symbol")->required(!shown);
+    option("--outputs", flags.files[Role::outputs], "FILE", "A table like that of what to give in place of the states");
+  }
   if (has("base")) {
     option("base", flags.base, "FILE", "What the slots hold beforehand")
         ->excludes(option("--size", flags.size, "N", "Start from this many zeros"));
@@ -108,6 +121,7 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
       ->type_name("NAME");
   if (shown) return;
 
+  add_threads(app);
   app.add_option("-o,--out", flags.outputs,
                  "A .npy file, binary if .raw or .bin, and otherwise text; once for each result")
       ->allow_extra_args(false)
@@ -148,6 +162,7 @@ int run(std::span<char*> arguments) {
   CLI::App* checking = app.add_subcommand("check", "Hold every operation and strategy to its reference");
   checking->add_option("--device", flags.device, "cuda[:N], vulkan[:N], cpu or check; otherwise the best")
       ->type_name("D");
+  add_threads(*checking);
   checking->add_option("--filter", filter, "Only the ids that have this in them");
   CLI::Option* at_random =
       checking->add_option("--random", cases, "Try this many random calls instead")->type_name("N");

@@ -116,7 +116,7 @@ HostArray parse_text(std::string_view text, bool table) {
     }
     if (table && words.size() != columns) {
       refuse(fmt::format("line {} has {} number(s), but the first has {}", line, words.size(), columns),
-             "for --axis, give every line the same number of columns.");
+             "for a table, give every line the same number of columns.");
     }
   });
   if (!real && line_with_huge != 0 && line_with_negative != 0) {

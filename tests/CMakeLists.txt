@@ -11,7 +11,7 @@ if(NOT TARGET upsweep-vulkan)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES sanitize) # These repeat the catalog's host code with other kernels, slowly.
   list(FILTER test_sources EXCLUDE REGEX
-       "/(histogram|huge|keyed|nvrtc|property|reduce|scan|scatter|segments|select|sort|tuning|types|vulkan)_test")
+       "/(accuracy|cores|histogram|huge|keyed|machine|nvrtc|property|reduce|scan|scatter|segments|select|sort|tuning|types|vulkan)_test")
 endif()
 add_executable(upsweep-tests ${test_sources})
 # The tests wait on the checker and the compilers, not on their own code.
@@ -33,6 +33,12 @@ set_tests_properties(cuda PROPERTIES ENVIRONMENT ${own_cache} SKIP_REGULAR_EXPRE
 add_test(NAME vulkan COMMAND upsweep-tests --gtest_filter=Vulkan*:Recorded*/vulkan:Backends*/vulkan:Runtime*/vulkan:OutOfMemory*/vulkan:Scan.Trap*/vulkan:Streamed.Selects*/vulkan)
 set_tests_properties(vulkan PROPERTIES ENVIRONMENT ${own_cache} SKIP_REGULAR_EXPRESSION "Running 0 tests" COST 60
                                        FAIL_REGULAR_EXPRESSION "Validation|VUID|SYNC-")
+
+# The emitter spells some instructions differently for each generation of x86-64.
+foreach(isa sse4 avx2 avx512)
+  add_test(NAME isa.${isa} COMMAND upsweep-tests --gtest_filter=Backends.AgreeOnVectors/cpu:Functions*:Select.Masks*/cpu)
+  set_tests_properties(isa.${isa} PROPERTIES ENVIRONMENT "${own_cache};UPSWEEP_MAX_ISA=${isa}")
+endforeach()
 
 if(CMAKE_CXX_FLAGS MATCHES sanitize)
   add_executable(upsweep-thread-tests threads/threads_test.cpp)

@@ -1,6 +1,7 @@
 // Every backend must compute what the checker does.
 #include <set>
 
+#include "emit/llvm.hpp"
 #include "ir/instruction.hpp"
 #include "random_kernels.hpp"
 #include "support.hpp"
@@ -41,6 +42,16 @@ TEST_P(Backends, AgreeOnEveryOpcodeAndType) {
   }
 }
 
+TEST_P(Backends, AgreeOnVectors) {
+  if (!device.target().serial) GTEST_SKIP() << "Only serial targets have vectors.";
+  for (const Type type : all_types()) {
+    for (const u32 width : {2U, std::min(64 / size_of(type), 32U)}) {
+      SCOPED_TRACE(testing::Message() << width << " of " << name_of(type));
+      expect_agreement(vectors_of(device.target(), type, width));
+    }
+  }
+}
+
 TEST_P(Backends, AgreeOnRandomKernels) {
   for (u32 seed = 0; seed < (is_software() ? 2 : 24); ++seed) {
     SCOPED_TRACE(seed);
@@ -64,8 +75,8 @@ TEST_P(Backends, NeverFuseAMultiplyAndAnAdd) {
 TEST(RandomKernels, LeaveNoOpcodeOut) {
   // Traps and the look-back, which alone needs a buffer's size, have tests of their own.
   std::set<ir::Opcode> used{ir::Opcode::trap, ir::Opcode::argument, ir::Opcode::buffer_size};
-  for (const Type type : {Type::i32, Type::f32}) {
-    for (const RandomKernel& random : {every_opcode_on({}, type), cooperation_on({}, type), random_web({}, 0)}) {
+  for (const Type type : {Type::u64, Type::f32}) {
+    for (const RandomKernel& random : {every_opcode_on({}, type), cooperation_on({}, type), random_web({}, 0), vectors_of(cpu_target(1), type, 4)}) {
       for (const ir::Instruction& instruction : random.program.launches[0].kernel.instructions)
         used.insert(instruction.opcode);
     }

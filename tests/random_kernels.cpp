@@ -6,6 +6,7 @@
 #include <random>
 
 #include "dsl/trace.hpp"
+#include "dsl/vector.hpp"
 
 namespace upsweep::test {
 namespace {
@@ -70,8 +71,18 @@ class Builder {
     return where((bits & ~sign) < least_normal, bits & sign, bits).as(integer_type(size_of(type))).bits_as(type);
   }
 
-  Value operand(u32 which, Type type) const {
-    const Value bits = inputs_.load(global_index() * operands_per_row + which);
+  /// Starts the inputs with all pairs of the type's edge values.
+  void pair_edges(Type type) {
+    const std::vector<u64> edges = edge_values(type);
+    for (std::size_t row = 0; row < edges.size() * edges.size(); ++row) {
+      input_bits[row * operands_per_row] = edges[row / edges.size()];
+      input_bits[row * operands_per_row + 1] = edges[row % edges.size()];
+    }
+  }
+
+  /// From the lane's own row, or one further `on`.
+  Value operand(u32 which, Type type, Value on = 0U) const {
+    const Value bits = inputs_.load((global_index() + on) % rows_ * operands_per_row + which);
     return type == Type::boolean ? (bits & 1) != 0 : tamed(bits.as(integer_type(size_of(type))).bits_as(type));
   }
 
@@ -227,11 +238,7 @@ std::vector<Type> all_types() {
 
 RandomKernel every_opcode_on(const Target& target, Type type, Subnormals subnormals) {
   Builder builder(static_cast<u32>(type), 1024, subnormals);
-  const std::vector<u64> edges = edge_values(type);
-  for (std::size_t row = 0; row < edges.size() * edges.size(); ++row) {
-    builder.input_bits[row * operands_per_row] = edges[row / edges.size()];
-    builder.input_bits[row * operands_per_row + 1] = edges[row % edges.size()];
-  }
+  builder.pair_edges(type);
   return builder.finish(target, lanes, [&] {
     for (const ir::OpcodeInfo& row : ir::opcode_table) {
       if (!applies_to(row, type)) continue;
@@ -248,6 +255,41 @@ RandomKernel every_opcode_on(const Target& target, Type type, Subnormals subnorm
       builder.output(fmt::format("cast to {}", name_of(to)), builder.operand(0, type).as(to));
       if (reinterprets(type, to)) builder.output("reinterpret", builder.operand(0, type).bits_as(to));
     }
+  });
+}
+
+RandomKernel vectors_of(const Target& target, Type type, u32 width) {
+  Builder builder(static_cast<u32>(type), 704, {});
+  builder.pair_edges(type);
+  return builder.finish(target, 1, [&] {
+    const auto operands = [&](u32 which, Type wanted, u32 count) {
+      return vectorized(count, [&](Value k) { return Record(builder.operand(which, wanted, k)); })[0];
+    };
+    const auto operand = [&](u32 which, Type wanted) { return operands(which, wanted, width); };
+    // Neighbouring lanes show the same component, so that few rows are left out.
+    const Value shown = cast<u64>(global_index()) / width * 7;
+    const auto output = [&](const std::string& what, Value vector, bool approximate = false) {
+      builder.output(what, component(vector, shown), approximate);
+    };
+    const std::array given{operand(0, type), operand(1, type), operand(2, type)};
+    const Value conditions = operand(2, Type::boolean);
+    for (const ir::OpcodeInfo& row : ir::opcode_table) {
+      if (!applies_to(row, type)) continue;
+      const auto pick = [&](u32 i, Type wanted) { return wanted == type ? given.at(i) : conditions; };
+      output(std::string(row.name), apply(row, type, pick), has(row.opcode, ir::approximate));
+    }
+    for (const Type to : all_types()) output(fmt::format("cast to {}", name_of(to)), given[0].as(to));
+
+    output("ramp", ramp(Type::i16, width));
+    output("permute", permute(given[0], given[1], width, [&](u32 k) { return (5 * k + 3) % (2 * width); }));
+    output("insert", with_component(given[0], global_index(), builder.operand(1, type)));
+    output("look_up", look_up(operands(0, Type::u8, ir::look_up_width), operands(1, Type::u8, ir::look_up_width)));
+    const Value mask = mask_of(conditions);
+    builder.output("mask", mask);
+    if (type == Type::boolean) return;
+    const Buffer packed = Buffer::shared("packed", Layout::of({type}), width + 1);
+    store_compressed(packed, 1, given[0], mask | 1);
+    builder.output("compress", packed.load(1 + global_index() % count_ones(mask | 1)));
   });
 }
 

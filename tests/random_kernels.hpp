@@ -33,6 +33,8 @@ enum class Subnormals : u8 { keep, flush };
 RandomKernel every_opcode_on(const Target& target, Type type, Subnormals subnormals = {});
 /// A random web of exact opcodes on all types, with branches and loops.
 RandomKernel random_web(const Target& target, u32 seed, Subnormals subnormals = {});
+/// For a serial target: the same opcodes on vectors of `width`, and those that only vectors have.
+RandomKernel vectors_of(const Target& target, Type type, u32 width);
 /// Memory, atomics and subgroup instructions on `type`, arranged so that the order of lanes does not show.
 RandomKernel cooperation_on(const Target& target, Type type, Subnormals subnormals = {});
 

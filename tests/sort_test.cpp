@@ -1,5 +1,6 @@
 #include "upsweep/reference/sort.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "catalog/recorder.hpp"
@@ -132,6 +133,27 @@ TEST_P(Sort, WideAndTupleKeys) {
     expect_pairs(random_vector(size, [](u32 word) {
       return std::tuple{word % 2 == 0, static_cast<double>(word % 3) - 1, static_cast<std::int8_t>(word % 5 - 2)};
     }));
+  }
+}
+
+TEST_P(Sort, InputInOrderOrNearlySo) {
+  std::vector<u32> keys = words(several());
+  std::ranges::sort(keys);
+  expect_pairs(keys);
+  expect_pairs(std::vector(keys.rbegin(), keys.rend()));
+  for (const std::size_t place : {std::size_t{1}, keys.size() - 1}) {
+    std::vector<u32> nearly = keys;
+    std::swap(nearly[place - 1], nearly[place]);
+    expect_pairs(nearly);
+  }
+}
+
+TEST_P(Sort, KeysThatCrowdAtEveryScale) {
+  if (!device.target().serial) GTEST_SKIP() << "Only a core's buckets depend on how keys are spread.";
+  for (const std::size_t size : {std::size_t{700}, several()}) {
+    expect_pairs(random_vector(size, [](u32 word) { return u64{word % 5 + 1} << word / 8 % 61; }));
+    expect_pairs(random_vector(size, [](u32 word) { return word % 997 == 0 ? ~u64{0} - word : u64{word % 1500}; }));
+    expect_pairs(random_vector(size, [](u32 word) { return std::ldexp(word % 9 - 4.0, static_cast<int>(word / 16 % 2100) - 1075); }));
   }
 }
 

@@ -9,9 +9,9 @@
 //   Line splices      continue a literal or a // comment. Elsewhere the backslash is punctuation and splits a token.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <string_view>
-#include <vector>
+#include <string>
 
 namespace lexer {
 
@@ -27,7 +27,7 @@ constexpr bool is_letter(int c) { return ((c | 32) >= 'a' && (c | 32) <= 'z') ||
 constexpr bool is_space(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 /// The state after byte `c`, if it goes on with what `state` has begun; otherwise state_count.
-constexpr State continued(State state, int c) {
+constexpr State continued(int state, int c) {
   switch (state) {
     case word: return is_letter(c) || is_digit(c) ? word : state_count;
     case exponent: return c == '+' || c == '-' ? number : continued(number, c);
@@ -47,7 +47,7 @@ constexpr State continued(State state, int c) {
   }
 }
 
-constexpr State next(State state, int c) {
+constexpr State next(int state, int c) {
   if (continued(state, c) != state_count) return continued(state, c);
   return is_letter(c)  ? word
          : is_digit(c) ? number
@@ -58,7 +58,12 @@ constexpr State next(State state, int c) {
 }
 
 /// Whether `c` starts a token, unless it turns out to open a comment.
-constexpr bool starts_token(State state, int c) { return continued(state, c) == state_count && !is_space(c); }
+constexpr bool starts_token(int state, int c) { return continued(state, c) == state_count && !is_space(c); }
+
+/// This is plain C++, so it runs on the host as it does in a kernel.
+constexpr auto starts_no_comment = [](auto starts, auto byte, auto following) {
+  return (starts & !((byte == '/') & ((following == '/') | (following == '*')))) != 0;
+};
 
 struct Token {
   std::uint32_t position;
@@ -67,18 +72,34 @@ struct Token {
   friend bool operator==(const Token&, const Token&) = default;
 };
 
-/// The plain loop, to check against.
-inline std::vector<Token> tokenize_serially(std::string_view text) {
-  std::vector<Token> tokens;
-  State state = code;
-  for (std::uint32_t position = 0, line = 1; position < text.size(); ++position) {
-    const int c = static_cast<unsigned char>(text[position]);
-    if (state == slash && (c == '/' || c == '*')) tokens.pop_back();
-    if (starts_token(state, c)) tokens.push_back({position, line});
-    state = next(state, c);
-    if (c == '\n') ++line;
+/// The fastest loop on one core that we know, to check and to time against: it has no branch, and its state moves by
+/// one shift.
+class SerialLexer {
+ public:
+  constexpr SerialLexer() {
+    for (int c = 0; c < 256; ++c) {
+      for (int state = 0; state < state_count; ++state) {
+        moves[c] |= std::uint64_t{next(state, c)} << 4 * state;
+        if (starts_token(state, c)) starting_states[c] |= 1U << state;
+      }
+    }
   }
-  return tokens;
-}
+
+  /// `tokens` has room for one more than there are bytes. Returns how many there are.
+  std::size_t run(const std::string& text, Token* tokens) const {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.c_str());
+    std::size_t count = 0;
+    for (std::uint32_t i = 0, size = text.size(), state = code, line = 1; i < size; ++i) {
+      tokens[count] = {i, line};
+      count += starts_no_comment(starting_states[bytes[i]] >> state & 1, bytes[i], bytes[i + 1]);
+      state = moves[bytes[i]] >> 4 * state & 15;
+      line += bytes[i] == '\n';
+    }
+    return count;
+  }
+
+  std::array<std::uint64_t, 256> moves{};            ///< Nibble s is the state after a byte that meets state s.
+  std::array<std::uint16_t, 256> starting_states{};  ///< Bit s says whether the byte starts a token there.
+};
 
 }  // namespace lexer

@@ -24,9 +24,7 @@ std::string read_source(const std::string& path) {
   if (!file || std::filesystem::is_directory(path)) refuse("is not a file that can be read", "name a C or C++ file.");
   std::string text = (std::ostringstream() << file.rdbuf()).str();
   if (text.find('\0') != std::string::npos) refuse("has zero bytes, so it is binary or UTF-16", "save it as UTF-8.");
-  if (text.size() > UINT32_MAX || std::ranges::count(text, '\n') >= lexer::most_lines) {
-    refuse("has 2^32 bytes or 2^28 lines", "split it.");
-  }
+  if (text.size() >= UINT32_MAX) refuse("has 4 GiB or more", "split it.");
   if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
     refuse("ends its lines with CR alone", "save it with LF or CRLF.");
   }
@@ -35,12 +33,11 @@ std::string read_source(const std::string& path) {
 }
 
 /// The median of several runs, after one that compiles.
-double seconds_per_run(const lexer::Tokenizer& tokenizer) {
+double seconds_per_run(const auto& work) {
   std::array<double, 6> seconds{};
   for (double& taken : seconds) {
     const auto start = std::chrono::steady_clock::now();
-    tokenizer.run();
-    tokenizer.text.device().synchronize();
+    work();
     taken = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
   std::sort(seconds.begin() + 1, seconds.end());
@@ -67,16 +64,25 @@ int run(const std::string& path, const std::string& device_name, bool list_all) 
   std::printf("input:      %s, %zu bytes\n", path.c_str(), text.size());
 
   const lexer::Tokenizer tokenizer({device, std::vector<std::uint8_t>(text.begin(), text.end())});
-  const double seconds = seconds_per_run(tokenizer);
+  const double seconds = seconds_per_run([&] {
+    tokenizer.run();
+    device.synchronize();
+  });
   const std::vector<lexer::Token> tokens = tokenizer.tokens.to_vector();
+  std::vector<lexer::Token> expected(text.size() + 1);
+  std::size_t count = 0;
+  const double serial_seconds = seconds_per_run([&, serial = lexer::SerialLexer()] { count = serial.run(text, expected.data()); });
+  expected.resize(count);
 
   std::printf("tokens:     %zu\n", tokens.size());
   for (const auto [position, line] : std::span(tokens).first(std::min(tokens.size(), list_all ? tokens.size() : 8))) {
     const std::string_view token = spelling(std::string_view(text).substr(position));
     std::printf("  line %u, byte %u: %.*s\n", line, position, static_cast<int>(token.size()), token.data());
   }
-  std::printf("throughput: %.2f GB/s (%.3f ms)\n", static_cast<double>(text.size()) / seconds / 1e9, seconds * 1e3);
-  const bool correct = tokens == lexer::tokenize_serially(text);
+  const double gigabytes = static_cast<double>(text.size()) / 1e9;
+  std::printf("throughput: %.2f GB/s (%.3f ms), against %.2f GB/s (%.3f ms) for a serial loop without branches\n",
+              gigabytes / seconds, seconds * 1e3, gigabytes / serial_seconds, serial_seconds * 1e3);
+  const bool correct = tokens == expected;
   std::printf("check:      %s the serial loop\n", correct ? "matches" : "DIFFERS FROM");
   return correct ? 0 : 1;
 }

@@ -5,5 +5,6 @@
 #include "upsweep/collective/group.hpp"
 #include "upsweep/dsl/kernel.hpp"
 #include "upsweep/ops/keyed.hpp"
+#include "upsweep/ops/machines.hpp"
 #include "upsweep/ops/programs.hpp"
 #include "upsweep/ops/sorting.hpp"

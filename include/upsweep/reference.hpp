@@ -4,6 +4,7 @@
 
 #include "upsweep/reference/histogram.hpp"
 #include "upsweep/reference/keyed.hpp"
+#include "upsweep/reference/machine.hpp"
 #include "upsweep/reference/reference.hpp"
 #include "upsweep/reference/scatter.hpp"
 #include "upsweep/reference/segments.hpp"

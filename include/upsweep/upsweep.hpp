@@ -7,6 +7,7 @@
 #include "upsweep/array/copy.hpp"
 #include "upsweep/array/histogram.hpp"
 #include "upsweep/array/keyed.hpp"
+#include "upsweep/array/machine.hpp"
 #include "upsweep/array/mistakes.hpp"
 #include "upsweep/array/recording.hpp"
 #include "upsweep/array/reduce.hpp"

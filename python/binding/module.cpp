@@ -11,6 +11,7 @@
 #include "nodes.hpp"
 #include "runtime/runtime.hpp"
 #include "session.hpp"
+#include "upsweep/base/threads.hpp"
 
 namespace upsweep::python {
 namespace {
@@ -162,6 +163,8 @@ void bind_devices(nb::module_& module) {
     return all;
   };
   module.def("devices", names, Released());
+  module.def("get_num_threads", get_num_threads);
+  module.def("set_num_threads", set_num_threads);
   nb::class_<Owned>(module, "Owned")
       .def(
           "__init__",

@@ -50,7 +50,8 @@ from ._keyed import reduce_by_key, repeat, run_lengths, searchsorted, unique
 from ._moves import copy, gather, scatter
 from ._prepare import prepare
 from ._sorts import argsort, sort, top_k
-from ._totals import all, any, argmax, argmin, count_nonzero, popcount, reduce, scan
+from ._threads import get_num_threads, set_num_threads
+from ._totals import all, any, argmax, argmin, count_nonzero, popcount, reduce, scan, scan_states
 from ._views import Monoid, View, map, monoid
 
 __version__: str = _core.version
@@ -58,10 +59,10 @@ __version__: str = _core.version
 # fmt: off
 __all__ = [
     "Monoid", "View", "abs", "all", "any", "argmax", "argmin", "argsort", "bincount", "bitwise_count", "cast", "ceil",
-    "clip", "copy", "cos", "count_nonzero", "devices", "exp", "expm1", "floor", "free_scratch", "gather", "histogram",
-    "isfinite", "isinf", "isnan", "log", "log1p", "log2", "log10", "logaddexp", "map", "maximum", "minimum", "monoid",
-    "nonzero", "partition", "popcount", "power", "prepare", "reduce", "reduce_by_key", "repeat", "rint", "run_lengths",
-    "scan", "scatter", "scratch_bytes", "searchsorted", "select", "sign", "sin", "sort", "sqrt", "synchronize", "tan",
-    "tanh", "top_k", "trunc", "unique", "where",
+    "clip", "copy", "cos", "count_nonzero", "devices", "exp", "expm1", "floor", "free_scratch", "gather",
+    "get_num_threads", "histogram", "isfinite", "isinf", "isnan", "log", "log1p", "log2", "log10", "logaddexp", "map",
+    "maximum", "minimum", "monoid", "nonzero", "partition", "popcount", "power", "prepare", "reduce", "reduce_by_key",
+    "repeat", "rint", "run_lengths", "scan", "scan_states", "scatter", "scratch_bytes", "searchsorted", "select",
+    "set_num_threads", "sign", "sin", "sort", "sqrt", "synchronize", "tan", "tanh", "top_k", "trunc", "unique", "where",
 ]
 # fmt: on

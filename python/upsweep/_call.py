@@ -15,8 +15,8 @@ from ._types import is_integer, number_type, type_of
 from ._views import View, as_data, outline
 
 # What an array is to its operation.
-X, KEEP, INDICES, OFFSETS, KEYS, WEIGHTS, EDGES, VALUES, QUERIES, COUNTS = range(10)
-_NEEDED = (X, INDICES, QUERIES, COUNTS)
+X, KEEP, INDICES, OFFSETS, KEYS, WEIGHTS, EDGES, VALUES, QUERIES, COUNTS, TRANSITIONS, OUTPUTS = range(12)
+_NEEDED = (X, INDICES, QUERIES, COUNTS, TRANSITIONS)
 _RECORDS = (tuple, View)
 
 

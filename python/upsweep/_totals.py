@@ -1,10 +1,11 @@
-"""Scan and the reductions. The package's docstring has the keywords that all operations share."""
+"""The scans and the reductions. The package's docstring has the keywords that all operations share."""
 
 from typing import Any, Protocol
 
-from ._call import KEYS, OFFSETS, X, call, record_like
-from ._keywords import Op, accumulation, axis_of, name_of
+from ._call import KEYS, OFFSETS, OUTPUTS, TRANSITIONS, X, call, record_like, whole_number
+from ._keywords import Op, accumulation, axis_of, integers, name_of
 from ._prepare import recordable
+from ._types import type_of
 from ._views import Monoid
 
 
@@ -39,6 +40,41 @@ def scan(
     if exclusive or reverse:
         keywords.update(exclusive=bool(exclusive), reverse=bool(reverse))
     return record_like(x, call("scan", {X: x, OFFSETS: offsets, KEYS: keys}, keywords, out, length, device, stream))
+
+
+@recordable
+def scan_states(
+    symbols: Any,
+    transitions: Any,
+    outputs: Any = None,
+    *,
+    exclusive: bool = False,
+    init: int = 0,
+    dtype: Any = None,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
+    strategy: str | None = None,
+) -> Any:
+    """Runs a finite-state machine from the state `init`, and gives the state after each symbol.
+
+    `transitions[state, symbol]` is the next state. `exclusive` gives the state that each symbol meets instead. With
+    `outputs`, the result is `outputs[state, symbol]` for that state. Up to 16 states are fastest.
+
+    Here the symbol 1 opens and closes a quotation:
+
+    >>> up.scan_states([0, 1, 0, 1, 0], [[0, 1], [1, 0]])
+    array([0, 1, 1, 0, 0], dtype=uint8)
+    """
+    keywords = {
+        "exclusive": bool(exclusive),
+        "init": [whole_number(init, "init") or 0],
+        "dtype": None if dtype is None else type_of(dtype),
+        "strategy": name_of(strategy, "strategy"),
+    }
+    operands = {X: integers(symbols), TRANSITIONS: transitions, OUTPUTS: outputs}
+    return record_like(outputs, call("scan_states", operands, keywords, out, length, device, stream))
 
 
 @recordable

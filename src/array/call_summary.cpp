@@ -29,7 +29,7 @@ void CallSummary::start(const Device& device, std::initializer_list<u64> options
   out_of_order_ = false;
   reversing_ = reverse;
   const auto clear = [](auto&... lists) { (lists.clear(), ...); };
-  clear(slots, regions, uses, values, facts, shape_, code_, functions_, output_sizes_);
+  clear(slots, regions, uses, values, facts, shape_, code_, functions_, outputs_);
   note(Step::start, options);
 }
 
@@ -182,31 +182,33 @@ void CallSummary::shifted(Callback<> source, std::int64_t distance, Element fill
 void CallSummary::write(const Memory& memory) {
   note(Step::write);
   ++use(memory).writes;
-  output_sizes_.emplace_back(memory.size);
+  outputs_.push_back({memory.size, memory.layout->types.back()});
 }
 
 void CallSummary::discard(std::size_t fields) {
   note(Step::discard, {fields});
-  output_sizes_.emplace_back();
+  outputs_.emplace_back();
 }
 
 void CallSummary::unzip(std::size_t count) {
   note(Step::unzip, {count});
   std::optional<u64> common;
-  for (; count > 0; --count, output_sizes_.pop_back()) {
-    const std::optional<u64> size = output_sizes_.back();
+  const std::optional<Type> last_field = outputs_.back().last_field;
+  for (; count > 0; --count, outputs_.pop_back()) {
+    const std::optional<u64> size = outputs_.back().size;
     if (size && common && size != common) {
       refuse(fmt::format("the outputs of unzip have {} and {} elements", *size, *common),
              "make them equal, with slice() if need be.");
     }
     if (size) common = size;
   }
-  output_sizes_.push_back(common);
+  outputs_.push_back({common, last_field});
 }
 
 void CallSummary::into(const Lambda& lambda) {
   note(Step::into);
   note(lambda);
+  outputs_.back().last_field.reset();
 }
 
 void CallSummary::combine(Op op, const Layout& accumulator) {
@@ -250,10 +252,17 @@ void CallSummary::update(const Memory& memory) {
 
 void CallSummary::require_size(std::size_t output, u64 wanted, std::string_view operation,
                                std::string_view role) const {
-  const u64 size = output_sizes_[output].value_or(wanted);
+  const u64 size = outputs_[output].size.value_or(wanted);
   if (size == wanted) return;
   refuse(fmt::format("{} writes {} element(s) to its {}, which has {}", operation, wanted, role, size),
          "pass an array of that length, or a slice() of a longer one.");
+}
+
+void CallSummary::require_holds(std::size_t output, u64 most, std::string_view operation, std::string_view what) const {
+  const std::optional<Type> type = outputs_[output].last_field;
+  if (!type || most <= largest_whole_number(*type)) return;
+  refuse(fmt::format("{} may give {} of {}, which its output of {} cannot hold", operation, what, most, name_of(*type)),
+         "give the output a wider type of integers.");
 }
 
 void CallSummary::require_no_overlap(bool in_place_allowed, std::string_view operation) const {

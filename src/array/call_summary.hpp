@@ -49,6 +49,9 @@ class CallSummary final : public Call {
 
   /// Throws unless output number `output` has `wanted` elements.
   void require_size(std::size_t output, u64 wanted, std::string_view operation, std::string_view role = "output") const;
+  /// Throws unless its last field holds every whole number up to `most`. `what` names such a number. What a lambda makes
+  /// of one on its way out is the user's own business.
+  void require_holds(std::size_t output, u64 most, std::string_view operation, std::string_view what) const;
   void require_no_overlap(bool in_place_allowed, std::string_view operation) const;
 
   /// Equal keys mean equal programs.
@@ -64,6 +67,10 @@ class CallSummary final : public Call {
 
  private:
   enum class Step : u8;
+  struct Output {
+    std::optional<u64> size;
+    std::optional<Type> last_field;  ///< This is known where the field is stored as it is.
+  };
   using Classify = u64 (*)(const Target&, u64);
 
   void note(Step step, std::initializer_list<u64> details = {});
@@ -80,7 +87,7 @@ class CallSummary final : public Call {
   std::vector<u64> shape_;      ///< The views, types and classes.
   std::vector<u64> code_;       ///< What the lambdas compute.
   std::vector<u64> functions_;  ///< Which lambdas they are.
-  std::vector<std::optional<u64>> output_sizes_;
+  std::vector<Output> outputs_;
   Trace trace_;
   std::vector<Value> fields_;
 };

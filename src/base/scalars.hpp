@@ -57,6 +57,18 @@ List repeated(const List& list, u32 times) {
 /// The bits of the scalar `bits` of type `from`, cast to `to`.
 u64 cast_bits(Type to, Type from, u64 bits);
 
+/// The type holds every whole number from 0 up to this one.
+constexpr u64 largest_whole_number(Type type) {
+  switch (type) {
+    case Type::boolean: return 1;
+    case Type::f16: return 1 << 11;
+    case Type::bf16: return 1 << 8;
+    case Type::f32: return 1 << 24;
+    case Type::f64: return u64{1} << 53;
+    default: return ~u64{0} >> (64 - 8 * size_of(type) + (is_signed(type) ? 1 : 0));
+  }
+}
+
 std::string scalar_to_string(Type type, u64 bits);
 
 /// Throws unless `types` is one integer type. `role` says what it is the type of.

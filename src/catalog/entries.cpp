@@ -352,9 +352,36 @@ Entry scatter_entry() {
        {"not commutative", indexed(Type::u64, {.monoid = references::composition()}, 1, true), fixed, false, forced}}};
 }
 
+/// Each symbol permutes the states, so that no mistake is forgotten further on.
+Make machine(std::size_t states, std::size_t symbols, Type type, const Keywords& keywords, std::optional<Type> outputs = {}) {
+  return [=](std::size_t size, Random& random) {
+    std::vector<u64> order(states), next(states * symbols);
+    std::iota(order.begin(), order.end(), 0);
+    for (std::size_t symbol = 0; symbol < symbols; ++symbol) {
+      std::ranges::shuffle(order, random);
+      for (std::size_t state = 0; state < states; ++state) next[state * symbols + symbol] = order[state];
+    }
+    const Problem problem = with(on(between(type, {size}, 0, static_cast<i64>(symbols) - 1, random), keywords), Role::transitions,
+                                 HostArray::of(Type::i32, next, Shape{states, symbols}));
+    return outputs ? with(problem, Role::outputs, noise(*outputs, {states, symbols}, random)) : problem;
+  };
+}
+
+Entry scan_states_entry() {
+  const Problem parity = with(on(words({1, 0, 1, 1})), Role::transitions, HostArray::of(Type::u8, Numbers{0, 1, 1, 0}, Shape{2, 2}));
+  const std::vector<std::string_view> forced{"one_group", "chained", "reduce_then_scan"};
+  return {"scan_states",
+          references::scan_states,
+          {{parity, {1, 1, 0, 1}}},
+          {{"16 states", machine(16, 11, Type::u8, {.exclusive = true, .init = {Number::of(5)}}), fixed, true},
+           {"outputs", machine(3, 260, Type::i16, {}, Type::u16), fixed, false, forced},
+           {"many states", machine(17, 5, Type::i64, {.init = {Number::of(16)}}), fixed, false, forced}}};
+}
+
 std::vector<Entry> make_entries() {
   const Problem flags = on(words({1, 0, 1, 1})), nothing = on(words({})), ties = on(words({9, 3, 9, 3}));
   return {scan_entry(),
+          scan_states_entry(),
           reduce_entry(),
           named_entry("count_nonzero", references::count_nonzero, {{flags, {3}}}, Type::f32),
           named_entry("popcount", references::popcount, {{on(words({15, most})), {36}}}, Type::u32, fixed),

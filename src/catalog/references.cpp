@@ -289,6 +289,19 @@ Answer unique(const Problem& problem) {
   });
 }
 
+Answer scan_states(const Problem& problem) {
+  const HostArray& transitions = array_of(problem, Role::transitions);
+  const std::optional<HostArray>& outputs = problem.arrays[Role::outputs];
+  const dynamic::Keywords& keywords = problem.keywords;
+  const std::vector<u64> symbols = input_of(problem).values<u64>();
+  std::vector<u64> states(symbols.size());
+  reference::scan_states(symbols, transitions.shape[0], transitions.values<u64>(), states,
+                         {keywords.exclusive || outputs, keywords.init.empty() ? 0 : keywords.init[0].bits});
+  if (!outputs) return {HostArray::of(transitions.shape[0] <= 256 ? Type::u8 : Type::i32, states)};
+  for (std::size_t i = 0; i < states.size(); ++i) states[i] = states[i] * transitions.shape[1] + symbols[i];
+  return {picked(*outputs, states)};
+}
+
 Answer searchsorted(const Problem& problem) {
   const HostArray& queries = array_of(problem, Role::queries);
   std::vector<i64> positions(queries.size());

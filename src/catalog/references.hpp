@@ -9,6 +9,7 @@ namespace upsweep::catalog::references {
 dynamic::UserOperator composition();
 
 Answer scan(const Problem& problem);
+Answer scan_states(const Problem& problem);
 Answer reduce(const Problem& problem);
 Answer count_nonzero(const Problem& problem);
 Answer popcount(const Problem& problem);

@@ -37,12 +37,12 @@ Shape with_first(Shape shape, const Shape& first) {
 
 Shape::iterator find_axis(Shape& shape, int axis) { return (axis < 0 ? shape.end() : shape.begin()) + axis; }
 
+AnyInput hold(const Operand& operand) {
+  return detail::make_view<char, false>(extent_of(operand), [&operand](detail::Call& call) { operand.describe(call); });
+}
+
 Cutting::Cutting(const Request& request) {
   const Operand& x = input_of(request);
-  const auto hold = [](const Operand& list) {
-    return AnyInput(
-        detail::make_view<char, false>(extent_of(list), [&list](detail::Call& call) { list.describe(call); }));
-  };
   if (request.keywords.axis) axis.emplace(x.shape, *request.keywords.axis);
   if (const auto& given = request.operands[Role::keys]) require_one_each(x, *given, "keys"), keys = hold(*given);
   if (const auto& given = request.operands[Role::offsets]) {

@@ -19,6 +19,9 @@ std::size_t row_of(const Shape& shape, std::string_view whose);
 Shape with_first(Shape shape, const Shape& first);
 Shape::iterator find_axis(Shape& shape, int axis);
 
+/// It refers to `operand`.
+AnyInput hold(const Operand& operand);
+
 /// The options that cut the input, as the typed operations have them.
 struct Cutting {
   explicit Cutting(const Request& request);

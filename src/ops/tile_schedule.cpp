@@ -20,7 +20,7 @@ Program one_group(const Target& target, const TileAlgorithm& algorithm) {
   Tiling tiling = algorithm.tiling;
   const u64 most = algorithm.input.capacity().facts().most;
   // A serial tile has no limit but the cache, and a lone tile needs no pass for its total.
-  if (tiling.serial && most < (1U << 30)) tiling.rounds = static_cast<u32>(most / tiling.run + 1);
+  if (tiling.serial && !tiling.hold && most < (1U << 30)) tiling.rounds = static_cast<u32>(most / tiling.run + 1);
   return kernel(algorithm.name + "_one_group", target, {.group_size = tiling.group_size}, [&] {
     const Value length = algorithm.input.length();
     RunningTotal running(algorithm.op, initial_value(algorithm.init, algorithm.op));

@@ -130,6 +130,21 @@ bool sorts_narrow_writes(const ScatterShape& shape);
 Tiling window_tiling(const Target& target, const Types& record);
 u32 window_count(const Tiling& tiling);
 
+// Finite-state machines.
+
+/// The cells of a symbol's row, for a machine of few states.
+u32 machine_stride(const Target& target);
+/// For such a machine, whose tables have so many `rows`. A core's tile is `run` streams of `rounds` symbols. On a GPU,
+/// `hold` says that the tables fit in shared memory.
+Tiling machine_tiling(const Target& target, const Source& symbols, const Types& results, const Size& rows);
+
+/// What one lane takes of the symbols of a machine of many states.
+struct MachineStretch {
+  u32 run;
+  Size length;
+};
+MachineStretch machine_stretch(const Target& target, const Source& symbols, const Size& states);
+
 // Histograms. `counter` is the type that a group sums in, and `taken_bytes` the shared memory that finding bins takes.
 
 /// As length_class, for a number of bins.

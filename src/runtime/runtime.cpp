@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono> //TEMP
 
 #include "base/refuse.hpp"
 #include "runtime/log.hpp"
@@ -164,7 +163,6 @@ void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span
         fmt::print(stderr, "upsweep: {}: {} {}: {} group(s)\n", name_, deferred != nullptr ? "record" : "launch",
                    step.name, groups);
       }
-      struct TM { const char* n; u32 g; std::chrono::steady_clock::time_point t = std::chrono::steady_clock::now(); ~TM() { if (getenv("TM")) fmt::print(stderr, "{}[{}] {:.0f}  ", n, g, std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - t).count()); } } tm{step.name.c_str(), groups}; //TEMP
       noted != nullptr ? noted->launches.push_back({step.kernel, groups, launch_arguments_})
                        : step.kernel->launch(groups, launch_arguments_);
     }

@@ -14,6 +14,7 @@ class Operations(CommandTest):
         offsets, weights = np.array([0, 2, 6]), random.integers(0, 9, x.shape) / 4
         self.save(x=x, mask=mask, index=index, offsets=offsets, weights=weights, edges=[-1, 0.5, 7, 49], four=x[:4])
         self.save(halves=[0, 2, 4])
+        self.write(toggles="0 1\n1 0\n")
         added = x.copy()
         np.add.at(added, index, x[:4])
         moved = np.zeros_like(x)
@@ -23,6 +24,8 @@ class Operations(CommandTest):
             "scan x.npy --axis -2 --op max --reverse": np.maximum.accumulate(x[:, ::-1], 1)[:, ::-1],
             "scan x.npy --exclusive --init -3 --dtype int8": (np.cumsum(x) - flat - 3).astype(np.int8),
             "scan x.npy --offsets offsets.npy": np.concatenate([x[:2].cumsum(0), x[2:].cumsum(0)]),
+            "scan_states mask.npy toggles --threads 3": (mask.cumsum() % 2).astype(np.uint8),
+            "scan_states mask.npy toggles --outputs toggles --init 1": 1 - mask.cumsum() % 2,
             "reduce x.npy --strategy atomic": x.sum(),
             "reduce --op max --offsets offsets.npy x.npy": np.maximum.reduceat(x, offsets[:-1]),
             "count_nonzero x.npy --axis 1": np.count_nonzero(x, 1),

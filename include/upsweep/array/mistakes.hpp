@@ -47,6 +47,7 @@ struct BareFunction {
   Reduced<int> operation(const In&, detail::HostContainer, detail::Anything = 0, detail::Anything = 0)
 
 UPSWEEP_REFUSE_CONTAINERS(scan);
+UPSWEEP_REFUSE_CONTAINERS(scan_states);
 UPSWEEP_REFUSE_CONTAINERS(reduce);
 UPSWEEP_REFUSE_CONTAINERS(copy);
 UPSWEEP_REFUSE_CONTAINERS(select);

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "upsweep/base/error.hpp"
+#include "base/refuse.hpp"
 
 namespace upsweep {
 namespace {
@@ -36,11 +36,27 @@ LLVMMemoryBufferRef buffer_of(const std::string& bytes) {
   return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "kernel");
 }
 
+/// The features of x86-64 that kernels do without. LLVM also drops each feature that builds on one of them.
+std::vector<std::string_view> unwanted_features() {
+  // LLVM would use SSE4a for some shuffles of bytes, which makes them several times slower.
+  std::vector<std::string_view> names{"sse4a"};
+  const char* given = std::getenv("UPSWEEP_MAX_ISA");
+  const std::string_view limit = given != nullptr ? given : "";
+  if (limit.empty()) return names;
+  constexpr std::array limits{"sse4", "avx2", "avx512"}, firsts_beyond{"avx", "avx512f", "avx512vbmi2"};
+  const auto* found = std::ranges::find(limits, limit);
+  if (found == limits.end())
+    refuse(fmt::format("UPSWEEP_MAX_ISA is '{}'", limit), "set it to sse4, avx2 or avx512, or leave it empty.");
+  names.emplace_back(firsts_beyond[found - limits.begin()]);
+  return names;
+}
+
 }  // namespace
 
 Jit::Jit() : processor_(take(LLVMGetHostCPUName())), features_(take(LLVMGetHostCPUFeatures())) {
-  // LLVM would use SSE4a for some shuffles of bytes, which makes them several times slower.
-  if (features_.find("+sse4a") != std::string::npos) features_ += ",-sse4a";
+  for (const std::string_view name : unwanted_features()) {
+    if (has(name)) features_ += fmt::format(",-{}", name);
+  }
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
 
@@ -52,13 +68,15 @@ Jit::Jit() : processor_(take(LLVMGetHostCPUName())), features_(take(LLVMGetHostC
   LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), process);
 }
 
+bool Jit::has(std::string_view feature) const {
+  const auto lists = [&](char sign) { return (features_ + ",").find(fmt::format("{}{},", sign, feature)) != std::string::npos; };
+  return lists('+') && !lists('-');
+}
+
 InstructionSet Jit::instructions() const {
-  const auto has_all = [&](std::initializer_list<const char*> names) {
-    return std::ranges::all_of(names, [&](const char* name) { return (features_ + ",").find(fmt::format("+{},", name)) != std::string::npos; });
-  };
-  if (!has_all({"avx2", "f16c"})) return InstructionSet::portable;
-  if (!has_all({"avx512f", "avx512vl", "avx512bw"})) return InstructionSet::avx2;
-  return has_all({"avx512vbmi2"}) ? InstructionSet::avx512_vbmi2 : InstructionSet::avx512;
+  if (!has("avx") || !has("avx2") || !has("f16c")) return InstructionSet::portable;
+  if (!has("avx512f") || !has("avx512vl") || !has("avx512bw")) return InstructionSet::avx2;
+  return has("avx512vbmi2") ? InstructionSet::avx512_vbmi2 : InstructionSet::avx512;
 }
 
 std::string Jit::identity() const {

@@ -26,6 +26,8 @@ class Jit {
   void* load(const std::string& object, const std::string& name);
 
  private:
+  bool has(std::string_view feature) const;
+
   std::string processor_;
   std::string features_;
   std::mutex mutex_;

@@ -115,6 +115,17 @@ constexpr u32 owned_writes = 1 << 14;
 constexpr u32 least_cheap_owners = 4;
 constexpr u32 most_owners = 16;
 
+// Finite-state machines.
+
+/// The streams that hide the latency of a core's look-ups.
+constexpr u32 machine_streams = 8;
+/// The runs of a lane's stretch, which pay for the scan across the lanes.
+constexpr u32 machine_rounds = 4;
+/// Rows of an odd number of words spread over the banks of shared memory.
+constexpr u32 machine_row_padding = 4;
+/// The stretches for each processor, where states are many. One lane has to pass the state through them all.
+constexpr u32 machine_stretches = 32;
+
 // Histograms.
 
 constexpr u32 handful_of_bins = 8;

@@ -1,0 +1,77 @@
+// Runs a finite-state machine over a sequence of symbols, as a scan.
+#pragma once
+
+#include "upsweep/array/operation.hpp"
+
+namespace upsweep {
+
+/// Both tables have a row for each state and a column for each symbol, and may be any input.
+/// `Result` is the type of a new array of results.
+template <class Result = std::uint8_t>
+struct StateMachine {
+  std::size_t states;
+  AnyInput transitions;               ///< The next state.
+  std::optional<AnyInput> outputs{};  ///< What a symbol gives in a state. They are the results, if there are any.
+};
+
+struct ScanStatesOptions {
+  bool exclusive = false;  ///< Gives the state that each symbol meets, and not the one that it leaves.
+  std::size_t init = 0;    ///< The first state.
+  ScanStrategy strategy = ScanStrategy::automatic;
+  std::optional<Device> device{};  ///< Only needed where no array says which.
+};
+
+namespace detail {
+
+template <class T>
+using WithoutEnum = typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
+
+template <class F>
+using CellOf = WithoutEnum<std::invoke_result_t<const F&, int, int>>;
+
+template <class F>
+Array<CellOf<F>> tabulate(const Device& device, int states, int symbols, const F& function) {
+  std::vector<CellOf<F>> cells;
+  for (int state = 0; state < states; ++state) {
+    for (int symbol = 0; symbol < symbols; ++symbol) cells.push_back(static_cast<CellOf<F>>(function(state, symbol)));
+  }
+  return {device, cells};
+}
+
+/// `size` is that of the symbols. The walk pushes them, and then the output.
+void run_scan_states(const Device& device, std::size_t size, std::size_t states, const AnyInput& transitions,
+                     const std::optional<AnyInput>& outputs, const ScanStatesOptions& options, Walk walk);
+
+}  // namespace detail
+
+/// Makes the table of `next(state, symbol)`, which is an ordinary function of two ints, and runs on the host.
+template <class Next>
+StateMachine<detail::CellOf<Next>> state_machine(const Device& device, int states, int symbols, const Next& next) {
+  return {static_cast<std::size_t>(states), detail::tabulate(device, states, symbols, next)};
+}
+
+/// The same, with the table of `output(state, symbol)` too.
+template <class Next, class Give>
+StateMachine<detail::CellOf<Give>> state_machine(const Device& device, int states, int symbols, const Next& next, const Give& output) {
+  return {static_cast<std::size_t>(states), detail::tabulate(device, states, symbols, next), detail::tabulate(device, states, symbols, output)};
+}
+
+/// output[i] is the state after symbols[i], or else the machine's output for it. The output may be the symbols.
+template <Input In, class Result, Output Out>
+void scan_states(const In& symbols, const StateMachine<Result>& machine, const Out& output, const ScanStatesOptions& options = {}) {
+  const detail::Extent& extent = detail::extent_of(symbols);
+  detail::run_scan_states(detail::choose_device(options.device, extent.device, detail::device_of(output)), extent.size,
+                          machine.states, machine.transitions, machine.outputs, options, [&](detail::Call& call) {
+                            detail::describe_input(call, symbols);
+                            detail::describe_output<Result>(call, output);
+                          });
+}
+
+/// Returns an Array, or a Counted if the symbols have a count.
+template <Input In, class Result>
+[[nodiscard]] auto scan_states(const In& symbols, const StateMachine<Result>& machine, const ScanStatesOptions& options = {}) {
+  const Device device = detail::choose_device(options.device, detail::extent_of(symbols).device, machine.transitions.extent().device);
+  return detail::with_new_output<Result>(symbols, device, [&](const auto& output) { scan_states(symbols, machine, output, options); });
+}
+
+}  // namespace upsweep
