@@ -128,8 +128,10 @@ Measurement select_without_branches(const Device& device) {
   };
   std::erase_if(values, [&](float x) { return !is_low(x); });
   const auto correct = [&] { return out.to_vector() == values; };
-  return compare(host_ms, {"", [&] { select(in, is_low, out.items, out.count); }, correct}, {{"count, then store without a branch", peer, correct}},
-                 [&] { std::fill_n(out.items.data(), count, -1); }, 6.0 * count);
+  return compare(
+      host_ms, {"", [&] { select(in, is_low, out.items, out.count); }, correct},
+      {{"count, then store without a branch", peer, correct}}, [&] { std::fill_n(out.items.data(), count, -1); },
+      6.0 * count);
 }
 
 template <class T>
@@ -142,7 +144,8 @@ struct Affine {
 Measurement scan_affine(const Device& device) {
   constexpr std::size_t count = std::size_t{1} << 22;
   std::vector<Affine<float>> maps;
-  for (const u32 word : random_words(count)) maps.push_back({(word & 1) == 0 ? 1.0F : -1.0F, static_cast<float>(word >> 30)});
+  for (const u32 word : random_words(count))
+    maps.push_back({(word & 1) == 0 ? 1.0F : -1.0F, static_cast<float>(word >> 30)});
   const Array in(device, maps);
   const Array<Affine<float>> out(device, count);
   const auto compose = [](auto f, auto g) { return Affine{g.scale * f.scale, g.scale * f.offset + g.offset}; };
@@ -156,11 +159,13 @@ Measurement scan_affine(const Device& device) {
   const auto op = monoid(compose, Affine{1.0F, 0.0F});
   reference::scan(maps, maps, op);
   const auto correct = [&] {
-    return std::equal(maps.begin(), maps.end(), out.data(), [](auto a, auto b) { return a.scale == b.scale && a.offset == b.offset; });
+    return std::equal(maps.begin(), maps.end(), out.data(),
+                      [](auto a, auto b) { return a.scale == b.scale && a.offset == b.offset; });
   };
-  return compare(host_ms, {"", [&] { scan(in, out, op); }, correct},
-                 {{"a serial loop", serial_loop(compose), correct}, {"a serial loop with fma", serial_loop(fused), correct}},
-                 [&] { std::fill_n(out.data(), count, Affine<float>{}); }, 16.0 * count);
+  return compare(
+      host_ms, {"", [&] { scan(in, out, op); }, correct},
+      {{"a serial loop", serial_loop(compose), correct}, {"a serial loop with fma", serial_loop(fused), correct}},
+      [&] { std::fill_n(out.data(), count, Affine<float>{}); }, 16.0 * count);
 }
 
 Measurement tokenize(const Device& device) {
@@ -171,9 +176,10 @@ Measurement tokenize(const Device& device) {
   expected.resize(serial.run(text, expected.data()));
   std::size_t count = 0;
   const auto peer_is_correct = [&] { return std::ranges::equal(std::span(found).first(count), expected); };
-  return compare(host_ms, {"", [&] { ours.run(); }, [&] { return ours.tokens.to_vector() == expected; }},
-                 {{"a serial loop without branches", [&] { count = serial.run(text, found.data()); }, peer_is_correct}},
-                 [&] { std::fill_n(ours.tokens.items.data(), text.size(), lexer::Token{}); }, 0);
+  return compare(
+      host_ms, {"", [&] { ours.run(); }, [&] { return ours.tokens.to_vector() == expected; }},
+      {{"a serial loop without branches", [&] { count = serial.run(text, found.data()); }, peer_is_correct}},
+      [&] { std::fill_n(ours.tokens.items.data(), text.size(), lexer::Token{}); }, 0);
 }
 
 /// Each value is `and`ed with `mask`, which leaves it below 256.

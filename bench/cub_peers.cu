@@ -5,8 +5,8 @@
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/transform_output_iterator.h>
 
-#include "lexer_effects.hpp"
 #include "cub_support.cuh"
+#include "lexer_effects.hpp"
 
 namespace bench::cub_peer {
 namespace {

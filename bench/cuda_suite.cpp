@@ -88,10 +88,9 @@ Measurement tokenize(const Device& device) {
   const lexer::SerialLexer serial;
   const Array<std::uint64_t> moves(device, serial.moves);
   const Array<std::uint16_t> starting_states(device, serial.starting_states);
-  const cub_peer::TokenizerArrays arrays{ours.text.data(),        large,
-                                         moves.data(),       starting_states.data(),
-                                         ours.lines.data(),    ours.tokens.items.data(),
-                                         ours.tokens.count.data()};
+  const cub_peer::TokenizerArrays arrays{
+      ours.text.data(),        large, moves.data(), starting_states.data(), ours.lines.data(), ours.tokens.items.data(),
+      ours.tokens.count.data()};
   std::vector<lexer::Token> expected(text.size() + 1);
   expected.resize(serial.run(text, expected.data()));
   const auto correct = [&] { return ours.tokens.to_vector() == expected; };

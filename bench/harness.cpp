@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
-#include <cmath>
 #include <random>
+#include <sstream>
 
 namespace bench {
 namespace {

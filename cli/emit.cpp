@@ -53,11 +53,11 @@ void call_on_outlines(const CallFlags& flags, const Device& device) {
   const Outline& x = *outlines[Role::x];
   const std::size_t rows = x.shape.empty() ? 1 : x.shape[0];
   if (const auto role = operation.needs; role && !outlines[*role]) {
-    outlines[*role] = role == Role::keep      ? Outline{Type::boolean, x.shape}
-                      : role == Role::indices ? Outline{Type::i32, {rows}}
-                      : role == Role::counts  ? Outline{Type::i32, x.shape}
+    outlines[*role] = role == Role::keep          ? Outline{Type::boolean, x.shape}
+                      : role == Role::indices     ? Outline{Type::i32, {rows}}
+                      : role == Role::counts      ? Outline{Type::i32, x.shape}
                       : role == Role::transitions ? Outline{Type::u8, {16, 256}}
-                                              : x;
+                                                  : x;
   }
   if (!flags.capacity) request.keywords.capacity = dynamic::size_of(x.shape);
   if (!flags.k) request.keywords.k = 1;

@@ -78,7 +78,9 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
   if (has("queries")) option("queries", flags.files[Role::queries], "FILE", "What to look for")->required(!shown);
   if (has("counts")) option("counts", flags.files[Role::counts], "FILE", "One for each value")->required(!shown);
   if (has("transitions")) {
-    option("transitions", flags.files[Role::transitions], "FILE", "The next state: a row for each state, and a column for each symbol")->required(!shown);
+    option("transitions", flags.files[Role::transitions], "FILE",
+           "The next state: a row for each state, and a column for each symbol")
+        ->required(!shown);
     option("--outputs", flags.files[Role::outputs], "FILE", "A table like that of what to give in place of the states");
   }
   if (has("base")) {

@@ -43,7 +43,8 @@ class Sums : public OnDevice {
     expect_sums(formula, reduce(values, {.axis = Axis({3, third}, 1)}).to_vector(), third, 1, thirds);
     const Array<u64> offsets(device, {0, third, 2 * third, size});
     expect_sums(formula, reduce(values, {.offsets = offsets}).to_vector(), third, 1, thirds);
-    expect_sums(formula, reduce(values, {.offsets = offsets, .strategy = ReduceStrategy::tree}).to_vector(), third, 1, thirds);
+    expect_sums(formula, reduce(values, {.offsets = offsets, .strategy = ReduceStrategy::tree}).to_vector(), third, 1,
+                thirds);
     for (const std::size_t columns : {3, 12}) {
       const auto sums = reduce(values, {.axis = Axis({size / columns, columns}, 0)}).to_vector();
       expect_sums(formula, sums, size / columns, columns, std::identity());
@@ -97,9 +98,18 @@ class Functions : public testing::Test {
     using Limits = std::numeric_limits<T>;
     std::mt19937_64 random(seed);
     std::uniform_real_distribution<T> unit(-1, 1);
-    std::vector<T> all{0, -T{0}, 1, -1, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN(), Limits::max(), Limits::denorm_min()};
+    std::vector<T> all{0,
+                       -T{0},
+                       1,
+                       -1,
+                       Limits::infinity(),
+                       -Limits::infinity(),
+                       Limits::quiet_NaN(),
+                       Limits::max(),
+                       Limits::denorm_min()};
     for (int i = 0; i < 20'000; ++i) {
-      const int exponent = static_cast<int>(random() % (Limits::max_exponent * 2 + Limits::digits)) - Limits::max_exponent - Limits::digits;
+      const int exponent = static_cast<int>(random() % (Limits::max_exponent * 2 + Limits::digits)) -
+                           Limits::max_exponent - Limits::digits;
       all.insert(all.end(), {std::ldexp(unit(random), exponent), std::ldexp(unit(random), i % 24 - 12),
                              1 + std::ldexp(unit(random), -i % 20), static_cast<T>(i * std::numbers::pi / 2)});
     }
@@ -117,7 +127,8 @@ class Functions : public testing::Test {
       return Record(opcode == ir::Opcode::pow ? emit(instruction, {both[0], both[1]}) : emit(instruction, {both[0]}));
     });
     const Array<T> found(cpu, x.size());
-    Executable(cpu, copy_program(cpu.target(), applied, out)).run({{first, Array(cpu, x)}, {second, Array(cpu, y.empty() ? x : y)}, {out, found}});
+    Executable(cpu, copy_program(cpu.target(), applied, out))
+        .run({{first, Array(cpu, x)}, {second, Array(cpu, y.empty() ? x : y)}, {out, found}});
     return found.to_vector();
   }
 
@@ -160,7 +171,8 @@ TYPED_TEST(Functions, AreExactAtPowers) {
   using Numbers = std::vector<TypeParam>;
   EXPECT_EQ(this->results(ir::Opcode::log2, {0x1p-130, 0.5, 8, 0x1p100}), (Numbers{-130, -1, 3, 100}));
   EXPECT_EQ(this->results(ir::Opcode::log10, {10, 100, 1e3, 1e5, 1e7, 1e9, 1e10}), (Numbers{1, 2, 3, 5, 7, 9, 10}));
-  EXPECT_EQ(this->results(ir::Opcode::pow, {2, 10, -3, 49, 7}, {-20, 10, 15, 0.5, 2}), (Numbers{0x1p-20, 1e10, -14348907, 7, 49}));
+  EXPECT_EQ(this->results(ir::Opcode::pow, {2, 10, -3, 49, 7}, {-20, 10, 15, 0.5, 2}),
+            (Numbers{0x1p-20, 1e10, -14348907, 7, 49}));
 }
 
 }  // namespace

@@ -27,10 +27,16 @@ TEST(CpuQuota, IsTheTightestOfAnyVersionRoundedUp) {
   EXPECT_EQ(quota_of({}), std::nullopt);
   EXPECT_EQ(quota_of({{groups, "0::/"}, {top + "cpu.max", "max 100000"}}), std::nullopt);
   EXPECT_EQ(quota_of({{groups, "0::/"}, {top + "cpu.max", "250000 100000"}}), 3);
-  EXPECT_EQ(quota_of({{groups, "0::/pod/app"}, {top + "pod/cpu.max", "5000 100000"}, {top + "pod/app/cpu.max", "400000 100000"}}), 1);
+  EXPECT_EQ(
+      quota_of(
+          {{groups, "0::/pod/app"}, {top + "pod/cpu.max", "5000 100000"}, {top + "pod/app/cpu.max", "400000 100000"}}),
+      1);
   const std::string old_groups = "5:cpuset:/other\n4:cpu,cpuacct:/docker/unseen";
   for (const auto& [quota, cores] : {std::pair{"-1", std::optional<u32>()}, {"200000", 2}}) {
-    EXPECT_EQ(quota_of({{groups, old_groups}, {top + "cpu/cpu.cfs_quota_us", quota}, {top + "cpu/cpu.cfs_period_us", "100000"}}), cores);
+    EXPECT_EQ(
+        quota_of(
+            {{groups, old_groups}, {top + "cpu/cpu.cfs_quota_us", quota}, {top + "cpu/cpu.cfs_period_us", "100000"}}),
+        cores);
   }
 }
 
@@ -87,7 +93,8 @@ TEST_F(Threads, ChangeNoBit) {
 
 TEST_F(Threads, NorDoesTheNumberOfCores) {
   const auto on_cores = [](u32 cores) {
-    return float_results(Device::check({.subgroup_size = 1, .processors = cores, .cache_bytes = 256, .serial = true}), 3000);
+    return float_results(Device::check({.subgroup_size = 1, .processors = cores, .cache_bytes = 256, .serial = true}),
+                         3000);
   };
   EXPECT_TRUE(same(on_cores(1), on_cores(13)));
 }

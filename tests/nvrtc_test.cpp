@@ -68,8 +68,7 @@ TEST_P(Nvrtc, FitsEveryScheduleAndCompilesItsShare) {
   expect_compiles(reduce_by_key_program(target, in, pairs, out, pairs, one, compose));
   expect_compiles(repeat_program(target, pairs, in, pairs, one));
 
-  for (const u64 states : {16, 17})
-    expect_compiles(scan_states_program(target, in, {states, 256, in}, out));
+  for (const u64 states : {16, 17}) expect_compiles(scan_states_program(target, in, {states, 256, in}, out));
 
   expect_compiles(searchsorted_program(target, in, in, out));
   expect_compiles(sort_program(target, in, out, {.strategy = SortStrategy::chained}));

@@ -153,7 +153,8 @@ TEST_P(Sort, KeysThatCrowdAtEveryScale) {
   for (const std::size_t size : {std::size_t{700}, several()}) {
     expect_pairs(random_vector(size, [](u32 word) { return u64{word % 5 + 1} << word / 8 % 61; }));
     expect_pairs(random_vector(size, [](u32 word) { return word % 997 == 0 ? ~u64{0} - word : u64{word % 1500}; }));
-    expect_pairs(random_vector(size, [](u32 word) { return std::ldexp(word % 9 - 4.0, static_cast<int>(word / 16 % 2100) - 1075); }));
+    expect_pairs(random_vector(
+        size, [](u32 word) { return std::ldexp(word % 9 - 4.0, static_cast<int>(word / 16 % 2100) - 1075); }));
   }
 }
 

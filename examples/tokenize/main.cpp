@@ -71,7 +71,8 @@ int run(const std::string& path, const std::string& device_name, bool list_all) 
   const std::vector<lexer::Token> tokens = tokenizer.tokens.to_vector();
   std::vector<lexer::Token> expected(text.size() + 1);
   std::size_t count = 0;
-  const double serial_seconds = seconds_per_run([&, serial = lexer::SerialLexer()] { count = serial.run(text, expected.data()); });
+  const double serial_seconds =
+      seconds_per_run([&, serial = lexer::SerialLexer()] { count = serial.run(text, expected.data()); });
   expected.resize(count);
 
   std::printf("tokens:     %zu\n", tokens.size());

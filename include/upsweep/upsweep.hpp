@@ -15,5 +15,5 @@
 #include "upsweep/array/scatter.hpp"
 #include "upsweep/array/select.hpp"
 #include "upsweep/array/sort.hpp"
-#include "upsweep/base/threads.hpp"
 #include "upsweep/array/wrap.hpp"
+#include "upsweep/base/threads.hpp"

@@ -49,8 +49,8 @@ class CallSummary final : public Call {
 
   /// Throws unless output number `output` has `wanted` elements.
   void require_size(std::size_t output, u64 wanted, std::string_view operation, std::string_view role = "output") const;
-  /// Throws unless its last field holds every whole number up to `most`. `what` names such a number. What a lambda makes
-  /// of one on its way out is the user's own business.
+  /// Throws unless its last field holds every whole number up to `most`. `what` names such a number. What a lambda
+  /// makes of one on its way out is the user's own business.
   void require_holds(std::size_t output, u64 most, std::string_view operation, std::string_view what) const;
   void require_no_overlap(bool in_place_allowed, std::string_view operation) const;
 

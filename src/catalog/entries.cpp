@@ -353,7 +353,8 @@ Entry scatter_entry() {
 }
 
 /// Each symbol permutes the states, so that no mistake is forgotten further on.
-Make machine(std::size_t states, std::size_t symbols, Type type, const Keywords& keywords, std::optional<Type> outputs = {}) {
+Make machine(std::size_t states, std::size_t symbols, Type type, const Keywords& keywords,
+             std::optional<Type> outputs = {}) {
   return [=](std::size_t size, Random& random) {
     std::vector<u64> order(states), next(states * symbols);
     std::iota(order.begin(), order.end(), 0);
@@ -361,14 +362,15 @@ Make machine(std::size_t states, std::size_t symbols, Type type, const Keywords&
       std::ranges::shuffle(order, random);
       for (std::size_t state = 0; state < states; ++state) next[state * symbols + symbol] = order[state];
     }
-    const Problem problem = with(on(between(type, {size}, 0, static_cast<i64>(symbols) - 1, random), keywords), Role::transitions,
-                                 HostArray::of(Type::i32, next, Shape{states, symbols}));
+    const Problem problem = with(on(between(type, {size}, 0, static_cast<i64>(symbols) - 1, random), keywords),
+                                 Role::transitions, HostArray::of(Type::i32, next, Shape{states, symbols}));
     return outputs ? with(problem, Role::outputs, noise(*outputs, {states, symbols}, random)) : problem;
   };
 }
 
 Entry scan_states_entry() {
-  const Problem parity = with(on(words({1, 0, 1, 1})), Role::transitions, HostArray::of(Type::u8, Numbers{0, 1, 1, 0}, Shape{2, 2}));
+  const Problem parity =
+      with(on(words({1, 0, 1, 1})), Role::transitions, HostArray::of(Type::u8, Numbers{0, 1, 1, 0}, Shape{2, 2}));
   const std::vector<std::string_view> forced{"one_group", "chained", "reduce_then_scan"};
   return {"scan_states",
           references::scan_states,

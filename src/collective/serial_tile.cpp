@@ -29,33 +29,37 @@ Record reduce_in_order(const SerialTile& tile, const Source& source, const Monoi
   RecordVariable total(op.identity());
   whole.for_each_part(steps.block * steps.size(), [&](const SerialTile& block) {
     RecordVariable own(op.identity());
-    for_each_step(block, steps.size(), [&](Value first) { own = op(own, reduce_vectors(read_step(source, first, steps), op)); });
+    for_each_step(block, steps.size(),
+                  [&](Value first) { own = op(own, reduce_vectors(read_step(source, first, steps), op)); });
     total = op(total, own);
   });
   for_each_step(rest, 1, [&](Value index) { total = op(total, source.at(index)); });
   return total;
 }
 
-Record reduce_in_any_order(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps, Value readable_end) {
+Record reduce_in_any_order(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps,
+                           Value readable_end) {
   const BlockReduction reduction(source, op);
   const Source& items = reduction.items;
   const Monoid& narrow = reduction.op;
   const u32 width = steps.width, per_stream = steps.vectors / steps.streams;
   const Value stride = tile.size() / steps.size() * (per_stream * width);
   RunningTotal total(op, op.identity());
-  SerialTile{tile.begin, tile.begin + stride}.for_each_part(steps.block * per_stream * width, [&](const SerialTile& block) {
-    std::vector<RecordVariable> own;
-    for (u32 i = 0; i < steps.vectors; ++i) own.emplace_back(broadcast(narrow.identity(), width));
-    for_each_step(block, per_stream * width, [&](Value first) {
-      for (u32 i = 0; i < steps.vectors; ++i)
-        own[i] = narrow(own[i], read_vector(items, first + stride * (i / per_stream) + i % per_stream * width, width));
-    });
-    Run totals(own.begin(), own.end());
-    // Only a sum may outgrow its narrow type.
-    if (narrow.built_in() != Op::add) totals = {reduce_vectors(totals, narrow)};
-    std::ranges::transform(totals, totals.begin(), reduction.finish);
-    total.add(reduce_vectors(totals, op));
-  });
+  SerialTile{tile.begin, tile.begin + stride}.for_each_part(
+      steps.block * per_stream * width, [&](const SerialTile& block) {
+        std::vector<RecordVariable> own;
+        for (u32 i = 0; i < steps.vectors; ++i) own.emplace_back(broadcast(narrow.identity(), width));
+        for_each_step(block, per_stream * width, [&](Value first) {
+          for (u32 i = 0; i < steps.vectors; ++i)
+            own[i] =
+                narrow(own[i], read_vector(items, first + stride * (i / per_stream) + i % per_stream * width, width));
+        });
+        Run totals(own.begin(), own.end());
+        // Only a sum may outgrow its narrow type.
+        if (narrow.built_in() != Op::add) totals = {reduce_vectors(totals, narrow)};
+        std::ranges::transform(totals, totals.begin(), reduction.finish);
+        total.add(reduce_vectors(totals, op));
+      });
 
   // A loop of a few turns costs a mispredicted branch. So what is left, which may be all, is read in whole vectors too.
   Variable next(tile.begin + stride * steps.streams);
@@ -74,7 +78,8 @@ Record reduce_in_any_order(const SerialTile& tile, const Source& source, const M
 
 /// Finds the first block that has the extreme, by comparing the keys alone, and then looks for it there.
 Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps) {
-  const BlockReduction reduction(source.map([](const Record& item) { return Record(item[0]); }), Monoid(op.picks.value(), {op.types()[0]}));
+  const BlockReduction reduction(source.map([](const Record& item) { return Record(item[0]); }),
+                                 Monoid(op.picks.value(), {op.types()[0]}));
   const Source& keys = reduction.items;
   const Monoid& extreme = reduction.op;
   const u32 width = steps.width;
@@ -87,7 +92,8 @@ Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& 
     tile.for_each_part(steps.block * steps.size(), [&](const SerialTile& block) {
       const auto [whole, rest] = split(block, steps.size());
       RecordVariable own(broadcast(extreme.identity(), width));
-      for_each_step(whole, steps.size(), [&](Value first) { own = extreme(own, reduce_run(read_step(keys, first, steps), extreme)); });
+      for_each_step(whole, steps.size(),
+                    [&](Value first) { own = extreme(own, reduce_run(read_step(keys, first, steps), extreme)); });
       for_each_step(rest, width, [&](Value first) { own = extreme(own, keys_at(first)); });
       const Value better = extreme(best.get(), reduce_vectors({own}, extreme))[0];
       place = where(are_alike(better, best), place.get(), block.begin);
@@ -102,14 +108,17 @@ Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& 
     while_(is_elsewhere, [&] { place += width; });
     result = source.at(minimum(place, tile.end - width) + trailing_zeros(found) % width);
   };
-  if_(tile.size() >= width, by_vectors, [&] { for_each_step(tile, 1, [&](Value index) { result = op(result, source.at(index)); }); });
+  if_(tile.size() >= width, by_vectors,
+      [&] { for_each_step(tile, 1, [&](Value index) { result = op(result, source.at(index)); }); });
   return result;
 }
 
 }  // namespace
 
 BlockReduction::BlockReduction(const Source& source, const Monoid& whole)
-    : items(source.as(whole.types())), op(whole), finish([types = whole.types()](const Record& total) { return total.as(types); }) {
+    : items(source.as(whole.types())),
+      op(whole),
+      finish([types = whole.types()](const Record& total) { return total.as(types); }) {
   if (!whole.built_in() || whole.types().size() > 1) return;
   const Op which = *whole.built_in();
   const Type item = source.types()[0], total = whole.types()[0];
@@ -156,8 +165,8 @@ Record SerialTile::reduce(const Source& source, const Monoid& op, const Steps& s
   return reduce_in_order(*this, source.as(op.types()), op, steps);
 }
 
-Record SerialTile::scan(const Source& source, const Monoid& op, const Steps& steps, const Record& before, bool exclusive,
-                        const Write& write) const {
+Record SerialTile::scan(const Source& source, const Monoid& op, const Steps& steps, const Record& before,
+                        bool exclusive, const Write& write) const {
   const Source items = source.as(op.types());
   RunningTotal total(op, before);
   const auto scan_block = [&](const SerialTile& block, const Steps& each) {

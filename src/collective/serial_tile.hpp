@@ -31,7 +31,9 @@ struct SerialTile {
 
   /// `source` may be narrower than the operator. It is read up to `readable_end` at most.
   Record reduce(const Source& source, const Monoid& op, const Steps& steps, Value readable_end) const;
-  Record reduce(const Source& source, const Monoid& op, const Steps& steps) const { return reduce(source, op, steps, end); }
+  Record reduce(const Source& source, const Monoid& op, const Steps& steps) const {
+    return reduce(source, op, steps, end);
+  }
 
   /// Gets the results of consecutive elements, as vectors or as scalars.
   using Write = std::function<void(Value first, const Record& results)>;

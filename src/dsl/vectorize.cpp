@@ -137,8 +137,8 @@ class Vectorizer {
   /// Component `k` of a value with a stride, where `k` may be a vector.
   Value stepped(u32 id, Value k) const {
     const Type type = held(id).type();
-    const Value steps = emit({.opcode = Opcode::mul, .type = type},
-                             {k.as(type), Value::from_bits(type, body_.stride(id).value())});
+    const Value steps =
+        emit({.opcode = Opcode::mul, .type = type}, {k.as(type), Value::from_bits(type, body_.stride(id).value())});
     return emit({.opcode = Opcode::add, .type = type}, {held(id), steps});
   }
 
@@ -173,7 +173,8 @@ class Vectorizer {
     if (is_strided) instruction.immediate = body_.stride(ids[0]).value();
     if (is_vector) instruction.width = static_cast<u8>(width_);
     std::vector<Value> operands;
-    for (const u32 each : ids) operands.push_back(!is_vector || (is_strided && operands.empty()) ? held(each) : whole(each));
+    for (const u32 each : ids)
+      operands.push_back(!is_vector || (is_strided && operands.empty()) ? held(each) : whole(each));
     return Trace::current().append(instruction, operands);
   }
 
@@ -196,7 +197,9 @@ class Vectorizer {
       in_all = mask == full_mask(width_);
       in_none = mask == 0;
     }
-    if_(in_all, [&] { replay(id + 1, middle); }, [&] { if_(in_none, [&] { replay(middle + 1, last); }, [&] { one_by_one(id); }); });
+    if_(
+        in_all, [&] { replay(id + 1, middle); },
+        [&] { if_(in_none, [&] { replay(middle + 1, last); }, [&] { one_by_one(id); }); });
   }
 
   /// Replays an instruction, with the regions that it opens, as scalar code in a loop over the components.
@@ -223,7 +226,8 @@ class Vectorizer {
       if (is_bound(each)) return stepped(body_.operands(each)[0], k) < held(body_.operands(each)[1]);
       return body_.stride(each) ? stepped(each, k) : component(held(each), k);
     };
-    const bool on_outer_variable = (instruction.opcode == Opcode::get || instruction.opcode == Opcode::set) && ids[0] < begin;
+    const bool on_outer_variable =
+        (instruction.opcode == Opcode::get || instruction.opcode == Opcode::set) && ids[0] < begin;
     if (on_outer_variable) {
       const Value all = emit({.opcode = Opcode::get, .type = instruction.type}, {held(ids[0])});
       if (instruction.opcode == Opcode::get) return component(all, k);
@@ -272,9 +276,13 @@ Work work_of(const std::function<void(Value)>& body) {
     const bool is_access = has(opcode, ir::reads) || has(opcode, ir::writes);
     const bool divides = opcode == Opcode::rem || (opcode == Opcode::div && is_integer(each.type));
     const bool divides_apart = divides && (is_float(each.type) || size_of(each.type) == 8);
-    const u32 cost = (has(opcode, ir::approximate) ? function_cost : divides ? division_cost : 1) * (id < loop_end ? turns : 1);
+    const u32 cost = (has(opcode, ir::approximate) ? function_cost
+                      : divides                    ? division_cost
+                                                   : 1) *
+                     (id < loop_end ? turns : 1);
     work.operations += cost;
-    if (divides_apart || id < parted_end || has(opcode, ir::atomic) || (is_access && !traced.stride(traced.operands(id)[0])))
+    if (divides_apart || id < parted_end || has(opcode, ir::atomic) ||
+        (is_access && !traced.stride(traced.operands(id)[0])))
       work.serial += cost;
     if (is_access) work.widest = std::max(work.widest, size_of(each.type));
   }

@@ -77,8 +77,8 @@ struct UserOperator {
 
 /// What an array is to its operation.
 enum class Role : u8 { x, keep, indices, offsets, keys, weights, edges, values, queries, counts, transitions, outputs };
-constexpr std::array roles{Role::x,       Role::keep,  Role::indices, Role::offsets, Role::keys,
-                           Role::weights, Role::edges, Role::values,  Role::queries, Role::counts, Role::transitions, Role::outputs};
+constexpr std::array roles{Role::x,     Role::keep,   Role::indices, Role::offsets, Role::keys,        Role::weights,
+                           Role::edges, Role::values, Role::queries, Role::counts,  Role::transitions, Role::outputs};
 
 template <class Item>
 class ByRole {

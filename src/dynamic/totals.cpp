@@ -31,16 +31,18 @@ Results scan_states(const Request& request, std::size_t strategy) {
   const std::optional<Operand>& given = request.operands[Role::outputs];
   const Shape& shape = transitions.shape;
   if (shape.size() != 2 || (given && given->shape != shape)) {
-    refuse(fmt::format("the transitions have the shape {}{}", to_string(shape), given ? ", and the outputs " + to_string(given->shape) : ""),
+    refuse(fmt::format("the transitions have the shape {}{}", to_string(shape),
+                       given ? ", and the outputs " + to_string(given->shape) : ""),
            "give each table a row for each state and a column for each symbol.");
   }
   u64 init = 0;
-  if (!request.keywords.init.empty()) init = detail::field_bits(Constant(request.keywords.init, {Type::u64}, "init"), 0);
+  if (!request.keywords.init.empty())
+    init = detail::field_bits(Constant(request.keywords.init, {Type::u64}, "init"), 0);
   const Types types = result_types(request, given ? given->types : Types{shape[0] <= 256 ? Type::u8 : Type::i32});
   Results results = outputs(request, types, {x.size()}, true);
   const ScanStatesOptions options{request.keywords.exclusive, init, static_cast<ScanStrategy>(strategy)};
-  detail::run_scan_states(request.device, x.size(), shape[0], hold(transitions), given ? std::optional(hold(*given)) : std::nullopt, options,
-                          [&](Call& call) {
+  detail::run_scan_states(request.device, x.size(), shape[0], hold(transitions),
+                          given ? std::optional(hold(*given)) : std::nullopt, options, [&](Call& call) {
                             x.describe(call);
                             describe_outputs(call, results);
                           });

@@ -107,8 +107,12 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
   }
 
   Access access_of(const Instruction& instruction) const {
-    return {format("%b{}", instruction.buffer), instruction.type, instruction.words, instruction.width,
-            operand(instruction, 0).as(Type::u64), static_cast<i64>(instruction.immediate)};
+    return {format("%b{}", instruction.buffer),
+            instruction.type,
+            instruction.words,
+            instruction.width,
+            operand(instruction, 0).as(Type::u64),
+            static_cast<i64>(instruction.immediate)};
   }
 
   std::string address(const Instruction& instruction, u16 buffer, std::size_t i = 0) const {
@@ -163,7 +167,8 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       const bool acquires = instruction.order == Order::acquire || instruction.order == Order::acquire_release;
       const std::string outcome = text_.value("cmpxchg ptr {}, {}, {} {} {}", at, expected.typed(), desired.typed(),
                                               order, acquires ? "acquire" : "monotonic");
-      return text_.term(expected.type, 1, "extractvalue {{ {}, i1 }} {}, 0", type_name(expected.type), outcome).bits_as(type);
+      return text_.term(expected.type, 1, "extractvalue {{ {}, i1 }} {}, 0", type_name(expected.type), outcome)
+          .bits_as(type);
     }
     const bool ordering = instruction.combine == Opcode::min || instruction.combine == Opcode::max;
     const std::string_view prefix = is_float(type) ? "f" : ordering && !is_signed(type) ? "u" : "";
@@ -184,7 +189,10 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       text_.line("br label %after{}{}", partner, unroll == 0 ? "" : format(", !llvm.loop !{}", id));
       // A loop that says how to unroll it is not to be made wider either.
       if (unroll != 0) {
-        loop_hints_ += format(R"(!{0} = distinct !{{!{0}, !{{!"llvm.loop.unroll.count", i32 {1}}}, !{{!"llvm.loop.isvectorized", i32 1}}}})" "\n", id, unroll);
+        loop_hints_ += format(
+            R"(!{0} = distinct !{{!{0}, !{{!"llvm.loop.unroll.count", i32 {1}}}, !{{!"llvm.loop.isvectorized", i32 1}}}})"
+            "\n",
+            id, unroll);
       }
     } else {
       text_.line("br label %after{}", id);
@@ -194,10 +202,12 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
 
   /// For the opcodes that have the trait `vectors_only`.
   Term cross_components(const Instruction& instruction) {
-    if (instruction.opcode == Opcode::ramp) return text_.constants(instruction.type, instruction.width, std::identity());
+    if (instruction.opcode == Opcode::ramp)
+      return text_.constants(instruction.type, instruction.width, std::identity());
     const Term &a = operand(instruction, 0), &last = operand(instruction, instruction.operand_count - 1);
     switch (instruction.opcode) {
-      case Opcode::permute: return shuffle(a, last, instruction.width, [&](u32 k) { return pattern_of(kernel_, instruction)[k]; });
+      case Opcode::permute:
+        return shuffle(a, last, instruction.width, [&](u32 k) { return pattern_of(kernel_, instruction)[k]; });
       case Opcode::extract: return extract(a, last & (a.width - 1));
       case Opcode::insert: return insert(a, operand(instruction, 1), last & (a.width - 1));
       case Opcode::look_up: return look_up(a, last);
@@ -207,13 +217,15 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     return {};
   }
 
-  /// Returns the result, if there is one. That of a wide load is a term for each word, and that of a variable its address.
+  /// Returns the result, if there is one. That of a wide load is a term for each word, and that of a variable its
+  /// address.
   std::vector<Term> translate(u32 id) {
     const Instruction& instruction = kernel_.instructions[id];
     const Type type = instruction.type;
     const std::string own = type_name(type, instruction.width);
     if (has(instruction.opcode, atomic)) return {atomic_access(instruction)};
-    if (has(instruction.opcode, ir::arithmetic)) return {llvm_ir::arithmetic(instruction.opcode, type, operands(instruction))};
+    if (has(instruction.opcode, ir::arithmetic))
+      return {llvm_ir::arithmetic(instruction.opcode, type, operands(instruction))};
     if (has(instruction.opcode, vectors_only)) return {cross_components(instruction)};
     switch (instruction.opcode) {
       case Opcode::constant: return {text_.constant(type, instruction.immediate)};
@@ -228,7 +240,9 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
         return {named(instruction, place)};
       }
       case Opcode::get: return {named(instruction, text_.value("load {}, ptr {}", own, operand(instruction, 0).name))};
-      case Opcode::set: text_.line("store {}, ptr {}", operands(instruction, 1)[0].typed(), operand(instruction, 0).name); break;
+      case Opcode::set:
+        text_.line("store {}, ptr {}", operands(instruction, 1)[0].typed(), operand(instruction, 0).name);
+        break;
       case Opcode::load: return load(instruction);
       case Opcode::element: return {results_[kernel_.operands(instruction)[0]][instruction.immediate]};
       case Opcode::store: store(instruction); break;

@@ -70,9 +70,11 @@ Term conversion(std::string_view name, const Term& x, Type to) {
 Term divide(Opcode opcode, const Term& a, const Term& b) {
   const Term by_zero = b == 0, by_minus_one = is_signed(a.type) ? b == -1 : a.constant(Type::boolean, 0);
   const Term divisor = select(by_zero | by_minus_one, a.number(1), b), dividend = select(by_minus_one, -a, a);
-  if (a.width == 1 || size_of(a.type) == 8 || b.is_constant) return select(by_zero, a.number(0), from_table(opcode, {dividend, divisor}));
+  if (a.width == 1 || size_of(a.type) == 8 || b.is_constant)
+    return select(by_zero, a.number(0), from_table(opcode, {dividend, divisor}));
   // Vectors divide only floats. The quotient of two 32-bit integers is never rounded up to a whole f64.
-  const Term quotient = conversion(is_signed(a.type) ? "fptosi" : "fptoui", dividend.as(Type::f64) / divisor.as(Type::f64), a.type);
+  const Term quotient =
+      conversion(is_signed(a.type) ? "fptosi" : "fptoui", dividend.as(Type::f64) / divisor.as(Type::f64), a.type);
   return select(by_zero, a.number(0), opcode == Opcode::div ? quotient : dividend - quotient * divisor);
 }
 
@@ -84,18 +86,21 @@ Term float_minimum(const Term& a, const Term& b) {
 }
 
 /// Drops the low `shift` bits, rounding to nearest and ties to even.
-Term round_off(const Term& bits, u32 shift) { return (bits + ((1U << (shift - 1)) - 1) + ((bits >> shift) & 1)) >> shift; }
+Term round_off(const Term& bits, u32 shift) {
+  return (bits + ((1U << (shift - 1)) - 1) + ((bits >> shift) & 1)) >> shift;
+}
 
 constexpr u32 f16_exponent_gap = (127 - 15) << 23;
 
 Term from_f16(const Term& x) {
   if (x.text->instructions != InstructionSet::portable) {
     const std::string halves = x.width == 1 ? "half" : fmt::format("<{} x half>", x.width);
-    return x.text->term(Type::f32, x.width, "fpext {} {} to {}", halves, x.text->value("bitcast {} to {}", x.typed(), halves),
-                        type_name(Type::f32, x.width));
+    return x.text->term(Type::f32, x.width, "fpext {} {} to {}", halves,
+                        x.text->value("bitcast {} to {}", x.typed(), halves), type_name(Type::f32, x.width));
   }
   const Term bits = x.bits().as(Type::u32), size = bits & 0x7FFF;
-  const Term normal = (size << 13) + select(size < 0x7C00, size.number(f16_exponent_gap), size.number(2 * f16_exponent_gap));
+  const Term normal =
+      (size << 13) + select(size < 0x7C00, size.number(f16_exponent_gap), size.number(2 * f16_exponent_gap));
   const Term subnormal = (size.as(Type::i32).as(Type::f32) * 0x1p-24).bits();
   return (select(size < 0x400, subnormal, normal) | (bits & 0x8000) << 16).bits_as(Type::f32);
 }
@@ -103,8 +108,8 @@ Term from_f16(const Term& x) {
 Term to_f16(const Term& x) {
   if (x.text->instructions != InstructionSet::portable) {
     const std::string halves = x.width == 1 ? "half" : fmt::format("<{} x half>", x.width);
-    return x.text->term(Type::f16, x.width, "bitcast {} {} to {}", halves, x.text->value("fptrunc {} to {}", x.typed(), halves),
-                        type_name(Type::f16, x.width));
+    return x.text->term(Type::f16, x.width, "bitcast {} {} to {}", halves,
+                        x.text->value("fptrunc {} to {}", x.typed(), halves), type_name(Type::f16, x.width));
   }
   const Term size = x.bits() & 0x7FFFFFFF;
   const Term normal = from_table(Opcode::min, {round_off(size - f16_exponent_gap, 13), size.number(0x7C00)});
@@ -143,7 +148,8 @@ Term convert(const Term& x, Type to) {
 
 Term permute_nibbles(const Term& table, const Term& indices) {
   Term result = table.number(0);
-  for (u32 shift = 0; shift < 64; shift += 4) result = result | ((table >> ((indices >> shift) & 15) * 4) & 15) << shift;
+  for (u32 shift = 0; shift < 64; shift += 4)
+    result = result | ((table >> ((indices >> shift) & 15) * 4) & 15) << shift;
   return result;
 }
 
@@ -153,7 +159,8 @@ Term intrinsic(std::string_view name, const std::vector<Term>& operands) {
   const Term& a = operands[0];
   std::vector<std::string> arguments;
   for (const Term& operand : operands) arguments.push_back(operand.typed());
-  return {a.text, a.type, a.width, a.text->call(type_name(a.type, a.width), fmt::format("{}.{}", name, a.suffix()), arguments)};
+  return {a.text, a.type, a.width,
+          a.text->call(type_name(a.type, a.width), fmt::format("{}.{}", name, a.suffix()), arguments)};
 }
 
 Term select(const Term& condition, const Term& a, const Term& b) {

@@ -76,7 +76,8 @@ struct Exponential {
 
   Exponential(const Format& format, const Term& x)
       : rounded(multiply_add(x, 1 / ln2, x.number(format.rounder()))),
-        r{multiply_add(rounded - format.rounder(), -format.ln2_high(), x), (rounded - format.rounder()) * (format.ln2_high() - ln2)},
+        r{multiply_add(rounded - format.rounder(), -format.ln2_high(), x),
+          (rounded - format.rounder()) * (format.ln2_high() - ln2)},
         exponents(rounded.bits() - (x.number(format.rounder()).bits() - 2 * format.bias)),
         first(((exponents >> 1) << format.mantissa).bits_as(x.type)),
         second(((exponents - (exponents >> 1)) << format.mantissa).bits_as(x.type)) {}
@@ -120,7 +121,8 @@ struct Logarithm {
   static Logarithm of(const Term& x) {
     const Format format = format_of(x);
     const Term is_subnormal = x < std::ldexp(Real{1}, 1 - format.bias), lowest = x.number(std::sqrt(Real{0.5})).bits();
-    const Term bits = select(is_subnormal, x * std::ldexp(Real{1}, format.mantissa), x).bits() + (x.number(1).bits() - lowest);
+    const Term bits =
+        select(is_subnormal, x * std::ldexp(Real{1}, format.mantissa), x).bits() + (x.number(1).bits() - lowest);
     const Term biased = ((bits >> format.mantissa) | x.number(format.rounder()).bits()).bits_as(x.type);
     const Real offset = format.rounder() + format.bias;
     const Term f = ((bits & (std::ldexp(Real{1}, format.mantissa) - 1)) + lowest).bits_as(x.type) - 1;
@@ -148,7 +150,8 @@ Term with_log_limits(const Term& x, const Term& result) {
 Term log_plus(const Term& x, const Term& small) {
   const Logarithm parts = Logarithm::of(x);
   const Real high = format_of(x).ln2_high();
-  return with_log_limits(x, multiply_add(parts.e, high, parts.f - (parts.shortfall() - multiply_add(parts.e, ln2 - high, small))));
+  return with_log_limits(
+      x, multiply_add(parts.e, high, parts.f - (parts.shortfall() - multiply_add(parts.e, ln2 - high, small))));
 }
 
 Term log1p(const Term& x) {
@@ -175,7 +178,8 @@ Pair precise_log(const Term& x) {
   const Term third_low = third.low + multiply_add(square.low, s, cube.low) * two_thirds + cube.high * (0x1p-53L / 3);
   const Real high = format_of(x).ln2_high();
   const Pair first = exact_sum(e * high, s * 2), second = exact_sum(first.high, third.high);
-  const Term small = s_low * 2 * (square.high * (square.high + 1) + 1) + third_low + e * (ln2 - high) + first.low + second.low;
+  const Term small =
+      s_low * 2 * (square.high * (square.high + 1) + 1) + third_low + e * (ln2 - high) + first.low + second.low;
   return exact_sum(second.high, multiply_add(cube.high * square.high, parts.tail(5), small));
 }
 
@@ -183,19 +187,23 @@ Pair precise_log(const Term& x) {
 Term power_of_size(const Term& x, const Term& y) {
   const Pair log = precise_log(x), product = exact_product(y, with_log_limits(x, log.high));
   const Exponential parts(product.high);
-  const Term low = select(magnitude(product.high) < Exponential::limit(x), multiply_add(y, log.low, product.low), x.number(0));
+  const Term low =
+      select(magnitude(product.high) < Exponential::limit(x), multiply_add(y, log.low, product.low), x.number(0));
   const Pair r = exact_sum(parts.r.high, parts.r.low + low), head = exact_sum(x.number(1), r.high);
-  const Term tail = multiply_add(r.high * r.high, Exponential::curvature(r.high), multiply_add(r.low, head.high, head.low));
+  const Term tail =
+      multiply_add(r.high * r.high, Exponential::curvature(r.high), multiply_add(r.low, head.high, head.low));
   return (head.high + tail) * parts.first * parts.second;
 }
 
 Term pow(const Term& x, const Term& y) {
   const Term wide = magnitude(x).as(Type::f64);
-  const Term size = x.type == Type::f64 ? power_of_size(wide, y) : exp(y.as(Type::f64) * log_plus(wide, wide.number(0))).as(x.type);
+  const Term size =
+      x.type == Type::f64 ? power_of_size(wide, y) : exp(y.as(Type::f64) * log_plus(wide, wide.number(0))).as(x.type);
   const auto is_whole = [](const Term& number) { return intrinsic("llvm.floor", {number}) == number; };
   const Term whole = is_whole(y), is_odd = whole & (is_whole(y * 0.5) ^ 1);
   const Term result = with_sign(select((magnitude(x) == 1) & whole, x.number(1), size), select(is_odd, x, x.number(1)));
-  return select((x == 1) | (y == 0), x.number(1), select((x < 0) & (x > -infinity) & (whole ^ 1), x.number(not_a_number), result));
+  return select((x == 1) | (y == 0), x.number(1),
+                select((x < 0) & (x > -infinity) & (whole ^ 1), x.number(not_a_number), result));
 }
 
 /// sin(x + quarters pi / 2).
@@ -227,7 +235,8 @@ Term sine(const Term& x, u32 quarters) {
   const Term is_far = magnitude(x) > most;
   text.line("store {}, ptr {}", near.typed(), result);
   text.branch(mask_of(is_far) != 0, [&] {
-    text.line("store {}, ptr {}", select(is_far, intrinsic(quarters == 0 ? "llvm.sin" : "llvm.cos", {x}), near).typed(), result);
+    text.line("store {}, ptr {}", select(is_far, intrinsic(quarters == 0 ? "llvm.sin" : "llvm.cos", {x}), near).typed(),
+              result);
   });
   return text.term(x.type, x.width, "load {}, ptr {}", type, result);
 }

@@ -11,7 +11,8 @@ std::string literal(Type type, u64 bits) {
 }  // namespace
 
 std::string Term::suffix() const {
-  return fmt::format("{}{}{}", width > 1 ? fmt::format("v{}", width) : "", is_float(type) ? 'f' : 'i', 8 * size_of(type));
+  return fmt::format("{}{}{}", width > 1 ? fmt::format("v{}", width) : "", is_float(type) ? 'f' : 'i',
+                     8 * size_of(type));
 }
 
 Term Term::constant(Type of, u64 bits) const { return text->constant(of, bits, width); }
@@ -24,7 +25,8 @@ Term Term::number(long double value) const {
 Term Term::as(Type to) const { return arithmetic(ir::Opcode::cast, to, {*this}); }
 Term Term::bits_as(Type to) const { return arithmetic(ir::Opcode::reinterpret, to, {*this}); }
 
-std::string Text::call(const std::string& result_type, const std::string& function, const std::vector<std::string>& arguments) {
+std::string Text::call(const std::string& result_type, const std::string& function,
+                       const std::vector<std::string>& arguments) {
   std::vector<std::string> types;
   for (const std::string& each : arguments)
     types.push_back(each.substr(0, each.starts_with('<') ? each.find('>') + 1 : each.find(' ')));
@@ -50,7 +52,9 @@ std::string Text::allocate(const std::string& type) {
   return name;
 }
 
-Term Text::constant(Type type, u64 bits, u32 width) { return broadcast({this, type, 1, literal(type, bits), true}, width); }
+Term Text::constant(Type type, u64 bits, u32 width) {
+  return broadcast({this, type, 1, literal(type, bits), true}, width);
+}
 
 Term Text::constants(Type type, u32 width, const std::function<u64(u32)>& bits) {
   std::vector<std::string> components;

@@ -65,7 +65,8 @@ struct Text {
   }
 
   /// Declares `function` and calls it. Each argument is a type, a space and a name or a number, or a vector of those.
-  std::string call(const std::string& result_type, const std::string& function, const std::vector<std::string>& arguments);
+  std::string call(const std::string& result_type, const std::string& function,
+                   const std::vector<std::string>& arguments);
 
   /// Writes `if (condition) then() else otherwise()`.
   void branch(const Term& condition, const std::function<void()>& then, const std::function<void()>& otherwise = {});
@@ -92,7 +93,7 @@ Term intrinsic(std::string_view name, const std::vector<Term>& operands);
 Term select(const Term& condition, const Term& a, const Term& b);
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define UPSWEEP_OPERATOR(op, opcode, result)                                                                 \
+#define UPSWEEP_OPERATOR(op, opcode, result)                                                                       \
   inline Term operator op(const Term& a, const Term& b) { return arithmetic(ir::Opcode::opcode, result, {a, b}); } \
   inline Term operator op(const Term& a, long double b) { return a op a.number(b); }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -54,7 +54,8 @@ Term kept_parts(const Term& mask, u32 width, u32 parts) {
     }
     bytes += repeated(std::string("\\00"), row - std::popcount(bits) * parts);
   }
-  mask.text->declarations.insert(fmt::format("{} = private constant [{} x i8] c\"{}\", align 64\n", name, row << width, bytes));
+  mask.text->declarations.insert(
+      fmt::format("{} = private constant [{} x i8] c\"{}\", align 64\n", name, row << width, bytes));
   return load(address_of(name, Type::u8, mask * row), Type::u8, row, *mask.text);
 }
 
@@ -69,14 +70,18 @@ u32 compress_width(InstructionSet instructions, u32 bytes) {
 Term compress(const Term& vector, const Term& mask) {
   Text& text = *vector.text;
   const u32 width = vector.width, bytes = size_of(vector.type);
-  if (text.instructions >= (bytes >= 4 ? InstructionSet::avx512 : InstructionSet::avx512_vbmi2) && width * bytes >= 16) {
+  if (text.instructions >= (bytes >= 4 ? InstructionSet::avx512 : InstructionSet::avx512_vbmi2) &&
+      width * bytes >= 16) {
     const Term kept = text.term(Type::boolean, 64, "bitcast {} to <64 x i1>", mask.typed());
     return intrinsic("llvm.x86.avx512.mask.compress", {vector, vector.number(0), part_of(kept, 0, width)});
   }
   const bool by_words = width * bytes == 32;
-  const Term parts = recast(vector, by_words ? Type::u32 : Type::u8), picks = kept_parts(mask, width, parts.width / width);
+  const Term parts = recast(vector, by_words ? Type::u32 : Type::u8),
+             picks = kept_parts(mask, width, parts.width / width);
   if (by_words) return recast(call_on("llvm.x86.avx2.permd", {parts, picks.as(Type::u32)}), vector.type);
-  const auto padded = [](const Term& each) { return shuffle(each, each.number(0), 16, [&](u32 k) { return std::min(k, each.width); }); };
+  const auto padded = [](const Term& each) {
+    return shuffle(each, each.number(0), 16, [&](u32 k) { return std::min(k, each.width); });
+  };
   return recast(part_of(look_up(padded(parts), padded(picks)), 0, parts.width), vector.type);
 }
 
@@ -96,8 +101,8 @@ Term shuffle(const Term& a, const Term& b, u32 width, const std::function<u32(u3
 
 Term broadcast(const Term& value, u32 width) {
   if (value.width == width) return value;
-  Term all = value.text->term(value.type, width, "shufflevector {}, {} poison, <{} x i32> zeroinitializer", as_vector(value).typed(),
-                          type_name(value.type, 2), width);
+  Term all = value.text->term(value.type, width, "shufflevector {}, {} poison, <{} x i32> zeroinitializer",
+                              as_vector(value).typed(), type_name(value.type, 2), width);
   all.is_constant = value.is_constant;
   return all;
 }
@@ -108,7 +113,8 @@ Term extract(const Term& vector, const Term& k) {
 }
 
 Term insert(const Term& vector, const Term& value, const Term& k) {
-  return vector.text->term(vector.type, vector.width, "insertelement {}, {}, {}", vector.typed(), value.typed(), k.typed());
+  return vector.text->term(vector.type, vector.width, "insertelement {}, {}, {}", vector.typed(), value.typed(),
+                           k.typed());
 }
 
 Term mask_of(const Term& conditions) {
@@ -143,7 +149,8 @@ std::vector<Term> load_vectors(const Access& access) {
   for (u32 word = 0; word < words; ++word) {
     Term vector = text.constant(type, 0, width);
     for (u32 k = 0; k < width; ++k)
-      vector = insert(vector, load(address_of(buffer, type, index_of(access, k, word)), type, 1, text), text.constant(Type::u64, k));
+      vector = insert(vector, load(address_of(buffer, type, index_of(access, k, word)), type, 1, text),
+                      text.constant(Type::u64, k));
     vectors.push_back(vector);
   }
   return vectors;
@@ -170,8 +177,11 @@ void store_vectors(const Access& access, const std::vector<Term>& words, bool st
   const std::string address = address_of(buffer, type, index + std::min<i64>(stride * (width - 1), 0));
   const auto store_plainly = [&] { store(parts[0], address); };
   if (!streams || parts[0].width * size_of(type) < 16) return store_plainly();
-  const auto store_around_caches = [&] { text.line("store {}, ptr {}, align 16, !nontemporal !0", parts[0].typed(), address); };
-  text.branch((text.term(Type::u64, 1, "ptrtoint ptr {} to i64", address) & 15) == 0, store_around_caches, store_plainly);
+  const auto store_around_caches = [&] {
+    text.line("store {}, ptr {}, align 16, !nontemporal !0", parts[0].typed(), address);
+  };
+  text.branch((text.term(Type::u64, 1, "ptrtoint ptr {} to i64", address) & 15) == 0, store_around_caches,
+              store_plainly);
 }
 
 void store_compressed(const std::string& buffer, const Term& index, const Term& vector, const Term& mask) {

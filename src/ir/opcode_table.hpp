@@ -48,11 +48,11 @@ constexpr bool contains(Domain domain, Type type) {
 }
 
 enum Trait : u8 {
-  arithmetic = 1,     ///< The result depends on the operands alone.
-  approximate = 2,    ///< Devices may differ by a few units in the last place.
-  reads = 4,          ///< Reads Instruction::buffer.
-  writes = 8,         ///< Writes it.
-  atomic = 16,        ///< Has an order and a scope.
+  arithmetic = 1,      ///< The result depends on the operands alone.
+  approximate = 2,     ///< Devices may differ by a few units in the last place.
+  reads = 4,           ///< Reads Instruction::buffer.
+  writes = 8,          ///< Writes it.
+  atomic = 16,         ///< Has an order and a scope.
   subgroup_wide = 32,  ///< Every lane of the subgroup must take part.
   vectors_only = 64    ///< Exists for the sake of vectors, so only serial targets have it.
 };

@@ -36,7 +36,8 @@ std::vector<std::string> details(const Kernel& kernel, const Instruction& instru
     case Opcode::permute: parts.push_back(fmt::format("[{}]", fmt::join(pattern_of(kernel, instruction), " "))); break;
     case Opcode::load:
     case Opcode::store:
-      if (instruction.immediate != 0) parts.push_back(fmt::format("stride {}", static_cast<i64>(instruction.immediate)));
+      if (instruction.immediate != 0)
+        parts.push_back(fmt::format("stride {}", static_cast<i64>(instruction.immediate)));
       break;
     case Opcode::element:
     case Opcode::sleep: parts.push_back(std::to_string(instruction.immediate)); break;

@@ -33,7 +33,8 @@ Locate search(const Source& edges, Value bins, const Candidates& candidates) {
       found.push_back(candidates.first(sample));
     }
     search_in_step(found, candidates.count, [&](u32 k, Value edge) { return edges.at(edge)[0] <= samples[k]; });
-    for (std::size_t k = 0; k < found.size(); ++k) found[k] = where(samples[k] >= lowest && samples[k] <= highest, found[k], bins);
+    for (std::size_t k = 0; k < found.size(); ++k)
+      found[k] = where(samples[k] >= lowest && samples[k] <= highest, found[k], bins);
     return found;
   };
 }
@@ -101,7 +102,8 @@ Binning bins_between(const Target& target, Type sample, const Source& edges, con
   const auto fits_f32 = [](Type type) { return type == Type::f32 || size_of(type) <= 2; };
   const Type type = fits_f32(sample) && fits_f32(scalar_type(edges, "a histogram's edges")) ? Type::f32 : Type::f64;
   const Source wide = edges.as({type});
-  const u32 cached = tuning::cached_edges(target, edges.capacity(), type), cells = tuning::edge_cells(target, edges.capacity());
+  const u32 cached = tuning::cached_edges(target, edges.capacity(), type),
+            cells = tuning::edge_cells(target, edges.capacity());
   const auto prepare = [=] {
     const Value count = Value(bins).as(tuning::count_type(target, edges.capacity()));
     if (cells > 0) return search(wide, count, candidates_by_grid(wide, count, cells));

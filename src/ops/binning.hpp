@@ -12,8 +12,8 @@ using Locate = std::function<std::vector<Value>(const std::vector<Value>& sample
 struct Binning {
   /// Called by every lane at the start of a kernel.
   std::function<Locate()> prepare;
-  u32 shared_bytes = 0;  ///< What prepare() takes.
-  u64 most = ~u64{0};    ///< The most that Locate can give.
+  u32 shared_bytes = 0;   ///< What prepare() takes.
+  u64 most = ~u64{0};     ///< The most that Locate can give.
   bool is_plain = false;  ///< Whether a sample is its own bin, so that there is nothing to prepare or compute.
 };
 

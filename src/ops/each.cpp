@@ -38,7 +38,8 @@ Program for_each_index(std::string name, const Target& target, const Size& count
   });
 }
 
-Program for_each_number(std::string name, const Target& target, const Size& count, const std::function<void(Value)>& body) {
+Program for_each_number(std::string name, const Target& target, const Size& count,
+                        const std::function<void(Value)>& body) {
   if (!target.serial) return for_each_index(std::move(name), target, count, body);
   const Source nothing = Source::generate(count, [](Value) { return Record(); });
   return for_each_element(std::move(name), target, nothing, [&](Value index, const Record&) { body(index); }, 1);

@@ -15,7 +15,8 @@ Program for_each_index(std::string name, const Target& target, const Size& count
                        const std::function<void(Value)>& body);
 
 /// The same for short bodies, of which a core takes many in a task.
-Program for_each_number(std::string name, const Target& target, const Size& count, const std::function<void(Value)>& body);
+Program for_each_number(std::string name, const Target& target, const Size& count,
+                        const std::function<void(Value)>& body);
 
 /// `program`, which does nothing in a run where `condition` is 0. It must not be above 1.
 Program only_if(const Size& condition, Program program);

@@ -172,17 +172,23 @@ Program bins_per_core(const Target& target, const Tally& tally) {
 Program votes_in_order(const Target& target, const Tally& tally) {
   const Size& capacity = tally.items.capacity();
   const Monoid add(Op::add, tally.counts.types());
-  const Source weights = tally.items.map([&](const Record& item) { return Record(tally.weight_of(item)); }).as(add.types());
-  const auto scatter = [&](const Source& slots) { return combine_in_order(target, weights, slots.limited_to(weights), tally.counts, add, {}); };
+  const Source weights =
+      tally.items.map([&](const Record& item) { return Record(tally.weight_of(item)); }).as(add.types());
+  const auto scatter = [&](const Source& slots) {
+    return combine_in_order(target, weights, slots.limited_to(weights), tally.counts, add, {});
+  };
   if (tally.binning.is_plain)
-    return scatter(Source::generate(capacity, [&](Value index) { return Record(tally.slot_of(tally.binning.prepare(), index)); }));
+    return scatter(
+        Source::generate(capacity, [&](Value index) { return Record(tally.slot_of(tally.binning.prepare(), index)); }));
 
   const Buffer slots = Buffer::scratch("slots", Layout::of({tally.index_type}), capacity);
   const Size shares = tuning::histogram_shares(tally.tiling, capacity, tuning::lane_per_bin_groups(target));
   const Program find = kernel("histogram_slots", target, tally.tiling.grid(shares), [&] {
     const Locate locate = tally.binning.prepare();
     const auto [begin, end] = tally.share_of(cast<u64>(group_index()), shares);
-    const auto note = [&](Value index) { slots.store(index, minimum(cast<u64>(tally.slot_of(locate, index)), Value(tally.counts.size()))); };
+    const auto note = [&](Value index) {
+      slots.store(index, minimum(cast<u64>(tally.slot_of(locate, index)), Value(tally.counts.size())));
+    };
     if (target.serial) return SerialTile{begin, end}.for_each(tuning::search_width(target), note);
     for_(begin + lane_index(), end, note, {.step = group_size(), .unroll = 4});
   });

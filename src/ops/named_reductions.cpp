@@ -24,7 +24,8 @@ Program extreme_position(const Target& target, const Source& source, const Sink&
     const auto beats = [op](Value x, Value y) { return (op == Op::min ? x < y : x > y) || (isnan(x) && !isnan(y)); };
     return where(beats(a[0], b[0]) || (!beats(b[0], a[0]) && a[1] < b[1]), a, b);
   };
-  Monoid best(better, {type, position_type}, std::array{detail::identity_bits(op, type), nowhere}, {.commutative = true});
+  Monoid best(better, {type, position_type}, std::array{detail::identity_bits(op, type), nowhere},
+              {.commutative = true});
   best.picks = op;
   const Sink position = sink.after(2, [&](const Record& winner) {
     const auto& [axis, offsets, keys, row] = options.segments;

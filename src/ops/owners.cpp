@@ -36,7 +36,8 @@ Program scatter_by_owners(const Target& target, const Source& values, const Sour
         const Value each = cast<u64>(read_vector(slots, first, width)[0]), mask = mask_of(each - low < owned);
         own.append({cast<u32>(first - chunk.begin) + ramp(Type::u32, width), each}, mask);
       });
-      for_(u64{0}, own.count(), [&](Value i) { apply(chunk.begin + own.at(i)[0], cast<u64>(own.at(i)[1])); }, {.unroll = 4});
+      for_(u64{0}, own.count(), [&](Value i) { apply(chunk.begin + own.at(i)[0], cast<u64>(own.at(i)[1])); },
+           {.unroll = 4});
     });
   };
   const Size owners = tuning::scatter_owners(target, slots.capacity() * row, rows);

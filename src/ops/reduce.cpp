@@ -25,7 +25,8 @@ Record reduce_share(const Target& target, const Source& source, const Monoid& op
   }
   const Value share = tiling.tiles_per_share(length, groups) * tiling.tile_size();
   const Value begin = minimum(group * share, length);
-  return SerialTile{begin, minimum(begin + share, length)}.reduce(source, op, tuning::flat_reduce_steps(target, source, op));
+  return SerialTile{begin, minimum(begin + share, length)}.reduce(source, op,
+                                                                  tuning::flat_reduce_steps(target, source, op));
 }
 
 Program reduce_by_tree(const Target& target, const Source& source, const Sink& sink, const Monoid& op,

@@ -15,7 +15,8 @@ namespace {
 
 void scan_serial(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
-  const std::optional<Record> before = task.exchange(tile.reduce(source, op, tuning::reduce_steps(task.target, source, op)));
+  const std::optional<Record> before =
+      task.exchange(tile.reduce(source, op, tuning::reduce_steps(task.target, source, op)));
   if (!before) return;
   tile.scan(source, op, tuning::scan_steps(task.target, op), *before, exclusive,
             [&](Value first, const Record& results) { write_vector(sink, first, results, task.tiling.output_cache); });
@@ -64,7 +65,8 @@ Program flat_scan_program(const Target& target, const Source& source, const Sink
   const Source items = options.reverse ? source.reversed() : source;
   const Sink out = options.reverse ? sink.reversed(source) : sink;
   const auto work = [&](const TileTask& task) { scan_tile(task, items, out, op, options.exclusive); };
-  return schedule_tiles(target, {"scan", items, tuning::scan_tiling(target, items.as(op.types()), op), op, options.init, work},
+  return schedule_tiles(target,
+                        {"scan", items, tuning::scan_tiling(target, items.as(op.types()), op), op, options.init, work},
                         options.strategy);
 }
 

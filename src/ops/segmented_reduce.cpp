@@ -19,7 +19,8 @@ namespace {
 /// Where the pieces' totals go.
 class Results {
  public:
-  Results(const Target& target, const Path& path, const Size& columns, const Sink& sink, const Monoid& op, const Supplier& init)
+  Results(const Target& target, const Path& path, const Size& columns, const Sink& sink, const Monoid& op,
+          const Supplier& init)
       : carries(target, path, columns, op),
         path_(path),
         columns_(columns),
@@ -41,9 +42,11 @@ class Results {
     const auto join = [&](Value index, Value first_column, Value end_column) {
       const Piece piece = path_.piece(index);
       const auto join_column = [&](Value column) {
-        write(piece.first, column, {op_(carries.before(piece, column), leads_.load_record(carries.slot(piece, column)))});
+        write(piece.first, column,
+              {op_(carries.before(piece, column), leads_.load_record(carries.slot(piece, column)))});
       };
-      if_(piece.continues && piece.last != piece.first, [&] { for_(first_column, end_column, join_column, {.unroll = 1}); });
+      if_(piece.continues && piece.last != piece.first,
+          [&] { for_(first_column, end_column, join_column, {.unroll = 1}); });
     };
     // A core takes whole pieces, and a lane one column of one.
     const auto join_piece = [&](Value index) { join(index, u64{0}, columns_); };
@@ -51,8 +54,9 @@ class Results {
       const Value column = slot / Value(path_.pieces);
       join(slot % Value(path_.pieces), column, column + 1);
     };
-    return fuse({carries.scan(target, {}), target.serial ? for_each_number("join_pieces", target, path_.pieces * path_.splits, join_piece)
-                                                         : for_each_index("join_pieces", target, carries.slots(), join_slot)});
+    return fuse({carries.scan(target, {}),
+                 target.serial ? for_each_number("join_pieces", target, path_.pieces * path_.splits, join_piece)
+                               : for_each_index("join_pieces", target, carries.slots(), join_slot)});
   }
 
   const Carries carries;

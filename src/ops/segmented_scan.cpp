@@ -27,7 +27,9 @@ struct Scan {
   }
 
   /// Writes a core's vector of totals within their segments.
-  void write(Value first, const Record& totals) const { write_vector(sink, first, options.init ? op(options.init(), totals) : totals); }
+  void write(Value first, const Record& totals) const {
+    write_vector(sink, first, options.init ? op(options.init(), totals) : totals);
+  }
 
   Source items;
   Sink sink;
@@ -160,8 +162,12 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
       const SerialTile stretch{cast<u64>(begin), cast<u64>(end)};
       const auto write = [&](Value first, const Record& totals) { scan.write(first, totals); };
       const auto copy = [&](Value index, u32) { scan.sink.write(index, segments.items.at(index)); };
-      if_(is_covered(segment),
-          [&] { stretch.scan(segments.items, scan.op, tuning::scan_steps(target, scan.op), before, scan.options.exclusive, write); },
+      if_(
+          is_covered(segment),
+          [&] {
+            stretch.scan(segments.items, scan.op, tuning::scan_steps(target, scan.op), before, scan.options.exclusive,
+                         write);
+          },
           [&] { stretch.for_each_run(1, copy); });
       before = scan.op.identity();
     });
@@ -198,7 +204,8 @@ void scan_keys_serially(const TileTask& task, const Scan& scan, const Source& ke
     const Record totals = without_flag(results);
     scan.write(first, exclusive ? restarted(read_vector(heads, first, width_of(results))[0], totals, op) : totals);
   };
-  tile.scan(Source::zip({scan.items, heads}), stretches, tuning::scan_steps(task.target, stretches), *before, exclusive, write);
+  tile.scan(Source::zip({scan.items, heads}), stretches, tuning::scan_steps(task.target, stretches), *before, exclusive,
+            write);
 }
 
 Program scan_keys(const Target& target, const Scan& scan, const Source& keys) {

@@ -61,7 +61,8 @@ void select_serial(const TileTask& task, const Selection& selection) {
     rejected.clear();
     chunk.for_each_run(shape.width, pack);
     store(kept, running, cast<u64>(selection.room(running, kept.count())));
-    if (selection.rejected_from) store(rejected, selection.rejected_from->load(0) + (chunk.begin - running), rejected.count());
+    if (selection.rejected_from)
+      store(rejected, selection.rejected_from->load(0) + (chunk.begin - running), rejected.count());
     running += kept.count();
   });
   selection.write_count(task, running);

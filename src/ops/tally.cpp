@@ -28,11 +28,13 @@ std::vector<Vote> Tally::votes_of(const Locate& locate, const Run& run, Value fi
   return votes;
 }
 
-void Tally::for_each_found_vote(const Locate& locate, const SerialTile& tile, const std::function<void(const Vote&)>& body) const {
+void Tally::for_each_found_vote(const Locate& locate, const SerialTile& tile,
+                                const std::function<void(const Vote&)>& body) const {
   const u32 chunk = tuning::found_slots(target);
   const Buffer slots = Buffer::shared("slots", Layout::of({index_type}), chunk);
   tile.for_each_part(chunk, [&](const SerialTile& part) {
-    part.for_each(tuning::search_width(target), [&](Value index) { slots.store(index - part.begin, slot_of(locate, index)); });
+    part.for_each(tuning::search_width(target),
+                  [&](Value index) { slots.store(index - part.begin, slot_of(locate, index)); });
     part.for_each_run(tiling.run, [&](Value first, u32 count) {
       for (u32 k = 0; k < count; ++k) body({slots.load(first - part.begin + k), weight_of(items.at(first + k)), k});
     });

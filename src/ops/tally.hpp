@@ -23,7 +23,8 @@ struct Tally {
   void for_each_vote(const Locate& locate, Value begin, Value end, const std::function<void(const Vote&)>& body) const;
 
   /// A core finds the slots of a chunk in vectors, and then casts its votes one by one.
-  void for_each_found_vote(const Locate& locate, const SerialTile& tile, const std::function<void(const Vote&)>& body) const;
+  void for_each_found_vote(const Locate& locate, const SerialTile& tile,
+                           const std::function<void(const Vote&)>& body) const;
 
   Value slot_of(const Locate& locate, Value index) const { return votes_of(locate, {items.at(index)}, index)[0].slot; }
   Value weight_of(const Record& item) const { return (weighted() ? item[1] : Value(1)).as(partial_type()); }

@@ -11,7 +11,8 @@ namespace {
 using Exchange = decltype(TileTask::exchange);
 
 /// The grid covers the input's capacity, so the tiles past a length that only the device knows do nothing.
-void run_tile(const Target& target, const TileAlgorithm& algorithm, const Tiling& tiling, Value index, const Exchange& exchange) {
+void run_tile(const Target& target, const TileAlgorithm& algorithm, const Tiling& tiling, Value index,
+              const Exchange& exchange) {
   const Value length = algorithm.input.length();
   if_(index <= tiling.last_tile(length), [&] { algorithm.work({target, tiling, index, length, exchange}); });
 }

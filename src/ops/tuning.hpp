@@ -211,7 +211,8 @@ struct RankShape {
 /// None where comparing all pairs of `most` keys would not pay.
 std::optional<RankShape> rank_shape(const Target& target, u32 key_words, u64 most);
 
-/// How many records a serial pass collects for a digit before it stores them, and how it does. None where all stays in cache.
+/// How many records a serial pass collects for a digit before it stores them, and how it does. None where all stays in
+/// cache.
 struct Line {
   u32 length;
   u32 run;

@@ -12,13 +12,14 @@ Program Walker::launch(std::string name, const Target& target, const Segmentatio
   const Size strips = ceil_div(segmentation.columns(), strip.columns);
   return for_each_index(std::move(name), target, path.pieces * strips, [&](Value index) {
     const Value column = segmentation.row ? index % Value(strips) * strip.columns : Value(u64{0});
-    Walker walker(target, segmentation, op, strip, path.piece(segmentation.row ? index / Value(strips) : index), column);
+    Walker walker(target, segmentation, op, strip, path.piece(segmentation.row ? index / Value(strips) : index),
+                  column);
     body(walker);
   });
 }
 
-Walker::Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
-               Value column)
+Walker::Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip,
+               const Piece& own, Value column)
     : piece(own), target_(target), segmentation_(segmentation), op_(op), strip_(strip), column_(column) {
   const Record nothing = RunningTotal::state_of(op, op.identity());
   if (strip.in_registers) {
@@ -26,7 +27,8 @@ Walker::Walker(const Target& target, const Segmentation& segmentation, const Mon
     return;
   }
   const Sink& states = in_memory_.emplace(fields_apart("totals", nothing.types(), strip.columns));
-  for_(u64{0}, minimum(Value(segmentation.columns()) - column, strip.columns), [&](Value k) { states.write(k, nothing); });
+  for_(u64{0}, minimum(Value(segmentation.columns()) - column, strip.columns),
+       [&](Value k) { states.write(k, nothing); });
 }
 
 void Walker::update_states(const Columns& body) {
@@ -75,7 +77,8 @@ void Walker::walk_rows(Value first, u32 count, std::optional<Value> end, const S
     for (std::size_t k = 0; k < states.size(); ++k) {
       Run items;
       for (const Run& row : rows) items.push_back(row[k]);
-      states[k] = RunningTotal::is_compensated(op_) ? RunningTotal::added(op_, states[k], reduce_run(items, op_)) : totals[k];
+      states[k] =
+          RunningTotal::is_compensated(op_) ? RunningTotal::added(op_, states[k], reduce_run(items, op_)) : totals[k];
     }
   });
 }

@@ -30,8 +30,8 @@ class Walker {
  private:
   /// Gets the states of the RunningTotals of consecutive columns, and may change them.
   void update_states(const Columns& body);
-  Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip, const Piece& own,
-         Value column);
+  Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip,
+         const Piece& own, Value column);
   void walk_rows(Value first, u32 count, std::optional<Value> end, const Step& step);
 
   const Target& target_;

@@ -26,7 +26,8 @@ std::optional<u32> quota_in(const std::filesystem::path& folder) {
 std::optional<u32> cpu_quota(const std::filesystem::path& root) {
   std::optional<u32> least;
   std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string id, controllers, group; std::getline(std::getline(std::getline(groups, id, ':'), controllers, ':'), group);) {
+  for (std::string id, controllers, group;
+       std::getline(std::getline(std::getline(groups, id, ':'), controllers, ':'), group);) {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
     // A parent's quota binds too. A container may see its own group at the top, whatever the path says.
     for (std::filesystem::path path = std::filesystem::path(group).relative_path();; path = path.parent_path()) {
@@ -41,7 +42,8 @@ std::optional<u32> cpu_quota(const std::filesystem::path& root) {
 u32 available_cores() {
   static const u32 cores = [] {
     cpu_set_t mask;
-    const u32 allowed = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : std::thread::hardware_concurrency();
+    const u32 allowed =
+        sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : std::thread::hardware_concurrency();
     return std::max(std::min(allowed, cpu_quota("/").value_or(allowed)), 1U);
   }();
   return cores;

@@ -22,7 +22,8 @@ int default_threads() {
   int count = 0;
   const char* end = word.data() + word.size();
   if (std::from_chars(word.data(), end, count).ptr != end || count < 1 || count > most_threads) {
-    refuse(fmt::format("UPSWEEP_NUM_THREADS is '{}'", word), fmt::format("set it to a number from 1 to {}, or leave it empty.", most_threads));
+    refuse(fmt::format("UPSWEEP_NUM_THREADS is '{}'", word),
+           fmt::format("set it to a number from 1 to {}, or leave it empty.", most_threads));
   }
   return count;
 }

@@ -24,7 +24,8 @@ struct ScanStatesOptions {
 namespace detail {
 
 template <class T>
-using WithoutEnum = typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
+using WithoutEnum =
+    typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
 
 template <class F>
 using CellOf = WithoutEnum<std::invoke_result_t<const F&, int, int>>;
@@ -52,13 +53,16 @@ StateMachine<detail::CellOf<Next>> state_machine(const Device& device, int state
 
 /// The same, with the table of `output(state, symbol)` too.
 template <class Next, class Give>
-StateMachine<detail::CellOf<Give>> state_machine(const Device& device, int states, int symbols, const Next& next, const Give& output) {
-  return {static_cast<std::size_t>(states), detail::tabulate(device, states, symbols, next), detail::tabulate(device, states, symbols, output)};
+StateMachine<detail::CellOf<Give>> state_machine(const Device& device, int states, int symbols, const Next& next,
+                                                 const Give& output) {
+  return {static_cast<std::size_t>(states), detail::tabulate(device, states, symbols, next),
+          detail::tabulate(device, states, symbols, output)};
 }
 
 /// output[i] is the state after symbols[i], or else the machine's output for it. The output may be the symbols.
 template <Input In, class Result, Output Out>
-void scan_states(const In& symbols, const StateMachine<Result>& machine, const Out& output, const ScanStatesOptions& options = {}) {
+void scan_states(const In& symbols, const StateMachine<Result>& machine, const Out& output,
+                 const ScanStatesOptions& options = {}) {
   const detail::Extent& extent = detail::extent_of(symbols);
   detail::run_scan_states(detail::choose_device(options.device, extent.device, detail::device_of(output)), extent.size,
                           machine.states, machine.transitions, machine.outputs, options, [&](detail::Call& call) {
@@ -69,9 +73,12 @@ void scan_states(const In& symbols, const StateMachine<Result>& machine, const O
 
 /// Returns an Array, or a Counted if the symbols have a count.
 template <Input In, class Result>
-[[nodiscard]] auto scan_states(const In& symbols, const StateMachine<Result>& machine, const ScanStatesOptions& options = {}) {
-  const Device device = detail::choose_device(options.device, detail::extent_of(symbols).device, machine.transitions.extent().device);
-  return detail::with_new_output<Result>(symbols, device, [&](const auto& output) { scan_states(symbols, machine, output, options); });
+[[nodiscard]] auto scan_states(const In& symbols, const StateMachine<Result>& machine,
+                               const ScanStatesOptions& options = {}) {
+  const Device device =
+      detail::choose_device(options.device, detail::extent_of(symbols).device, machine.transitions.extent().device);
+  return detail::with_new_output<Result>(symbols, device,
+                                         [&](const auto& output) { scan_states(symbols, machine, output, options); });
 }
 
 }  // namespace upsweep

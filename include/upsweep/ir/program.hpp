@@ -70,10 +70,11 @@ struct Kernel {
   std::vector<Size> arguments;
 
   // For the library.
-  bool is_elastic = false;  ///< Whether fewer groups would do the same work, so that a CPU need not start more than it has threads.
+  bool is_elastic =
+      false;  ///< Whether fewer groups would do the same work, so that a CPU need not start more than it has threads.
   std::vector<Instruction> instructions;
   std::vector<std::uint32_t> operand_pool;
-  std::string messages;  ///< The messages of the traps, each ended by a zero byte.
+  std::string messages;                ///< The messages of the traps, each ended by a zero byte.
   std::vector<std::uint8_t> patterns;  ///< Those of the permutes, one after another.
   std::span<const std::uint32_t> operands(const Instruction& instruction) const;
 };

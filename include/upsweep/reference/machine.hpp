@@ -13,7 +13,8 @@ struct ScanStatesOptions {
 /// `transitions` has a row for each of `states`, and a column for each symbol. A machine's outputs are those of the
 /// exclusive states.
 template <class In, class Table, class Out>
-void scan_states(const In& symbols, std::size_t states, const Table& transitions, Out&& output, const ScanStatesOptions& options = {}) {
+void scan_states(const In& symbols, std::size_t states, const Table& transitions, Out&& output,
+                 const ScanStatesOptions& options = {}) {
   detail::require_length(output.size(), symbols.size());
   const std::size_t columns = transitions.size() / states;
   for (std::size_t i = 0, state = options.init; i < symbols.size(); ++i) {

@@ -79,7 +79,8 @@ Code::Code(ir::Kernel verified) : kernel(std::move(verified)), slots(kernel.inst
     first_steps.push_back(static_cast<u32>(steps.size()));
     if (opcode == Opcode::else_ || opcode == Opcode::end) next_slot = region_starts.back(), region_starts.pop_back();
     if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) region_starts.push_back(next_slot);
-    if (opcode == Opcode::element) slots[id] = slots[operands[0]] + static_cast<u32>(instruction.immediate) * instruction.width;
+    if (opcode == Opcode::element)
+      slots[id] = slots[operands[0]] + static_cast<u32>(instruction.immediate) * instruction.width;
 
     const bool has_its_value = slots[id] != 0 && opcode != Opcode::variable;
     const bool ends_if = opcode == Opcode::end && kernel.instructions[partners[id]].opcode != Opcode::loop;

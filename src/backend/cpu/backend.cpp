@@ -39,9 +39,7 @@ class CpuBackend final : public Backend {
  public:
   Target target() const override { return cpu_target(std::max(available_cores(), Workers::count())); }
 
-  std::string description() const override {
-    return fmt::format("{}, {} threads", jit_.processor(), Workers::count());
-  }
+  std::string description() const override { return fmt::format("{}, {} threads", jit_.processor(), Workers::count()); }
 
   void* allocate(u64 bytes) override {
     const u64 alignment = bytes >= 4 * huge_page_bytes ? huge_page_bytes : cache_line_bytes;
@@ -58,9 +56,11 @@ class CpuBackend final : public Backend {
   std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) override {
     const auto name = [](const Hash& key) { return "upsweep_" + key.hex(); };
     return cache_.get(
-        emit_llvm(kernel, jit_.instructions()), [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
+        emit_llvm(kernel, jit_.instructions()),
+        [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
         [&](const std::string& object, const Hash& key) {
-          return std::make_shared<CpuKernel>(reinterpret_cast<LlvmEntry*>(jit_.load(object, name(key))), kernel.is_elastic, workers_, fault_);
+          return std::make_shared<CpuKernel>(reinterpret_cast<LlvmEntry*>(jit_.load(object, name(key))),
+                                             kernel.is_elastic, workers_, fault_);
         });
   }
 

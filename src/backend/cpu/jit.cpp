@@ -69,7 +69,9 @@ Jit::Jit() : processor_(take(LLVMGetHostCPUName())), features_(take(LLVMGetHostC
 }
 
 bool Jit::has(std::string_view feature) const {
-  const auto lists = [&](char sign) { return (features_ + ",").find(fmt::format("{}{},", sign, feature)) != std::string::npos; };
+  const auto lists = [&](char sign) {
+    return (features_ + ",").find(fmt::format("{}{},", sign, feature)) != std::string::npos;
+  };
   return lists('+') && !lists('-');
 }
 
@@ -89,7 +91,8 @@ std::string Jit::compile(const std::string& text, const std::string& name) const
   char* message = nullptr;
   if (LLVMGetTargetFromTriple(triple.c_str(), &target, &message) != 0) fail(take(message));
   const auto machine = own(LLVMCreateTargetMachine(target, triple.c_str(), processor_.c_str(), features_.c_str(),
-                                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall), LLVMDisposeTargetMachine);
+                                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall),
+                           LLVMDisposeTargetMachine);
 
   // The context owns the module.
   const auto context = own(LLVMContextCreate(), LLVMContextDispose);

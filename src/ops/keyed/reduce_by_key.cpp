@@ -53,7 +53,7 @@ struct KeyedReduction {
   Sink results;
   Sink count;
   Monoid op;
-  Monoid stretches;  ///< `op`, counting heads.
+  Monoid stretches;      ///< `op`, counting heads.
   bool counts_elements;  ///< Whether `op` adds values that are all 1.
 };
 
@@ -61,8 +61,8 @@ void reduce_keys_serially(const TileTask& task, const KeyedReduction& reduction)
   const Monoid &op = reduction.op, stretches = flagged(op, tuning::flag_type(task.target, op));
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
   const Source heads = heads_of_runs(reduction.keys);
-  const std::optional<Record> before =
-      task.exchange(reduce_last_run(task.target, tile, reduction.values, heads, op, reduction.stretches.types().back()));
+  const std::optional<Record> before = task.exchange(
+      reduce_last_run(task.target, tile, reduction.values, heads, op, reduction.stretches.types().back()));
   if (!before) return;
 
   // Each chunk packs the key of each of its heads, and the total before it.
@@ -71,7 +71,8 @@ void reduce_keys_serially(const TileTask& task, const KeyedReduction& reduction)
   Packer packed("packed", reduction.items.types(), shape.chunk + 1, std::max(steps.width, shape.width));
   const auto pack = [&](Value first, const Record& totals) {
     const u32 width = width_of(totals);
-    packed.append(joined(read_vector(reduction.keys, first, width), totals), mask_of(read_vector(heads, first, width)[0]));
+    packed.append(joined(read_vector(reduction.keys, first, width), totals),
+                  mask_of(read_vector(heads, first, width)[0]));
   };
   Variable runs(cast<u64>(before->back()));
   const auto write = [&](Value count, const std::function<Record(Value)>& head_at) {
@@ -88,8 +89,9 @@ void reduce_keys_serially(const TileTask& task, const KeyedReduction& reduction)
       total.set(without_flag(chunk.scan(items, stretches, steps, with_flag(total.get(), 0U), true, pack)));
       write(packed.count(), [&](Value i) { return packed.at(i); });
     };
-    if_(count_heads(task.target, chunk, heads, Type::u32) != 0, with_heads,
-        [&] { total.add(chunk.reduce(reduction.values, op, tuning::reduce_steps(task.target, reduction.values, op))); });
+    if_(count_heads(task.target, chunk, heads, Type::u32) != 0, with_heads, [&] {
+      total.add(chunk.reduce(reduction.values, op, tuning::reduce_steps(task.target, reduction.values, op)));
+    });
   };
   // The length of a run is the distance between two heads, so their positions do for the totals.
   const auto measure = [&](const SerialTile& chunk) {
@@ -252,9 +254,9 @@ void reduce_keys_by_group(const TileTask& task, const KeyedReduction& reduction)
 }
 
 /// Without `values`, each is 1.
-Program reduce_runs(const Target& target, const std::string& name, const Source& keys, const std::optional<Source>& values,
-                    const Sink& run_keys, const Sink& results, const Sink& count, const Monoid& op,
-                    ScanStrategy strategy) {
+Program reduce_runs(const Target& target, const std::string& name, const Source& keys,
+                    const std::optional<Source>& values, const Sink& run_keys, const Sink& results, const Sink& count,
+                    const Monoid& op, ScanStrategy strategy) {
   const Source ones = Source::generate(keys.capacity(), [](Value) { return Record(Value(1U)); });
   const Source typed = values.value_or(ones).as(op.types()), items = Source::zip({keys, typed});
   const Monoid stretches = flagged(op, tuning::count_type(target, items.capacity()));

@@ -59,8 +59,8 @@ Program searchsorted_program(const Target& target, const Source& sorted, const S
     if_(length > 0, [&] { count += is_earlier(0, last[0]); });
     sink.write(index, cast<i64>(count));
   };
-  return requiring_room(for_each_element("searchsorted", target, queries, search, tuning::search_width(target)), "the output of searchsorted", sink,
-                        queries.capacity());
+  return requiring_room(for_each_element("searchsorted", target, queries, search, tuning::search_width(target)),
+                        "the output of searchsorted", sink, queries.capacity());
 }
 
 }  // namespace upsweep

@@ -11,7 +11,8 @@ constexpr u32 most_states = ir::look_up_width;
 
 Monoid composition() {
   return {[](const Record& first, const Record& second) { return Record(permute_nibbles(second[0], first[0])); },
-          {Type::u64}, std::array{u64{0xFEDCBA9876543210}}};
+          {Type::u64},
+          std::array{u64{0xFEDCBA9876543210}}};
 }
 
 Value after(const Record& effect, Value state) { return effect[0] >> 4 * state & 15; }
@@ -31,7 +32,8 @@ void scan_on_core(const TileTask& task, const Machine& machine, const Monoid& co
   const Type cell_type = machine.next.size().facts().most <= 1 << 16 ? Type::u16 : machine.index_type;
   const Buffer rows = Buffer::shared("rows", Layout::of({cell_type}), task.tiling.tile_size());
   const SerialTile places{u64{0}, tile.size()};
-  places.for_each(width, [&](Value i) { rows.store(i, machine.cell(machine.row_of(machine.symbols.at(tile.begin + i)[0]), 0U)); });
+  places.for_each(
+      width, [&](Value i) { rows.store(i, machine.cell(machine.row_of(machine.symbols.at(tile.begin + i)[0]), 0U)); });
   const Monoid highest(Op::max, rows.types());
   machine.check(places.reduce(rows, highest, tuning::reduce_steps(task.target, rows, highest))[0] / most_states);
   for_(tile.size(), task.tiling.tile_size(), [&](Value i) { rows.store(i, machine.cell(machine.alphabet, 0U)); });
@@ -39,7 +41,9 @@ void scan_on_core(const TileTask& task, const Machine& machine, const Monoid& co
   // Find the streams' effects.
   std::vector<Variable> bytes;
   for (u32 stream = 0; stream < streams; ++stream) bytes.emplace_back(ramp(Type::u8, most_states));
-  for_each_step([&](u32 stream, Value i) { bytes[stream] = look_up(read_vector(machine.next, cast<u64>(rows.load(i)), most_states)[0], bytes[stream]); });
+  for_each_step([&](u32 stream, Value i) {
+    bytes[stream] = look_up(read_vector(machine.next, cast<u64>(rows.load(i)), most_states)[0], bytes[stream]);
+  });
   const Buffer effects = Buffer::shared("effects", layout_of<u64>(), streams);
   const Monoid join(Op::bit_or, {Type::u64});
   for (u32 stream = 0; stream < streams; ++stream)
@@ -54,7 +58,8 @@ void scan_on_core(const TileTask& task, const Machine& machine, const Monoid& co
   std::vector<Variable> states;
   states.emplace_back(after(*before, machine.init()[0]));
   for (u32 stream = 0; stream + 1 < streams; ++stream) states.emplace_back(after(effects.load(stream), states.back()));
-  const Buffer results = Buffer::shared("results", machine.outputs.value_or(machine.next).id()->layout, task.tiling.tile_size());
+  const Buffer results =
+      Buffer::shared("results", machine.outputs.value_or(machine.next).id()->layout, task.tiling.tile_size());
   for_each_step([&](u32 stream, Value i) {
     Value state = states[stream];
     results.store(i, machine.step(state, cast<u64>(rows.load(i))));
@@ -67,7 +72,8 @@ Buffer in_shared_memory(const Buffer& table) {
   const Buffer copy = Buffer::shared("table", table.id()->layout, static_cast<u32>(table.size().facts().most));
   // Rows are whole words, so one access moves several cells.
   const u32 run = table.size().facts().multiple_of % 4 == 0 ? 4 : 1;
-  for_(lane_index() * run, cast<u32>(Value(table.size())), [&](Value i) { copy.store_run(i, table.load_run(i, run)); }, {.step = group_size() * run});
+  for_(lane_index() * run, cast<u32>(Value(table.size())), [&](Value i) { copy.store_run(i, table.load_run(i, run)); },
+       {.step = group_size() * run});
   return copy;
 }
 
@@ -86,21 +92,24 @@ void scan_by_group(const TileTask& task, Machine machine, Buffer effects, const 
   RecordVariable own(compose.identity());
   stretch.for_each_run(tiling.run, [&](Value first, u32 count) {
     Record effect = own;
-    for (const Record& symbol : machine.symbols.read(first, count)) effect = compose(effect, effects.load(machine.row_of(symbol[0])));
+    for (const Record& symbol : machine.symbols.read(first, count))
+      effect = compose(effect, effects.load(machine.row_of(symbol[0])));
     own = effect;
   });
   const LaneScan lanes = subgroup_scan(own, compose), subgroups = scan_subgroups(lanes.total, compose);
 
   const std::optional<Record> before = task.exchange(subgroups.total);
   if (!before) return;
-  machine.walk(stretch, tiling.run, after(lanes.exclusive, after(subgroups.exclusive, after(*before, machine.init()[0]))));
+  machine.walk(stretch, tiling.run,
+               after(lanes.exclusive, after(subgroups.exclusive, after(*before, machine.init()[0]))));
 }
 
 }  // namespace
 
 Program scan_few_states(const Target& target, const Machine& machine, const Buffer& effects, ScanStrategy strategy) {
   const Monoid compose = composition();
-  const Tiling tiling = tuning::machine_tiling(target, machine.symbols, machine.outputs.value_or(machine.next).types(), effects.size());
+  const Tiling tiling =
+      tuning::machine_tiling(target, machine.symbols, machine.outputs.value_or(machine.next).types(), effects.size());
   const auto work = [&](const TileTask& task) {
     tiling.serial ? scan_on_core(task, machine, compose) : scan_by_group(task, machine, effects, compose);
   };

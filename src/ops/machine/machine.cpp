@@ -14,13 +14,19 @@ namespace {
 Value as_unsigned(Value number) { return number.as(size_of(number.type()) == 8 ? Type::u64 : Type::u32); }
 
 /// Fills the machine's tables. With `effects`, a lane takes a whole row.
-Program prepare(const Target& target, const MachineTables& given, const Machine& machine, const std::optional<Buffer>& effects) {
+Program prepare(const Target& target, const MachineTables& given, const Machine& machine,
+                const std::optional<Buffer>& effects) {
   const auto fill_cell = [&](Value symbol, Value state) {
     Variable next(state);
     RecordVariable output(zeros(given.outputs ? given.outputs->types() : Types()));
     if_(symbol < given.symbols && state < given.states, [&] {
       const Value place = state * Value(given.symbols) + symbol, entry = given.transitions.at(place)[0];
-      const auto refuse = [&] { trap("a transition leads to the state {}, which the machine does not have\nFix: number the states from 0, and give each a row.", entry); };
+      const auto refuse = [&] {
+        trap(
+            "a transition leads to the state {}, which the machine does not have\nFix: number the states from 0, and "
+            "give each a row.",
+            entry);
+      };
       if_(cast<u64>(entry) < given.states, [&] { next = entry; }, refuse);
       if (given.outputs) output = given.outputs->at(place);
     });
@@ -52,7 +58,8 @@ Value Machine::row_of(Value symbol) const {
 void Machine::check(Value highest_row) const {
   trap_if(highest_row == Value(alphabet).as(index_type),
           "a symbol is negative, or is not below the {} columns of the machine's table\n"
-          "Fix: give the table a column for each symbol, from 0 on.", alphabet);
+          "Fix: give the table a column for each symbol, from 0 on.",
+          alphabet);
 }
 
 Record Machine::step(Value& state, Value first) const {
@@ -82,21 +89,31 @@ Program scan_states_program(const Target& target, const Source& symbols, const M
   if (symbols.types() != Types{Type::boolean}) require_integers(symbols.types(), "symbols");
   require_integers(given.transitions.types(), "the transitions");
   const bool is_small = given.states.facts().most <= ir::look_up_width;
-  const Size stride = is_small ? tuning::machine_stride(target) : given.states, rows = given.symbols + 1, cells = rows * stride;
+  const Size stride = is_small ? tuning::machine_stride(target) : given.states, rows = given.symbols + 1,
+             cells = rows * stride;
   const auto init = [&] {
     const Value state = options.init ? cast<u64>(options.init()[0]) : Value(u64{0});
     return Record(minimum(state, Value(given.states) - 1));
   };
-  Machine machine{symbols, sink, init, options.exclusive, given.states, given.symbols, stride,
+  Machine machine{symbols,
+                  sink,
+                  init,
+                  options.exclusive,
+                  given.states,
+                  given.symbols,
+                  stride,
                   tuning::count_type(target, cells),
-                  Buffer::scratch("next_states", Layout::of({is_small ? Type::u8 : tuning::count_type(target, given.states)}), cells), {}};
+                  Buffer::scratch("next_states",
+                                  Layout::of({is_small ? Type::u8 : tuning::count_type(target, given.states)}), cells),
+                  {}};
   if (given.outputs) machine.outputs = Buffer::scratch("machine_outputs", Layout::of(given.outputs->types()), cells);
   std::optional<Buffer> effects;
   if (is_small) effects = Buffer::scratch("effects", layout_of<u64>(), rows);
 
   tuning::scan_strategy(target, 0, options.strategy);
-  Program program = fuse({prepare(target, given, machine, effects),
-                          effects ? scan_few_states(target, machine, *effects, options.strategy) : scan_many_states(target, machine)});
+  Program program = fuse(
+      {prepare(target, given, machine, effects),
+       effects ? scan_few_states(target, machine, *effects, options.strategy) : scan_many_states(target, machine)});
   program.requirements.push_back({"a machine's table", 1, given.states});
   for (const Source& table : {given.transitions, given.outputs.value_or(given.transitions)})
     program.requirements.push_back({"a machine's table", given.states * given.symbols, table.capacity()});

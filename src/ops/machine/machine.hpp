@@ -26,8 +26,8 @@ struct Machine {
   Supplier init;
   bool exclusive;
   Size states;
-  Size alphabet;  ///< The number of symbols.
-  Size stride;    ///< The cells of a row.
+  Size alphabet;    ///< The number of symbols.
+  Size stride;      ///< The cells of a row.
   Type index_type;  ///< Numbers the cells.
   Buffer next;
   std::optional<Buffer> outputs;

@@ -20,7 +20,8 @@ Program scan_many_states(const Target& target, const Machine& machine) {
   const Program find_effects = for_each_index("find_effects", target, effects.size(), [&, each = run](Value index) {
     Variable state((index % Value(machine.states)).as(machine.index_type));
     stretch_of(index / Value(machine.states)).for_each_run(each, [&](Value first, u32 symbol_count) {
-      for (const Record& symbol : symbols.read(first, symbol_count)) state = machine.next.load(machine.cell(machine.row_of(symbol[0]), state));
+      for (const Record& symbol : symbols.read(first, symbol_count))
+        state = machine.next.load(machine.cell(machine.row_of(symbol[0]), state));
     });
     effects.store(index, state);
   });
@@ -33,7 +34,9 @@ Program scan_many_states(const Target& target, const Machine& machine) {
     };
     for_(u64{0}, count - 1, pass, {.unroll = 1});
   });
-  const Program walk = for_each_index("scan_states", target, count, [&, each = run](Value index) { machine.walk(stretch_of(index), each, firsts.load(index)); });
+  const Program walk = for_each_index("scan_states", target, count, [&, each = run](Value index) {
+    machine.walk(stretch_of(index), each, firsts.load(index));
+  });
   return fuse({find_effects, find_firsts, walk});
 }
 

@@ -72,7 +72,9 @@ class CoreSorter {
     RecordVariable extremes(broadcast(survey.identity(), width));
     const auto visit = [&](Value next) {
       const Value first = minimum(next, records.tile.end - width);
-      extremes = survey(extremes, vectorized(width, [&](Value k) { return KeyRange::survey_of(job_.key(records.fetch(job_)(first + k))); }));
+      extremes = survey(extremes, vectorized(width, [&](Value k) {
+                          return KeyRange::survey_of(job_.key(records.fetch(job_)(first + k)));
+                        }));
     };
     for_(records.tile.begin, records.tile.end, visit, {.step = width, .unroll = 1});
     return KeyRange::of(reduce_vectors({extremes}, survey));
@@ -123,17 +125,21 @@ class CoreSorter {
 
 Program sort_windows_on_cores(const SortJob& job, const Division& division) {
   const tuning::CoreSort shape = tuning::core_sort(job.target);
-  const Buffer stack = Buffer::scratch("long_buckets", Layout::of(Types(4, job.count_type)), job.records.capacity() / shape.batch);
+  const Buffer stack =
+      Buffer::scratch("long_buckets", Layout::of(Types(4, job.count_type)), job.records.capacity() / shape.batch);
   return kernel("sort_windows", job.target, {division.windows}, [&] {
     const SortWindow window = division.window(group_index());
     const auto copy = [&](const Source& from, const Sink& to, Value begin, Value end) {
-      SerialTile{begin, maximum(begin, end)}.for_each(shape.width, [&](Value index) { to.write(index, from.at(index)); });
+      SerialTile{begin, maximum(begin, end)}.for_each(shape.width,
+                                                      [&](Value index) { to.write(index, from.at(index)); });
     };
     const bool in_spare = job.start == SortJob::Start::in_spare;
     if_(window.begin < window.end, [&] {
       const CoreSorter sorter(job, stack);
       if (!in_spare) copy(job.records, job.home, window.begin, window.end);
-      const auto sort_segment = [&](Value segment) { sorter.sort({{division.offset(segment), division.offset(segment + 1)}, in_spare}); };
+      const auto sort_segment = [&](Value segment) {
+        sorter.sort({{division.offset(segment), division.offset(segment + 1)}, in_spare});
+      };
       for_(window.first, window.last, sort_segment, {.unroll = 1});
       if (!job.sink_is_home) copy(*job.home.contents(), job.sink, window.begin, window.end);
     });

@@ -57,7 +57,8 @@ Program counted_pass(const SortJob& job, const Division& division, const tuning:
       for_each_between(source, tiling, piece.begin, piece.end,
                        [&](Value, const Record& record) { add_in_group(counters, digit_of(record), 1U); });
     };
-    tiling.serial ? count_digits(job, pass.move, {piece.begin, piece.end}, digit_of, counters) : pass.move.from(count_by_lanes);
+    tiling.serial ? count_digits(job, pass.move, {piece.begin, piece.end}, digit_of, counters)
+                  : pass.move.from(count_by_lanes);
     barrier();
     for_(lane_index(), radix, [&](Value digit) { counts.store(piece.counter(digit, radix), counters.load(digit)); },
          {.step = group_size()});
@@ -81,7 +82,8 @@ Program counted_pass(const SortJob& job, const Division& division, const tuning:
 
 Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape, ScanStrategy scan) {
   const Passes passes(job, shape.width);
-  const Buffer counts = Buffer::scratch("digit_counts", Layout::of({job.count_type}), division.pieces * passes.digits.radix());
+  const Buffer counts =
+      Buffer::scratch("digit_counts", Layout::of({job.count_type}), division.pieces * passes.digits.radix());
   const Program pass = counted_pass(job, division, shape, counts, scan, [&] {
     const Passes::Step step = passes.step(passes.current());
     return CountedPass{step.runs, passes.digits[passes.current()], passes.move(step)};

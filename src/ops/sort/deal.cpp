@@ -14,7 +14,8 @@ void for_each_digit(const SortJob& job, const Move& move, const SerialTile& tile
   tile.for_each_part(shape.chunk, [&](const SerialTile& chunk) {
     const SerialTile places{u64{0}, chunk.size()};
     places.for_each(shape.width, [&](Value i) { digits.store(i, digit_of(records(chunk.begin + i))); });
-    for_(places.begin, places.end, [&](Value i) { body(records(chunk.begin + i), cast<u64>(digits.load(i))); }, {.unroll = 4});
+    for_(places.begin, places.end, [&](Value i) { body(records(chunk.begin + i), cast<u64>(digits.load(i))); },
+         {.unroll = 4});
   });
 }
 
@@ -27,7 +28,8 @@ Value advance(const Buffer& cursors, Value digit) {
 /// Keeps a line of records for each digit, and stores it when it is full (Wassenberg and Sanders, 2011).
 void deal_through_lines(const SortJob& job, const SortPiece& piece, u32 radix, const tuning::Line& line,
                         const DigitOf& digit_of, const Buffer& cursors, const Move& move) {
-  const Sink lines = packed_records(job.records.types(), [&](const Layout& layout) { return Buffer::shared("lines", layout, radix * line.length); });
+  const Sink lines = packed_records(
+      job.records.types(), [&](const Layout& layout) { return Buffer::shared("lines", layout, radix * line.length); });
   const Source collected = *lines.contents();
   const Buffer firsts = Buffer::shared("firsts", Layout::of({job.count_type}), radix);
   for_(0U, radix, [&](Value digit) { firsts.store(digit, cursors.load(digit)); });
@@ -62,22 +64,26 @@ void deal_through_lines(const SortJob& job, const SortPiece& piece, u32 radix, c
 
 }  // namespace
 
-void count_digits(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of, const Buffer& counters) {
+void count_digits(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of,
+                  const Buffer& counters) {
   for_each_digit(job, move, tile, digit_of, [&](const Record&, Value digit) { advance(counters, digit); });
 }
 
-void deal_by_digit(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of, const Buffer& cursors) {
+void deal_by_digit(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of,
+                   const Buffer& cursors) {
   for_each_digit(job, move, tile, digit_of, [&](const Record& record, Value digit) {
     const Value place = advance(cursors, digit);
     move.to([&](const Sink& sink) { sink.write_run(place, {record}, {.cache = Cache::scattered}); });
   });
 }
 
-void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const DigitOf& digit_of, const Move& move) {
+void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const DigitOf& digit_of,
+                   const Move& move) {
   const u32 radix = 1U << shape.width;
   const Buffer cursors = Buffer::shared("cursors", Layout::of({job.count_type}), radix);
   for_(0U, radix, [&](Value digit) { cursors.store(digit, move.first_place(digit, {})); });
-  const std::optional<tuning::Line> line = tuning::line_of(job.target, job.records.types(), radix, job.records.capacity().facts().most);
+  const std::optional<tuning::Line> line =
+      tuning::line_of(job.target, job.records.types(), radix, job.records.capacity().facts().most);
   if (line) return deal_through_lines(job, piece, radix, *line, digit_of, cursors, move);
   deal_by_digit(job, move, {piece.begin, piece.end}, digit_of, cursors);
 }

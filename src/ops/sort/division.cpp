@@ -5,7 +5,8 @@
 
 namespace upsweep {
 
-Division::Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece, const Size& longest_short) {
+Division::Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece,
+                   const Size& longest_short) {
   const Size count = lines.outer, length = lines.length, is_long = is_above(length, longest_short);
   // Few lines are spread over the processors, rather than filling windows.
   const Size together = maximum(minimum(Size(window) / length, count / (2 * target.processors)), 1);
@@ -29,7 +30,8 @@ Division::Division(const Target& target, const Source& records, const AxisSizes&
 
 // The input is cut into cells as long as a piece. A window is the short segments that begin in one cell. A cell meets
 // at most two long ones, those around its two ends, so it has two slots.
-Division::Division(const Target& target, const Source& records, const Source& offsets, u32 piece, const Size& longest_short, bool checks_offsets)
+Division::Division(const Target& target, const Source& records, const Source& offsets, u32 piece,
+                   const Size& longest_short, bool checks_offsets)
     : windows(maximum(ceil_div(records.capacity(), piece), 1)),
       pieces(2 * windows * is_above(records.capacity(), longest_short)),
       uses_all_slots(false) {

@@ -30,10 +30,12 @@ class Division {
  public:
   // Segments up to `longest_short` are short.
   /// `lines` segments of one length, of which a window takes as many as fit `window`, or else one.
-  Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece, const Size& longest_short);
+  Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece,
+           const Size& longest_short);
   /// `longest_short` is at least `piece`, and a window is shorter than both together.
   /// Offsets that the sort has made itself need no check.
-  Division(const Target& target, const Source& records, const Source& offsets, u32 piece, const Size& longest_short, bool checks_offsets = true);
+  Division(const Target& target, const Source& records, const Source& offsets, u32 piece, const Size& longest_short,
+           bool checks_offsets = true);
 
   SortWindow window(Value index) const { return window_(cast<u64>(index)); }
   /// Does nothing for an index that stands for no piece. A piece may be empty.

@@ -18,7 +18,9 @@ Value window_of(const Words& words, Value window) {
   return word_at(windows, window);
 }
 
-Monoid KeyRange::survey(const RadixKey& key) { return {Op::min, Types(2 * window_count(key), key.words() == 1 ? Type::u32 : Type::u64)}; }
+Monoid KeyRange::survey(const RadixKey& key) {
+  return {Op::min, Types(2 * window_count(key), key.words() == 1 ? Type::u32 : Type::u64)};
+}
 
 Record KeyRange::survey_of(const Words& words) {
   Record record;
@@ -31,7 +33,8 @@ Record KeyRange::survey_of(const Words& words) {
 
 KeyRange KeyRange::of(const Record& survey) {
   Record range{0U, survey[0], ~survey[1]};
-  for (u32 i = 2; i < survey.size(); i += 2) range = where(range[1] == range[2], Record{i / 2, survey[i], ~survey[i + 1]}, range);
+  for (u32 i = 2; i < survey.size(); i += 2)
+    range = where(range[1] == range[2], Record{i / 2, survey[i], ~survey[i + 1]}, range);
   return {range[0], range[1], range[2]};
 }
 
@@ -42,7 +45,8 @@ KeyScale::KeyScale(const RadixKey& key, const KeyRange& range, Value bits, std::
     const auto constant = [&](u64 value) { return Value::from_bits(range.low.type(), value); };
     const Value zero = constant(u64{1} << (key.bits() - 1));
     const Value largest = maximum(excess(range.high, zero), excess(zero, range.low));
-    const Value small = where(*folds_small_floats, excess(largest, constant(u64{tuning::table::spread_exponents} << *mantissa)), 0U);
+    const Value small =
+        where(*folds_small_floats, excess(largest, constant(u64{tuning::table::spread_exponents} << *mantissa)), 0U);
     const auto within = [&](Value end) { return narrowed(minimum(maximum(end, range.low), range.high)); };
     fold_ = {within(zero - small), within(zero + small)};
     is_exact_ = is_exact_ && fold_->first == fold_->second;
@@ -56,20 +60,25 @@ Value KeyScale::code_of(Value window) const {
   return (fold_ ? minimum(narrow, fold_->first) + excess(narrow, fold_->second) : narrow) >> shift_;
 }
 
-Value KeyScale::clamped(const Words& words) const { return code_of(minimum(maximum(window_of(words, 0U), range_.low), range_.high)); }
+Value KeyScale::clamped(const Words& words) const {
+  return code_of(minimum(maximum(window_of(words, 0U), range_.low), range_.high));
+}
 
 Value descends(const RadixKey& key, const Fetch& records, const SerialTile& tile, u32 width) {
   const auto any_of = [&](Value first, u32 count) {
-    const auto is_lower = [&](Value k) { return Record(is_below(key(records(first + k)), key(records(first + k - 1)))); };
+    const auto is_lower = [&](Value k) {
+      return Record(is_below(key(records(first + k)), key(records(first + k - 1))));
+    };
     return mask_of(vectorized(count, is_lower)[0]) != 0;
   };
   Variable found(false);
   const auto search = [&](u32 count) {
     Variable next(tile.begin + 1);
-    while_([&] { return !found && next < tile.end; }, [&] {
-      found = any_of(minimum(next, tile.end - count), count);
-      next += count;
-    });
+    while_([&] { return !found && next < tile.end; },
+           [&] {
+             found = any_of(minimum(next, tile.end - count), count);
+             next += count;
+           });
   };
   if_(tile.size() > width, [&] { search(width); }, [&] { search(1); });
   return found;

@@ -43,7 +43,7 @@ class KeyScale {
   Value code_of(Value window) const;
 
   KeyRange range_;
-  Value dropped_;  ///< The low bits that go on the way to 32.
+  Value dropped_;                                ///< The low bits that go on the way to 32.
   std::optional<std::pair<Value, Value>> fold_;  ///< The first and the last narrowed key that share a code.
   Value shift_;
   Value is_exact_;

@@ -14,13 +14,16 @@ void exchange(Words& vectors, u32 flip) {
   const auto count = static_cast<u32>(vectors.size());
   const u32 width = vectors[0].width(), across = flip / count, top = std::bit_floor(flip);
   const Words before = vectors;
-  const auto flipped = [&](Value vector) { return across == 0 ? vector : permute(vector, vector, width, [&](u32 k) { return k ^ across; }); };
+  const auto flipped = [&](Value vector) {
+    return across == 0 ? vector : permute(vector, vector, width, [&](u32 k) { return k ^ across; });
+  };
   for (u32 i = 0; i < count; ++i) {
     const u32 other = i ^ flip % count;
     if (other < i) continue;
     const Value partner = flipped(before[other]), low = minimum(before[i], partner), high = maximum(before[i], partner);
     const auto mixed = [&](Value first, Value second) {
-      return across == 0 ? first : permute(first, second, width, [&](u32 k) { return (k * count & top) == 0 ? k : width + k; });
+      return across == 0 ? first
+                         : permute(first, second, width, [&](u32 k) { return (k * count & top) == 0 ? k : width + k; });
     };
     vectors[i] = mixed(low, high);
     if (other > i) vectors[other] = flipped(mixed(high, low));
@@ -38,7 +41,8 @@ void sort_vectors(Words& vectors) {
   for (u32 joined = 1; joined < count; joined *= 2) {
     const Words before = vectors;
     for (u32 i = 0; i < count; ++i) {
-      vectors[i] = permute(before[i / 2], before[(i + count) / 2], width, [&](u32 k) { return (i % 2 * width + k) / 2 + k % 2 * width; });
+      vectors[i] = permute(before[i / 2], before[(i + count) / 2], width,
+                           [&](u32 k) { return (i % 2 * width + k) / 2 + k % 2 * width; });
     }
   }
 }
@@ -116,11 +120,14 @@ Value SortingNetwork::sort_by_codes(const Unsorted& records) const {
 
   const Value padded = maximum(u64{1} << (64 - leading_zeros(count - 1)), width);
   for_each_vector(padded, [&](Value first, Value exists, const Words& key) {
-    write_vector(words_, first, where(exists, scale(key) << place_bits_ | (cast<u32>(first) + ramp(Type::u32, width)), ~0U));
+    write_vector(words_, first,
+                 where(exists, scale(key) << place_bits_ | (cast<u32>(first) + ramp(Type::u32, width)), ~0U));
   });
   Variable has_ties(false);
-  for (u32 size = width; size <= shape_.batch; size *= 2) if_(padded == size, [&] { has_ties = sort_words(size / width); });
-  for_(u64{0}, count, [&](Value i) { job_.home.write(begin + i, held.at(words_.load(i) % shape_.batch)); }, {.unroll = 4});
+  for (u32 size = width; size <= shape_.batch; size *= 2)
+    if_(padded == size, [&] { has_ties = sort_words(size / width); });
+  for_(u64{0}, count, [&](Value i) { job_.home.write(begin + i, held.at(words_.load(i) % shape_.batch)); },
+       {.unroll = 4});
   return has_ties && !scale.is_exact();
 }
 
@@ -137,7 +144,9 @@ void SortingNetwork::sort(const Unsorted& records) const {
     };
     for_(u64{1}, tile.size() + 1, visit, {.unroll = 1});
   };
-  const auto is_unsorted = [&](const Unsorted& some) { return descends(job_.key, some.fetch(job_), some.tile, shape_.width / 2); };
+  const auto is_unsorted = [&](const Unsorted& some) {
+    return descends(job_.key, some.fetch(job_), some.tile, shape_.width / 2);
+  };
   const auto sort_next = [&] {
     const Unsorted next{{begin, end}, in_spare};
     const auto by_codes = [&] {

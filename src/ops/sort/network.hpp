@@ -8,13 +8,17 @@ namespace upsweep {
 struct Unsorted {
   /// From that place to the other.
   Move move(const SortJob& job) const {
-    const auto from = [&job, *this](const auto& read) { if_(in_spare, [&] { read(*job.spare.contents()); }, [&] { read(*job.home.contents()); }); };
-    return {from, [&job, *this](const auto& write) { if_(in_spare, [&] { write(job.home); }, [&] { write(job.spare); }); }};
+    const auto from = [&job, *this](const auto& read) {
+      if_(in_spare, [&] { read(*job.spare.contents()); }, [&] { read(*job.home.contents()); });
+    };
+    return {from,
+            [&job, *this](const auto& write) { if_(in_spare, [&] { write(job.home); }, [&] { write(job.spare); }); }};
   }
   Fetch fetch(const SortJob& job) const { return move(job).fetch(job.records.types()); }
   /// For records that turn out to be in order.
   void bring_home(const SortJob& job, u32 width) const {
-    if_(in_spare, [&] { tile.for_each(width, [&](Value index) { job.home.write(index, job.spare.contents()->at(index)); }); });
+    if_(in_spare,
+        [&] { tile.for_each(width, [&](Value index) { job.home.write(index, job.spare.contents()->at(index)); }); });
   }
 
   SerialTile tile;

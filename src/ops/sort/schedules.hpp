@@ -43,9 +43,12 @@ Program copy_pieces(const Passes& passes, const Division& division);
 using DigitOf = std::function<Value(const Record&)>;
 
 /// Adds to `counters`.
-void count_digits(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of, const Buffer& counters);
+void count_digits(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of,
+                  const Buffer& counters);
 /// Writes each record to the place that its digit's cursor names, and moves that on.
-void deal_by_digit(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of, const Buffer& cursors);
-void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const DigitOf& digit_of, const Move& move);
+void deal_by_digit(const SortJob& job, const Move& move, const SerialTile& tile, const DigitOf& digit_of,
+                   const Buffer& cursors);
+void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const DigitOf& digit_of,
+                   const Move& move);
 
 }  // namespace upsweep

@@ -37,7 +37,8 @@ struct SortRequest {
 
 Program sort_divided(const SortJob& job, const Division& division, const tuning::DigitShape& windows,
                      const tuning::DigitShape& pieces, ScanStrategy scan) {
-  std::vector<Program> steps{division.prelude, job.target.serial ? sort_windows_on_cores(job, division) : sort_windows(job, division, windows)};
+  std::vector<Program> steps{division.prelude, job.target.serial ? sort_windows_on_cores(job, division)
+                                                                 : sort_windows(job, division, windows)};
   if (division.pieces.facts().most > 0)
     steps.push_back(only_if(is_above(division.pieces, 0), sort_pieces(job, division, pieces, scan)));
   return fuse(steps);
@@ -48,7 +49,8 @@ Program sort_by_offsets(const SortRequest& request, const Source& offsets) {
   const tuning::DigitShape windows = tuning::window_shape(target, ~u64{0});
   const tuning::DigitShape pieces = request.pass_shape(windows.tiling.tile_size() / 2);
   const u32 piece = pieces.tiling.tile_size();
-  const Division division(target, request.records, offsets, piece, tuning::longest_short(target, request.records.capacity(), piece));
+  const Division division(target, request.records, offsets, piece,
+                          tuning::longest_short(target, request.records.capacity(), piece));
   return sort_divided(request.job(is_above(division.pieces, 0)), division, windows, pieces, request.scan_strategy());
 }
 

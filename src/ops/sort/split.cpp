@@ -46,10 +46,12 @@ Split split_by_sample(const SortJob& job, const Division& division, const tuning
     const KeyScale scale(job.key, {0U, range[0], range[1]}, shape.width, true);
     return [&job, scale](const Record& record) { return scale.clamped(job.key(record)); };
   };
-  Move to_spare{.from = [&](const auto& read) { read(job.records); }, .to = [&](const auto& write) { write(job.spare); }};
+  Move to_spare{.from = [&](const auto& read) { read(job.records); },
+                .to = [&](const auto& write) { write(job.spare); }};
 
   const Program survey = on_pieces("sort_survey", [&](const SortPiece& piece) {
-    descents.store(group_index(), descends(job.key, to_spare.fetch(job.records.types()), {maximum(piece.begin, u64{1}) - 1, piece.end}, width));
+    descents.store(group_index(), descends(job.key, to_spare.fetch(job.records.types()),
+                                           {maximum(piece.begin, u64{1}) - 1, piece.end}, width));
     if_(state::arrives_last(), [&] {
       Variable any(false);
       for_(0U, group_count(), [&](Value each) { any = any || descents.load(each); });
@@ -61,7 +63,8 @@ Split split_by_sample(const SortJob& job, const Division& division, const tuning
     const Buffer counters = Buffer::shared("counters", layout_of<u32>(), radix);
     for_(0U, radix, [&](Value digit) { counters.store(digit, 0); });
     const SerialTile tile{piece.begin, piece.end};
-    if_(is_unsorted(), [&] { count_digits(job, to_spare, tile, part_of(), counters); },
+    if_(
+        is_unsorted(), [&] { count_digits(job, to_spare, tile, part_of(), counters); },
         [&] { tile.for_each(width, [&](Value index) { job.sink.write(index, job.records.at(index)); }); });
     for_(0U, radix, [&](Value digit) { counts.store(piece.counter(digit, radix), counters.load(digit)); });
   });
@@ -71,7 +74,9 @@ Split split_by_sample(const SortJob& job, const Division& division, const tuning
     if_(is_unsorted() && piece.begin < piece.end, [&] { move_serially(job, piece, shape, part_of(), to_spare); });
   });
 
-  const Source parts = job.spare.contents()->limited_to(job.records).limited_to([is_unsorted] { return where(is_unsorted(), ~u64{0}, 0U); });
+  const Source parts = job.spare.contents()->limited_to(job.records).limited_to([is_unsorted] {
+    return where(is_unsorted(), ~u64{0}, 0U);
+  });
   const Source offsets = Source::generate(radix + 1, [counts, radix, pieces = division.pieces, parts](Value digit) {
     return Source(counts).at_or(digit < radix && Value(pieces) > 0, digit * Value(pieces), parts.length());
   });

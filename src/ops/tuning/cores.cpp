@@ -8,7 +8,8 @@ u32 widest_field(const Types& types) { return size_of(std::ranges::max(types, {}
 
 /// The elements of `bytes` in a vector. A target with a tiny cache, as in the tests, has tiles too short for full ones.
 u32 vector_width(const Target& target, u32 bytes) {
-  return std::bit_floor(std::clamp(std::min(table::core_vector_bytes, target.cache_bytes / 16) / bytes, 1U, table::most_vector_width));
+  return std::bit_floor(
+      std::clamp(std::min(table::core_vector_bytes, target.cache_bytes / 16) / bytes, 1U, table::most_vector_width));
 }
 
 Work work_of(const Monoid& op) {
@@ -37,7 +38,8 @@ Steps reduce_steps(const Target& target, const Source& source, const Monoid& op)
   const Monoid narrow = BlockReduction(source, op).op;
   const Work work = work_of(narrow);
   const bool is_light = work.operations <= table::light_operator;
-  Steps steps{.width = operator_width(target, narrow, work), .block = op.rounds() ? table::rounding_block : table::exact_block};
+  Steps steps{.width = operator_width(target, narrow, work),
+              .block = op.rounds() ? table::rounding_block : table::exact_block};
   if (!op.commutative()) {
     steps.vectors = is_light ? table::ordered_vectors : 2;
     return steps;
@@ -79,7 +81,8 @@ u32 element_width(const Target& target, const Work& work) {
 Size task_length(const Target& target, const Size& length, const Work& work, u32 width) {
   // An instruction on a vector does the work of about one for each 16 bytes.
   const u32 in_step = (work.operations - work.serial) * (width == 1 ? 16 : work.widest);
-  const u32 least = std::min(table::task_operations, target.cache_bytes) * 16 / std::max(work.serial * 16 + in_step, 1U) + 1;
+  const u32 least =
+      std::min(table::task_operations, target.cache_bytes) * 16 / std::max(work.serial * 16 + in_step, 1U) + 1;
   const Size even = minimum(length / (table::tasks_per_core * target.processors), target.cache_bytes);
   return ceil_div(maximum(even, least), table::cache_line_bytes) * table::cache_line_bytes;
 }

@@ -59,7 +59,9 @@ u32 lane_per_bin_groups(const Target& target) {
 }
 
 u32 edge_cells(const Target& target, const Size& edges) {
-  return target.serial && edges.facts().most <= one_group_limit(target) ? std::min(table::edge_cells, target.cache_bytes / 32) : 0;
+  return target.serial && edges.facts().most <= one_group_limit(target)
+             ? std::min(table::edge_cells, target.cache_bytes / 32)
+             : 0;
 }
 
 u32 cached_edges(const Target& target, const Size& edges, Type type) {
@@ -76,7 +78,8 @@ HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Typ
     return HistogramStrategy::lane_per_bin;
   const bool few_windows = most <= u64{table::most_windows} * private_bins(target, bins, counter, taken_bytes).window;
   // Cores that divide the bins among them read the input side by side, where windows would take turns.
-  if (target.serial && most > private_bins(target, bins, counter, taken_bytes).window) return HistogramStrategy::automatic;
+  if (target.serial && most > private_bins(target, bins, counter, taken_bytes).window)
+    return HistogramStrategy::automatic;
   return few_windows ? HistogramStrategy::private_copies : HistogramStrategy::global_atomics;
 }
 

@@ -46,7 +46,8 @@ RowPiece row_piece(const Target& target, const Size& row, const Monoid& op) {
 
 Size scatter_owners(const Target& target, const Size& elements, const Size& slots) {
   // Each has cache lines of its own.
-  const Size worthwhile = minimum(elements / std::min(table::owned_writes, target.cache_bytes + 1), slots / table::cache_line_bytes);
+  const Size worthwhile =
+      minimum(elements / std::min(table::owned_writes, target.cache_bytes + 1), slots / table::cache_line_bytes);
   return maximum(minimum(worthwhile, std::min(target.processors, table::most_owners)), 1);
 }
 

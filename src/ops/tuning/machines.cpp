@@ -12,12 +12,15 @@ u32 symbol_run(const Target& target, const Source& symbols) {
 
 }  // namespace
 
-u32 machine_stride(const Target& target) { return ir::look_up_width + (target.serial ? 0 : table::machine_row_padding); }
+u32 machine_stride(const Target& target) {
+  return ir::look_up_width + (target.serial ? 0 : table::machine_row_padding);
+}
 
 Tiling machine_tiling(const Target& target, const Source& symbols, const Types& results, const Size& rows) {
   const u64 most = symbols.capacity().facts().most;
   if (target.serial) {
-    const u32 size = std::min(serial_tiling(target, 8, most).tile_size(), std::bit_floor(target.shared_bytes / 2 / (bytes_of(results) + 8)));
+    const u32 size = std::min(serial_tiling(target, 8, most).tile_size(),
+                              std::bit_floor(target.shared_bytes / 2 / (bytes_of(results) + 8)));
     // Streams that lay a power of two apart would meet in the same sets of the cache.
     const u32 length = std::max(size / table::machine_streams, 1U);
     return {.run = table::machine_streams, .rounds = length + length / 64 * 2, .hold = true, .serial = true};
@@ -26,9 +29,11 @@ Tiling machine_tiling(const Target& target, const Source& symbols, const Types& 
                 .groups_per_processor = table::resident_lanes / table::usual_group_size,
                 .run = symbol_run(target, symbols)};
   const u64 table_bytes = saturating_product(rows.facts().most, 8 + machine_stride(target) * (1 + bytes_of(results)));
-  tiling.hold = table_bytes <= target.shared_bytes / 4 * 3 / (target.shared_bytes > 64 * 1024 ? tiling.groups_per_processor : 1);
+  tiling.hold =
+      table_bytes <= target.shared_bytes / 4 * 3 / (target.shared_bytes > 64 * 1024 ? tiling.groups_per_processor : 1);
   // A short input gets tiles small enough to occupy every processor.
-  const u64 lanes = u64{tiling.group_size} * (most <= one_group_limit(target) ? 1 : target.processors * tiling.groups_per_processor);
+  const u64 lanes =
+      u64{tiling.group_size} * (most <= one_group_limit(target) ? 1 : target.processors * tiling.groups_per_processor);
   tiling.rounds = static_cast<u32>(std::clamp<u64>(most / (lanes * tiling.run), 1, table::machine_rounds));
   return tiling;
 }

@@ -38,9 +38,7 @@ inline u64 one_group_limit(const Target& target) {
 }
 
 /// The longest input that may stay in a cache.
-inline u64 cached_limit(const Target& target) {
-  return one_group_limit(target) * table::cached_groups;
-}
+inline u64 cached_limit(const Target& target) { return one_group_limit(target) * table::cached_groups; }
 
 /// The shortest run that fills whole vectors with elements of `bytes`.
 inline u32 vector_run(u32 bytes) { return vector_bytes / std::gcd(vector_bytes, bytes); }

@@ -35,7 +35,8 @@ DigitShape pass_shape(const Target& target, const Types& record, bool notes_orig
   if (target.serial) {
     const u32 size_class = class_number(target, most);
     const u32 tile = target.cache_bytes / (size_class > 2 ? 1 : size_class > 1 ? 4 : 16);
-    const u32 radix = std::min({tile / (size_class > 1 ? 128 : 32), 1U << table::serial_digit_bits, target.shared_bytes / 2 / unpadded_bytes(record)});
+    const u32 radix = std::min({tile / (size_class > 1 ? 128 : 32), 1U << table::serial_digit_bits,
+                                target.shared_bytes / 2 / unpadded_bytes(record)});
     return {{.rounds = std::max(tile, 1U), .serial = true}, static_cast<u32>(std::bit_width(std::max(radix, 8U)) - 1)};
   }
   // Shorter inputs get smaller tiles, which reach more processors.
@@ -51,7 +52,8 @@ DigitShape pass_shape(const Target& target, const Types& record, bool notes_orig
 }
 
 DigitShape window_shape(const Target& target, u64 most) {
-  if (target.serial) return {{.rounds = std::max(target.cache_bytes / 16, 1U), .serial = true}, core_sort(target).digit_bits};
+  if (target.serial)
+    return {{.rounds = std::max(target.cache_bytes / 16, 1U), .serial = true}, core_sort(target).digit_bits};
   const u32 rounds = std::max(flight_bytes(target) / 4, table::least_window_rounds);  // A word of each key.
   DigitShape shape = fitted(target, table::sorting_lanes, rounds, window_item_bytes);
   shape.tiling.rounds =
@@ -88,8 +90,7 @@ std::optional<Line> line_of(const Target& target, const Types& record, u32 radix
   const u32 length = std::bit_floor(
       std::max(std::min({target.shared_bytes / 2 / radix, 2 * table::cache_line_bytes, 32 * bytes}) / bytes, 1U));
   // A streaming store gains only if it fills a whole cache line.
-  const bool streams =
-      record.size() == 1 && length * bytes >= table::cache_line_bytes;
+  const bool streams = record.size() == 1 && length * bytes >= table::cache_line_bytes;
   return Line{length, streams ? vector_bytes / bytes : 1, streams ? Cache::streaming : Cache::normal};
 }
 

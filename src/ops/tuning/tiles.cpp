@@ -138,7 +138,8 @@ Tiling segmented_scan_tiling(const Target& target, const Source& source, const M
 }
 
 Tiling block_tiling(const Target& target, const Monoid& op) {
-  Tiling tiling = scan_shape(target, op, bytes_of(op.types()), target.serial ? cached_limit(target) : one_group_limit(target));
+  Tiling tiling =
+      scan_shape(target, op, bytes_of(op.types()), target.serial ? cached_limit(target) : one_group_limit(target));
   if (tiling.tile_size() == 1) tiling.rounds = tiling.register_rounds = 2;  // Or the totals would never get fewer.
   return tiling;
 }
