@@ -10,6 +10,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -90,7 +91,7 @@ class SerialLexer {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.c_str());
     std::size_t count = 0;
     for (std::uint32_t i = 0, size = text.size(), state = code, line = 1; i < size; ++i) {
-      tokens[count] = {i, line};
+      tokens[count] = std::bit_cast<Token>(std::uint64_t{line} << 32 | i);  // One store, not two.
       count += starts_no_comment(starting_states[bytes[i]] >> state & 1, bytes[i], bytes[i + 1]);
       state = moves[bytes[i]] >> 4 * state & 15;
       line += bytes[i] == '\n';

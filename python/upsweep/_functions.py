@@ -20,7 +20,7 @@ def _traces(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def either(*operands: Any) -> Any:
-        return (function if any(isinstance(each, Traced) for each in operands) else of_numpy)(*operands)
+        return (function if Traced in map(type, operands) else of_numpy)(*operands)
 
     either.__doc__ = f"As numpy.{function.__name__}, inside a lambda."
     return either

@@ -1,10 +1,20 @@
 """Turns what a lambda returned into a tape that the library can replay."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 from . import _core
 from ._tracing import Traced
+from ._types import BOOL
+
+# An opcode, a type, the numbers of earlier steps, and then a constant's bits or an argument's position.
+Step: TypeAlias = tuple[str, int, tuple[int, ...], int]
+Steps: TypeAlias = tuple[Step, ...]
+Numbers: TypeAlias = tuple[int, ...]
+
+# What is made of a lambda's steps is kept by their value, so it cannot go stale when a closure changes.
+MOST_TAPES = 256
 
 
 class Once:
@@ -18,53 +28,78 @@ class Once:
         return self.function(*operands)
 
 
-def trace(function: Callable[..., Any], key: Any, run: Callable[[], Any]) -> Any:
-    """What `run` makes of `function`. `key` has all else that this depends on."""
+def trace(function: Callable[..., Any], key_of: Callable[[], Any], run: Callable[[], Any]) -> Any:
+    """What `run` makes of `function`. `key_of` gives all else that this depends on."""
     if not isinstance(function, Once):
         return run()
+    key = key_of()
     if key not in function.traces:
         function.traces[key] = run()
     return function.traces[key]
 
 
-def in_order(results: Sequence[Traced]) -> list[Traced]:
-    """The steps that `results` need, each after its operands. A lookup's index is not among them."""
-    ordered: list[Traced] = []
-    seen: set[int] = set()
-    pending = [(step, False) for step in reversed(results)]
-    while pending:
-        step, expanded = pending.pop()
-        if expanded:
-            ordered.append(step)
-        elif id(step) not in seen:
-            seen.add(id(step))
-            pending.append((step, True))
-            if step.opcode != "lookup":
-                pending.extend((operand, False) for operand in step.operands)
-    return ordered
-
-
-def inputs_of(results: Sequence[Traced]) -> list[Traced]:
-    return [step for step in in_order(results) if step.opcode in ("argument", "lookup")]
-
-
-def tape_of(inputs: Sequence[Traced], results: Sequence[Traced]) -> _core.Tape:
-    positions = {id(step): position for position, step in enumerate(inputs)}
-    numbers: dict[int, int] = {}
-    steps: list[tuple[int, int, Sequence[int], int]] = []
-    for step in in_order(results):
-        numbers[id(step)] = len(steps)
-        if id(step) in positions:
-            steps.append((_core.opcodes["argument"], step.type, (), positions[id(step)]))
-        elif step.opcode == "constant":
-            steps.append((_core.opcodes["constant"], step.type, (), _core.bits_of(step.type, step.detail)))
-        elif step.opcode in ("argument", "lookup"):
-            raise TypeError(
-                "a lambda indexes a single element, or uses a traced value of another lambda\n"
-                "Fix: pass a tuple of arrays to get a record, and look tables up in up.map."
-            )
-        else:
-            steps.append((_core.opcodes[step.opcode], step.type, [numbers[id(each)] for each in step.operands], 0))
-    return _core.Tape(
-        [step.type for step in inputs], steps, [numbers[id(step)] for step in results], [step.type for step in results]
+def _refuse_stranger() -> TypeError:
+    return TypeError(
+        "a lambda indexes a single element, or uses a traced value of another lambda\n"
+        "Fix: pass a tuple of arrays to get a record, and look tables up in up.map."
     )
+
+
+def steps_of(arguments: Sequence[Traced], results: Sequence[Traced]) -> tuple[Steps, Numbers]:
+    """The arguments and then the steps that `results` need, each after its operands; and which are the results."""
+    numbers: dict[int, int] = {}
+    steps: list[Step] = []
+    for step in arguments:
+        numbers[id(step)] = len(steps)
+        steps.append(("argument", step.type, (), len(steps)))
+    pending = list(results)
+    while pending:
+        step = pending.pop()
+        if id(step) in numbers:
+            continue
+        operands: Any = tuple(map(numbers.get, map(id, step.operands)))
+        if None in operands:
+            pending += (step, *step.operands)
+            continue
+        immediate: int | None = 0
+        if step.opcode == "constant":
+            immediate = _core.bits_of(step.type, step.detail)
+        elif step.opcode in ("argument", "lookup"):
+            immediate = numbers.get(id(step.detail)) if step.operands else None
+        if immediate is None:
+            raise _refuse_stranger()
+        numbers[id(step)] = len(steps)
+        steps.append((step.opcode, step.type, operands, immediate))
+    return tuple(steps), tuple([numbers[id(step)] for step in results])
+
+
+def needed(steps: Steps, results: Numbers) -> list[int]:
+    """The steps that `results` need, in order. A lookup's index is not among them."""
+    found = set(results)
+    for number in reversed(range(max(results) + 1)):
+        if number in found and steps[number][0] != "lookup":
+            found.update(steps[number][2])
+    return sorted(found)
+
+
+@lru_cache(maxsize=MOST_TAPES)
+def tape_from(steps: Steps, inputs: Numbers, results: Numbers) -> _core.Tape:
+    """A tape whose operands stand for the steps in `inputs`."""
+    positions = {number: position for position, number in enumerate(inputs)}
+    places = {number: place for place, number in enumerate(needed(steps, results))}
+    tape: list[tuple[int, int, Sequence[int], int]] = []
+    for number in places:
+        opcode, type_, operands, immediate = steps[number]
+        if number in positions:
+            tape.append((_core.opcodes["argument"], type_, (), positions[number]))
+        elif opcode == "lookup":
+            raise _refuse_stranger()
+        else:
+            tape.append((_core.opcodes[opcode], type_, [places[each] for each in operands], immediate))
+    operand_types = [steps[number][1] for number in inputs] or [BOOL]
+    return _core.Tape(operand_types, tape, [places[each] for each in results], [steps[each][1] for each in results])
+
+
+def tape_of(arguments: Sequence[Traced], results: Sequence[Traced]) -> _core.Tape:
+    steps, numbers = steps_of(arguments, results)
+    return tape_from(steps, tuple(range(len(arguments))), numbers)

@@ -12,6 +12,7 @@ from ._types import (
     I8,
     I64,
     NAMES,
+    NUMBERS,
     U8,
     U64,
     is_float,
@@ -27,6 +28,7 @@ from ._types import (
 )
 
 Operand: TypeAlias = "Traced | float | np.generic"
+_OF_NUMPY = (np.generic, np.ndarray)
 
 
 class Traced:
@@ -105,9 +107,9 @@ class Traced:
 def traced(value: Any) -> Traced:
     if isinstance(value, Traced):
         return value
-    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+    if isinstance(value, _OF_NUMPY) and value.ndim == 0:
         return Traced("constant", type_of(value.dtype), detail=value.item())
-    if isinstance(value, int | float):
+    if isinstance(value, NUMBERS):
         return Traced("constant", number_type(value), detail=value, weak=not isinstance(value, bool))
     raise TypeError(
         f"a lambda uses a {type(value).__name__} as a number\nFix: pass arrays and scalars as arguments of up.map."
@@ -120,12 +122,14 @@ def require_fit(number: Any, type_: int) -> None:
 
 
 def convert(value: Traced, type_: int) -> Traced:
-    if value.opcode == "constant" and value.weak:
+    if not value.weak:
+        return value if value.type == type_ else Traced("cast", type_, (value,))
+    if value.opcode == "constant":
         require_fit(value.detail, type_)
         return Traced("constant", type_, detail=value.detail)
-    if value.opcode == "argument" and value.weak:
+    if value.opcode == "argument":
         value.detail = (*(value.detail or ()), type_)
-    return value if value.type == type_ and not value.weak else Traced("cast", type_, (value,))
+    return Traced("cast", type_, (value,))
 
 
 def common_type(*values: Traced) -> int:
@@ -145,8 +149,12 @@ def apply(opcode: str, type_: int, *operands: Traced) -> Traced:
     ):
         raise TypeError(f"{opcode} does not take {NAMES[type_]}\nFix: convert with up.cast first.")
     wide = widened(type_)
-    result = convert(Traced(opcode, wide, tuple(convert(convert(each, type_), wide) for each in operands)), type_)
-    result.weak = all(each.weak for each in operands)
+    converted, weak = [], True
+    for each in operands:
+        converted.append(convert(convert(each, type_), wide))
+        weak = weak and each.weak
+    result = convert(Traced(opcode, wide, tuple(converted)), type_)
+    result.weak = weak
     return result
 
 

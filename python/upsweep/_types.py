@@ -13,6 +13,7 @@ NAMES = (
 )
 # fmt: on
 BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 = range(len(NAMES))
+NUMBERS = (int, float)
 
 
 def is_float(type_: int) -> bool:
@@ -32,6 +33,7 @@ def widened(type_: int) -> int:
     return F32 if type_ in (F16, BF16) else type_
 
 
+@cache
 def limits(type_: int) -> range:
     info = np.iinfo(NAMES[type_])
     return range(info.min, info.max + 1)

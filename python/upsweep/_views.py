@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,11 @@ from . import _core
 from ._libraries import library_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like, tuple_like
-from ._tapes import inputs_of, tape_of, trace
+from ._tapes import MOST_TAPES, Numbers, Steps, needed, steps_of, tape_from, tape_of, trace
 from ._tracing import Traced, common_type, convert, require_fit, traced
-from ._types import BOOL, I64, NAMES, is_float, number_type, widened
+from ._types import BOOL, I64, NAMES, NUMBERS, is_float, number_type, widened
 
 Shape = tuple[int, ...]
-
-
-def _argument_of(step: Traced) -> Any:
-    return step.detail if step.opcode == "lookup" else step
 
 
 @dataclass(frozen=True)
@@ -29,19 +26,26 @@ class Stage:
     sources: "list[tuple[int, Stage | None]]"
 
     @staticmethod
-    def of(results: Sequence[Traced], arguments: Sequence[Traced]) -> "Stage":
-        positions = {id(argument): position for position, argument in enumerate(arguments)}
-        inputs = [step for step in inputs_of(results) if id(_argument_of(step)) in positions]
+    @lru_cache(maxsize=MOST_TAPES)
+    def of(steps: Steps, results: Numbers) -> "Stage":
+        inputs = tuple(number for number in needed(steps, results) if steps[number][0] in ("argument", "lookup"))
         sources = [
-            (positions[id(_argument_of(step))], Stage.of(step.operands, arguments) if step.operands else None)
-            for step in inputs
+            (position, Stage.of(steps, index) if index else None)
+            for _, _, index, position in (steps[number] for number in inputs)
         ]
-        return Stage(tape_of(inputs or [traced(False)], results), sources)
+        return Stage(tape_from(steps, inputs, results), sources)
 
-    def uses(self, as_table: bool) -> set[int]:
-        """The positions of the arguments that are used in this way."""
-        own = {position for position, index in self.sources if (index is not None) == as_table}
-        return own.union(*(index.uses(as_table) for _, index in self.sources if index))
+    @cached_property
+    def tables(self) -> set[int]:
+        """The positions of the arguments that are indexed."""
+        own = {position for position, index in self.sources if index}
+        return own.union(*(index.tables for _, index in self.sources if index))
+
+    @cached_property
+    def elements(self) -> set[int]:
+        """The positions of the arguments that are read element by element."""
+        own = {position for position, index in self.sources if not index}
+        return own.union(*(index.elements for _, index in self.sources if index))
 
     def node(self, arguments: Sequence[_core.Node], shape: Shape) -> _core.Node:
         operands = [
@@ -111,19 +115,24 @@ def fields_of(data: Any) -> list[Any]:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, np.generic)
+    return isinstance(value, NUMBERS) and not isinstance(value, np.generic)
 
 
-def _as_argument(given: Any) -> Any:
+def _gather_fields(given: Any, fields: list[Any], shapes: list[Shape], operands: list[Traced]) -> Any:
+    """Adds each field of an argument of `map` to the three lists, and returns its record of traced operands."""
     if isinstance(given, tuple):
-        return shaped_like(given, [_as_argument(field) for field in flatten(given)])
-    return given if _is_number(given) else as_data(given)
-
-
-def _types_of(argument: Any) -> Any:
-    if isinstance(argument, tuple):
-        return tuple_like(argument, [_types_of(member) for member in argument])
-    return outline(argument)[0]
+        flatten(given)  # It refuses an empty tuple.
+        return tuple_like(given, [_gather_fields(member, fields, shapes, operands) for member in given])
+    is_number = _is_number(given)
+    if not is_number:
+        given = as_data(given)
+    record, shape = outline(given)
+    if isinstance(record, tuple):
+        return shaped_like(record, [_gather_fields(field, fields, shapes, operands) for field in fields_of(given)])
+    fields.append(given)
+    shapes.append(shape)
+    operands.append(Traced("argument", record, (), 0, is_number and record != BOOL))
+    return operands[-1]
 
 
 @recordable
@@ -140,34 +149,26 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
     """
     if not arguments:
         raise TypeError("map was given no arguments\nFix: pass the arrays that the function takes.")
-    given = _as_argument(arguments)
-    records, fields = _types_of(given), fields_of(given)
-    weak = tuple(_is_number(field) and not isinstance(field, bool) for field in fields)
+    fields: list[Any] = []
+    shapes: list[Shape] = []
+    operands: list[Traced] = []
+    given = [_gather_fields(argument, fields, shapes, operands) for argument in arguments]
 
-    def run() -> tuple[Any, Stage, set[int], set[int], list[tuple[int, int]]]:
-        operands = [Traced("argument", type_, weak=weak[i]) for i, type_ in enumerate(flatten(records))]
-        returned = function(*shaped_like(records, operands))
+    def run() -> tuple[Any, Stage, list[tuple[int, int]]]:
+        returned = function(*given)
         results = [traced(field) for field in flatten(returned)]
-        stage = Stage.of(results, operands)
         narrowed = [(i, type_) for i, operand in enumerate(operands) if operand.weak for type_ in operand.detail or ()]
-        return (
-            shaped_like(returned, (result.type for result in results)),
-            stage,
-            stage.uses(as_table=True),
-            stage.uses(as_table=False),
-            narrowed,
-        )
+        return shaped_like(returned, [each.type for each in results]), Stage.of(*steps_of(operands, results)), narrowed
 
-    record, stage, tables, elements, narrowed = trace(function, (records, weak), run)
+    record, stage, narrowed = trace(function, lambda: (repr(given), *(each.weak for each in operands)), run)
     for position, type_ in narrowed:
         require_fit(fields[position], type_)
-    shapes = [outline(field)[1] for field in fields]
-    for position in tables:
+    for position in stage.tables:
         if len(shapes[position]) != 1:
             raise ValueError(f"a lambda indexes an argument of the shape {shapes[position]}\nFix: make tables 1-D.")
-    spread = {
-        shape for position, shape in enumerate(shapes) if shape and (position in elements or position not in tables)
-    }
+        if position not in stage.elements:
+            shapes[position] = ()
+    spread = set(shapes) - {()}
     try:
         shape = spread.pop() if len(spread) == 1 else np.broadcast_shapes(*spread)
     except ValueError:
@@ -214,7 +215,7 @@ class Monoid:
                 raise TypeError(f"an operator returns {len(results)} field(s) of {len(wide)}\nFix: return as many.")
             return tape_of(earlier + later, [_stored(traced(x), type_) for x, type_ in zip(results, wide, strict=True)])
 
-        tape = trace(self.combine, (record, wanted and tuple(wanted), tuple(type(each) for each in identity)), run)
+        tape = trace(self.combine, lambda: (record, wanted and tuple(wanted), *(type(each) for each in identity)), run)
         return tape, [number_of(each, "the identity") for each in identity], self.commutative
 
 
@@ -244,5 +245,5 @@ def traced_predicate(function: Callable[[Any], Any], record: Any) -> _core.Tape:
         operands = [Traced("argument", type_) for type_ in flatten(record)]
         return tape_of(operands, [convert(traced(function(shaped_like(record, operands))), BOOL)])
 
-    tape: _core.Tape = trace(function, record, run)
+    tape: _core.Tape = trace(function, lambda: record, run)
     return tape
