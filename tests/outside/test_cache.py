@@ -21,7 +21,7 @@ class KernelCache(OutsideTest):
             cache = self.folder / device / "new"
             self.tokenize(cache, device, processes=16)
             files = {file: file.stat().st_ino for file in cache.iterdir()}
-            self.assertEqual(len(files), 2)
+            self.assertEqual(len(files), 4)
             self.tokenize(cache, device)
             self.assertEqual({file: file.stat().st_ino for file in cache.iterdir()}, files)
 
@@ -30,12 +30,12 @@ class KernelCache(OutsideTest):
             cache = self.folder / device
             self.tokenize(cache, device)
             whole = {file: file.read_bytes() for file in cache.iterdir()}
-            first, second = whole.values()
+            contents = list(whole.values())
             for damage in (
                 lambda data: data[: len(data) // 2],
                 lambda data: b"",
                 lambda data: data[:200] + bytes([data[200] ^ 1]) + data[201:],
-                {first: second, second: first}.get,
+                dict(zip(contents, contents[1:] + contents[:1], strict=True)).get,
             ):
                 for file, data in whole.items():
                     file.write_bytes(damage(data))

@@ -30,11 +30,15 @@ using WithoutEnum =
 template <class F>
 using CellOf = WithoutEnum<std::invoke_result_t<const F&, int, int>>;
 
+/// A machine of two states may give the next as a truth value.
 template <class F>
-Array<CellOf<F>> tabulate(const Device& device, int states, int symbols, const F& function) {
-  std::vector<CellOf<F>> cells;
+using StateOf = std::conditional_t<std::is_same_v<CellOf<F>, bool>, std::uint8_t, CellOf<F>>;
+
+template <class Cell, class F>
+Array<Cell> tabulate(const Device& device, int states, int symbols, const F& function) {
+  std::vector<Cell> cells;
   for (int state = 0; state < states; ++state) {
-    for (int symbol = 0; symbol < symbols; ++symbol) cells.push_back(static_cast<CellOf<F>>(function(state, symbol)));
+    for (int symbol = 0; symbol < symbols; ++symbol) cells.push_back(static_cast<Cell>(function(state, symbol)));
   }
   return {device, cells};
 }
@@ -48,15 +52,15 @@ void run_scan_states(const Device& device, std::size_t size, std::size_t states,
 /// Makes the table of `next(state, symbol)`, which is an ordinary function of two ints, and runs on the host.
 template <class Next>
 StateMachine<detail::CellOf<Next>> state_machine(const Device& device, int states, int symbols, const Next& next) {
-  return {static_cast<std::size_t>(states), detail::tabulate(device, states, symbols, next)};
+  return {static_cast<std::size_t>(states), detail::tabulate<detail::StateOf<Next>>(device, states, symbols, next)};
 }
 
 /// The same, with the table of `output(state, symbol)` too.
 template <class Next, class Give>
 StateMachine<detail::CellOf<Give>> state_machine(const Device& device, int states, int symbols, const Next& next,
                                                  const Give& output) {
-  return {static_cast<std::size_t>(states), detail::tabulate(device, states, symbols, next),
-          detail::tabulate(device, states, symbols, output)};
+  return {static_cast<std::size_t>(states), detail::tabulate<detail::StateOf<Next>>(device, states, symbols, next),
+          detail::tabulate<detail::CellOf<Give>>(device, states, symbols, output)};
 }
 
 /// output[i] is the state after symbols[i], or else the machine's output for it. The output may be the symbols.
