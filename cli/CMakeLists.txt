@@ -1,4 +1,4 @@
-add_library(upsweep-formats STATIC npy.cpp text.cpp)
+add_library(upsweep-formats STATIC columns.cpp npy.cpp text.cpp)
 target_link_libraries(upsweep-formats PUBLIC upsweep-catalog)
 
 add_executable(upsweep-cli main.cpp devices.cpp emit.cpp files.cpp flags.cpp large.cpp operation.cpp output.cpp plot.cpp

@@ -1,5 +1,5 @@
 // Which devices there are, and whether one computes what it should.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <future>

@@ -1,5 +1,5 @@
 // Shows the program that a call would run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <sstream>

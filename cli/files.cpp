@@ -1,6 +1,6 @@
 #include "files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -68,8 +68,10 @@ bool is_npy(const std::string& path, std::string_view bytes) {
   return path.ends_with(".npy") || (!bytes.empty() && npy_magic.starts_with(bytes.substr(0, npy_magic.size())));
 }
 
+std::string shown_path(const std::string& path) { return path == "-" ? "standard input" : path; }
+
 std::runtime_error in_file(const std::string& path, const Error& error) {
-  return std::runtime_error(fmt::format("{}: {}", path == "-" ? "standard input" : path, error.what()));
+  return std::runtime_error(fmt::format("{}: {}", shown_path(path), error.what()));
 }
 
 }  // namespace
@@ -86,7 +88,14 @@ HostArray read_array(const std::string& path, const ReadOptions& options) {
   const std::string_view bytes = contents.bytes();
   try {
     if (options.raw) return parse_raw(bytes, *options.raw);
-    return is_npy(path, bytes) ? parse_npy(bytes) : parse_text(bytes, options.table);
+    if (is_npy(path, bytes) && options.column) refuse("a .npy file has no named columns", "leave --column out.");
+    const auto warn = [&](std::size_t columns) {
+      fmt::print(stderr,
+                 "upsweep: warning: the {} columns of {} are read as one sequence\n"
+                 "Fix: for just one of the first input, pass --column NAME; for each apart, --axis 0.\n",
+                 columns, shown_path(path));
+    };
+    return is_npy(path, bytes) ? parse_npy(bytes) : parse_text(bytes, {options.table, options.column, warn});
   } catch (const Error& error) {
     throw in_file(path, error);
   }
@@ -94,7 +103,7 @@ HostArray read_array(const std::string& path, const ReadOptions& options) {
 
 std::optional<dynamic::HostTensor> map_array(const std::string& path, const ReadOptions& options) {
   std::error_code ignored;
-  if (path == "-" || !std::filesystem::is_regular_file(path, ignored)) return {};
+  if (path == "-" || options.column || !std::filesystem::is_regular_file(path, ignored)) return {};
   const Contents contents(path);
   const std::string_view bytes = contents.bytes();
   if (!contents.is_mapped() || (!options.raw && !is_npy(path, bytes))) return {};

@@ -18,8 +18,9 @@ using File = std::unique_ptr<std::FILE, Close>;
 void require(bool succeeded, std::string_view verb, const std::string& path);
 
 struct ReadOptions {
-  std::optional<Type> raw{};  ///< The file is just elements of this type. Otherwise it is .npy or text.
-  bool table = false;         ///< Each line of text is a row.
+  std::optional<Type> raw{};            ///< The file is just elements of this type. Otherwise it is .npy or text.
+  bool table = false;                   ///< Each line of text is a row.
+  std::optional<std::string> column{};  ///< The file is CSV or TSV, of which just this column is read.
 };
 
 catalog::HostArray read_array(const std::string& path, const ReadOptions& options = {});

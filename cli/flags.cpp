@@ -1,6 +1,6 @@
 #include "flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/refuse.hpp"
 #include "text.hpp"
@@ -58,7 +58,7 @@ dynamic::ByRole<std::string> CallFlags::paths() const {
 
 ReadOptions CallFlags::read_options(Role role) const {
   if (role != Role::x) return {.table = role == Role::transitions || role == Role::outputs};
-  ReadOptions options{.table = keywords.axis.has_value()};
+  ReadOptions options{.table = keywords.axis.has_value(), .column = column};
   if (raw) options.raw = dynamic::type_named(*raw);
   return options;
 }

@@ -28,7 +28,7 @@ struct CallFlags {
   dynamic::Keywords keywords;  ///< Those that need no parsing.
   Word op, init, dtype, bins, fill, bounds, capacity, size, k, side;
   std::vector<std::string> range, bits;
-  Word raw, device, budget;
+  Word raw, column, device, budget;
   std::vector<std::string> outputs{"-"};
   bool plot = false;
 };

@@ -1,6 +1,6 @@
 #include "large.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 // upsweep: the operations on files, and a look at the devices and programs behind them.
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "commands.hpp"
 #include "output.hpp"
@@ -116,7 +117,8 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
   if (has("fill")) option("--fill", flags.fill, "NUMBER", "What a bad index gives");
   if (has("bounds")) option("--bounds", flags.bounds, "MODE", "For a bad index: drop or raise");
   if (has("capacity")) option("--capacity", flags.capacity, "N", "Keep at most this many");
-  option("--raw", flags.raw, "TYPE", "Read the input as little-endian binary of this type");
+  option("--raw", flags.raw, "TYPE", "Read the input as little-endian binary of this type")
+      ->excludes(option("--column", flags.column, "NAME", "Read this column of the input, which is CSV or TSV"));
   option("--device", flags.device, "D",
          shown ? "Build for this device's limits" : "cuda[:N], vulkan[:N], cpu or check; otherwise the best");
   app.add_option("--strategy", keywords.strategy, fmt::format("{}", fmt::join(operation.strategies, ", ")))

@@ -1,5 +1,5 @@
 // An operation on files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -66,9 +66,7 @@ void write_results(const CallFlags& flags, std::span<const HostArray> results) {
   const std::vector<std::string>& paths = flags.outputs;
   if (paths.size() == 1 && (results.size() == 1 || !is_binary(paths[0]))) return write_arrays(paths[0], results);
   require_outputs(flags, results.size());
-  if (paths.size() == 2 && paths[0] == paths[1])
-    refuse(fmt::format("-o names {} twice", paths[0]), "give each result a file of its own.");
-  for (std::size_t i = 0; i < paths.size(); ++i) write_arrays(paths[i], results.subspan(i, 1));
+  write_each(paths, results);
 }
 
 }  // namespace

@@ -1,12 +1,15 @@
 #include "output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <list>
+#include <random>
 
+#include "base/refuse.hpp"
 #include "npy.hpp"
 #include "text.hpp"
 
@@ -16,10 +19,12 @@ namespace {
 namespace fs = std::filesystem;
 using catalog::HostArray;
 
-std::atomic<const char*> unfinished_path = nullptr;
+std::array<std::atomic<const char*>, 2> unfinished_paths{};
 
 void end_by_signal(int number) {
-  if (const char* path = unfinished_path) unlink(path);
+  for (const char* path : unfinished_paths) {
+    if (path != nullptr) unlink(path);
+  }
   if (number == SIGBUS) {
     constexpr std::string_view message =
         "upsweep: an input shrank, or its disk failed, while it was being read\nFix: run again once it is whole.\n";
@@ -48,6 +53,13 @@ File open_spool() {
 
 void put(std::FILE* file, std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), file); }
 
+void put_arrays(std::FILE* file, const std::string& path, std::span<const HostArray> arrays) {
+  if (!is_binary(path)) return print_text(file, arrays);
+  const HostArray& array = arrays[0];
+  if (path.ends_with(".npy")) put(file, npy_header(array.type, array.shape));
+  if (array.size() > 0) std::fwrite(array.bytes.data(), 1, array.bytes.size(), file);
+}
+
 }  // namespace
 
 void handle_signals() {
@@ -73,34 +85,54 @@ OutputFile::OutputFile(const std::string& path) : path_(path), target_(path) {
   require(!fs::exists(existing) || access(path.c_str(), W_OK) == 0, "write", path);
   require(existing.type() != fs::file_type::none, "write", path);  // Such as a loop of links.
   while (fs::is_symlink(target_)) target_ = target_.parent_path() / fs::read_symlink(target_);
-  partial_ = target_.parent_path() / fmt::format(".upsweep-{}.partial", getpid());
+  target_ = fs::canonical(fs::absolute(target_).parent_path(), ignored) / target_.filename();
+  errno = ignored.value();
+  require(!ignored, "write", path);
+  // In containers, one process id comes up again and again.
+  partial_ = target_.parent_path() / fmt::format(".upsweep-{}-{:x}.partial", getpid(), std::random_device()());
   opened_.reset(std::fopen(partial_.c_str(), "wbx"));
   require(opened_ != nullptr, "write", path);
-  unfinished_path = partial_.c_str();
+  unfinished_ = &unfinished_paths.at(unfinished_paths[0] == nullptr ? 0 : 1);
+  *unfinished_ = partial_.c_str();
   if (fs::exists(existing)) fs::permissions(partial_, existing.permissions(), ignored);
 }
 
 OutputFile::~OutputFile() {
-  if (const char* path = unfinished_path.exchange(nullptr)) unlink(path);
+  if (unfinished_ != nullptr) unlink(unfinished_->exchange(nullptr));
+}
+
+void OutputFile::finish() {
+  finish_writing(get(), path_);
+  if (is_regular()) require(fsync(fileno(get())) == 0, "write", path_);
+  opened_.reset();  // The reader of a pipe may want its end before it opens the next.
 }
 
 void OutputFile::commit() {
-  finish_writing(get(), path_);
   if (!is_regular()) return;
-  require(fsync(fileno(get())) == 0 && std::rename(partial_.c_str(), target_.c_str()) == 0, "write", path_);
-  unfinished_path = nullptr;
+  require(std::rename(partial_.c_str(), target_.c_str()) == 0, "write", path_);
+  *std::exchange(unfinished_, nullptr) = nullptr;
 }
 
 void write_arrays(const std::string& path, std::span<const HostArray> arrays) {
   OutputFile file(path);
-  if (is_binary(path)) {
-    const HostArray& array = arrays[0];
-    if (path.ends_with(".npy")) put(file.get(), npy_header(array.type, array.shape));
-    if (array.size() > 0) std::fwrite(array.bytes.data(), 1, array.bytes.size(), file.get());
-  } else {
-    print_text(file.get(), arrays);
-  }
+  put_arrays(file.get(), path, arrays);
+  file.finish();
   file.commit();
+}
+
+void write_each(std::span<const std::string> paths, std::span<const HostArray> arrays) {
+  const auto refuse_twice = [&] {
+    refuse(fmt::format("-o names {} twice", paths[0]), "give each result a file of its own.");
+  };
+  if (paths.size() > 1 && paths[0] == paths[1]) refuse_twice();
+  std::list<OutputFile> files;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    OutputFile& file = files.emplace_back(paths[i]);
+    if (i > 0 && file.is_regular() && file.target() == files.front().target()) refuse_twice();
+    put_arrays(file.get(), paths[i], arrays.subspan(i, 1));
+    file.finish();
+  }
+  for (OutputFile& file : files) file.commit();
 }
 
 PieceWriter::PieceWriter(const std::string& path, Type type, std::optional<std::size_t> size, bool backwards)
@@ -159,6 +191,7 @@ void PieceWriter::finish() {
     require(std::fseek(file_.get(), 0, SEEK_SET) == 0, "write", path_);
     put(file_.get(), header(written_));
   }
+  file_.finish();
   file_.commit();
 }
 

@@ -1,6 +1,7 @@
 // Where results go. The path "-" is standard output.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 
 #include "files.hpp"
@@ -8,7 +9,7 @@
 namespace upsweep::cli {
 
 /// A regular file is written under another name, and takes its own at commit(). An error or a signal before then
-/// removes it. Only one may be open at a time.
+/// removes it. Two may be open at a time.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);
@@ -18,6 +19,10 @@ class OutputFile {
 
   std::FILE* get() const { return opened_ ? opened_.get() : stdout; }
   bool is_regular() const { return !partial_.empty(); }
+  /// The file that it will replace, whatever links and dots its path has.
+  const std::filesystem::path& target() const { return target_; }
+  /// Does all that may well fail, and leaves commit() just the renaming.
+  void finish();
   void commit();
 
  private:
@@ -25,10 +30,13 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path partial_;
   File opened_;
+  std::atomic<const char*>* unfinished_ = nullptr;  ///< Where a signal's handler finds `partial_`.
 };
 
 /// As text, the arrays are columns.
 void write_arrays(const std::string& path, std::span<const catalog::HostArray> arrays);
+/// Each array goes to a file of its own. No file is replaced until all are whole.
+void write_each(std::span<const std::string> paths, std::span<const catalog::HostArray> arrays);
 
 /// Writes a flat array that comes in pieces, to the same bytes as write_arrays() would.
 class PieceWriter {

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/refuse.hpp"
+#include "columns.hpp"
 
 namespace upsweep::cli {
 namespace {
@@ -39,7 +40,8 @@ bool is_label(std::string_view word) {
   const std::string_view start = word.substr(0, word.find_first_of(digits));
   const bool lettered = std::ranges::any_of(start, [](unsigned char each) { return std::isalpha(each) != 0; });
   constexpr std::array<std::string_view, 7> missing{"NA", "N/A", "n/a", "NULL", "null", "None", "-"};
-  return !try_number(word) && std::ranges::count(missing, word) == 0 && (start.size() == word.size() || lettered);
+  return !try_number(word) && std::ranges::count(missing, word) == 0 && !is_error_cell(word) &&
+         (start.size() == word.size() || lettered);
 }
 
 void split(std::string_view line, std::vector<std::string_view>& words) {
@@ -50,28 +52,52 @@ void split(std::string_view line, std::vector<std::string_view>& words) {
   }
 }
 
-/// Calls `body(number, words)` on each line that has any, but a header.
-void for_each_line(std::string_view text,
-                   const std::function<void(std::size_t, std::span<const std::string_view>)>& body) {
+/// The part of a line before its comment. What programs write in place of a number starts none.
+std::string_view uncommented(std::string_view line) {
+  const std::size_t mark = line.find('#');
+  if (mark == line.npos) return line;
+  std::vector<std::string_view> words;
+  split(line.substr(mark), words);
+  const bool is_prose = words.size() > 1 && is_label(words[1]) && !is_error_cell(words[1]);
+  const bool is_from_windows =
+      line.substr(0, mark).ends_with("1.") && (words[0].starts_with("#IN") || words[0].substr(1).starts_with("QNAN"));
+  return line.substr(0, (is_error_cell(words[0]) && !is_prose) || is_from_windows ? mark + words[0].size() : mark);
+}
+
+/// Calls `body(number, words)` on each line that has any, but a header, and returns the number of words in that.
+std::size_t for_each_line(std::string_view text,
+                          const std::function<void(std::size_t, std::span<const std::string_view>)>& body) {
   std::vector<std::string_view> words;
   bool first = true;
-  std::size_t header = 0;
+  std::size_t header = 0, labels = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line(text.begin(),
                                 std::ranges::find_if(text, [](char each) { return each == '\n' || each == '\r'; }));
     text.remove_prefix(std::min(line.size() + (text.substr(line.size()).starts_with("\r\n") ? 2 : 1), text.size()));
-    split(line.substr(0, line.find('#')), words);
+    split(uncommented(line), words);
     if (words.empty()) continue;
     header = std::exchange(first, false) && std::ranges::all_of(words, is_label) ? number : 0;
-    if (header == 0) body(number, words);
+    header == 0 ? body(number, words) : void(labels = words.size());
   }
   if (header != 0) {
     refuse(fmt::format("line {} has no number, and none follows it", header),
            "put spaces between numbers; an empty array is an empty file.");
   }
+  return labels;
 }
 
 }  // namespace
+
+bool is_error_cell(std::string_view word) {
+  // These are Excel's in English, and the commonest in German, French, Spanish, Italian, Portuguese and Dutch.
+  constexpr std::string_view cells =
+      " #N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #FIELD! #BLOCKED! #CONNECT! #BUSY! #UNKNOWN!"
+      " #GETTING_DATA #ERROR! #NV #WERT! #BEZUG! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #VALOR! #VALORE! #RIF! #NOME?"
+      " #N/B #WAARDE! #DEEL/0! #VERW! #NAAM? #GETAL! ";
+  const std::string_view cell = word.substr(0, word.find_first_of(",;"));
+  return cell.starts_with("#¡") || cell.starts_with("#¿") ||
+         (cell.starts_with('#') && cells.find(fmt::format(" {} ", cell)) != cells.npos);
+}
 
 std::string quoted(std::string_view text) {
   constexpr std::size_t longest = 30;
@@ -85,16 +111,24 @@ std::string quoted(std::string_view text) {
 Number parse_number(std::string_view word, std::string_view place) {
   if (const std::optional<Number> number = try_number(word)) return *number;
   const std::string found = fmt::format("{} has {}", place, quoted(word));
+  if (is_error_cell(word))
+    refuse(found + ", a spreadsheet's mark for an error", "correct that cell, or remove its row.");
   const bool has_digits = word.find_first_of(digits) != word.npos;
   if (has_digits && is_whole(word)) refuse(found + ", which needs more than 64 bits", "add '.0' if it may be rounded.");
   if (has_digits && word.find_first_of(",;") != word.npos) {
     refuse(found + ", with a comma or semicolon",
-           "write decimals with a point and no thousands separator, and put spaces between numbers.");
+           "write decimals with a point and no thousands separator, and put spaces between numbers; or, for CSV, "
+           "pass --column and a name.");
   }
   refuse(found + ", which is not a number that 64 bits hold", "correct or remove it, or start a comment with '#'.");
 }
 
-HostArray parse_text(std::string_view text, bool table) {
+HostArray parse_text(std::string_view text, const TextOptions& options) {
+  const bool table = options.table;
+  if (text.starts_with("PK\3\4")) {
+    refuse("it is a zip archive, such as NumPy's .npz or a spreadsheet",
+           "unzip a .npz, which gives a .npy file for each array; save a spreadsheet as CSV, and pass --column.");
+  }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (std::ranges::any_of(text, [](unsigned char each) { return each < '\t' || (each > '\r' && each < ' '); })) {
     refuse("it is neither .npy nor plain text",
@@ -104,7 +138,7 @@ HostArray parse_text(std::string_view text, bool table) {
   std::vector<std::size_t> negative_zeros;
   std::size_t rows = 0, columns = 0, line_with_negative = 0, line_with_huge = 0;
   bool real = false;
-  for_each_line(text, [&](std::size_t line, std::span<const std::string_view> words) {
+  const auto add_row = [&](std::size_t line, std::span<const std::string_view> words) {
     if (rows++ == 0) columns = words.size();
     for (const std::string_view word : words) {
       const std::optional<Number> parsed = try_number(word);
@@ -118,7 +152,12 @@ HostArray parse_text(std::string_view text, bool table) {
       refuse(fmt::format("line {} has {} number(s), but the first has {}", line, words.size(), columns),
              "for a table, give every line the same number of columns.");
     }
-  });
+  };
+  if (options.column) {
+    for_each_cell(text, *options.column, [&](std::size_t line, std::string_view cell) { add_row(line, {&cell, 1}); });
+  } else if (for_each_line(text, add_row) > 1 && columns > 1 && !table && options.on_joined_columns) {
+    options.on_joined_columns(columns);
+  }
   if (!real && line_with_huge != 0 && line_with_negative != 0) {
     refuse(fmt::format("no integer type holds both the large number on line {} and the negative one on line {}",
                        line_with_huge, line_with_negative),

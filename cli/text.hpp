@@ -10,9 +10,19 @@ namespace upsweep::cli {
 /// An i64, a u64 if it is too large for that, or an f64. Throws if `word` is none of them, saying where it stands.
 dynamic::Number parse_number(std::string_view word, std::string_view place);
 
+/// Whether it is what a spreadsheet shows in place of a number, such as "#N/A", and so no comment.
+bool is_error_cell(std::string_view word);
+
+struct TextOptions {
+  bool table = false;                   ///< Each line is a row.
+  std::optional<std::string> column{};  ///< The text is CSV or TSV, of which just this column is read.
+  /// This is told how many columns a table with a header has, if they are read as one sequence.
+  std::function<void(std::size_t)> on_joined_columns{};
+};
+
 /// Numbers between white space, in the first of i64, u64 and f64 that suits them all. A byte-order mark, blank lines,
-/// comments from a '#' on and one header line are passed over. As a `table`, each line is a row.
-catalog::HostArray parse_text(std::string_view text, bool table);
+/// comments from a '#' on and one header line are passed over.
+catalog::HostArray parse_text(std::string_view text, const TextOptions& options = {});
 
 /// A line has one number from each of the `columns`.
 void print_text(std::FILE* file, std::span<const catalog::HostArray> columns);

@@ -36,10 +36,17 @@ if(SKBUILD) # The wheels that the build asked for match those of the extra `cuda
   list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheel_roots)
   list(PREPEND cuda_roots ${wheel_roots})
 endif()
-find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include)
-find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include)
-find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${cuda_roots} PATH_SUFFIXES include)
-find_library(NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+# These are not cached, so that a toolkit that is too old does not stand in the way of a later choice.
+find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include NO_CACHE)
+find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include NO_CACHE)
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${cuda_roots} PATH_SUFFIXES include NO_CACHE)
+find_library(NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib
+             NO_CACHE)
+set(cuda_version 0)
+if(NVRTC_INCLUDE_DIR AND NVRTC_LIBRARY AND CUDA_INCLUDE_DIR)
+  file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+endif()
 
 if(SKBUILD) # The Python package has no use for it.
   set(UPSWEEP_MPI OFF)

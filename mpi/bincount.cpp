@@ -1,6 +1,6 @@
 // Each rank counts what it holds, and then sums one share of the bins over all ranks. So a rank sends less than twice
 // the bins however many ranks there are, and each sum is made once.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collective.hpp"
 

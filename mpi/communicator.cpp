@@ -1,6 +1,6 @@
 #include "upsweep/mpi/communicator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ranks.hpp"
 #include "runtime/runtime.hpp"

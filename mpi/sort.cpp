@@ -2,7 +2,7 @@
 // of those split the whole into a range for each rank, which collects it and sorts it again.
 //
 // Equal keys are ordered by rank and then by position. That makes the sort stable, and lets a range end among them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ void sort_columns(const Extent& extent, Walk sources, const std::vector<Memory>&
 std::vector<i64> count_before(const Memory& keys, const Memory& splitters, Side side, bool descending) {
   const Array<i64> counts(keys.device, splitters.size);
   const Side rising_side = (side == Side::left) != descending ? Side::left : Side::right;
-  run_searchsorted(keys.device, splitters.size, rising_side, [&](Call& call) {
+  run_searchsorted(keys.device, keys.size, splitters.size, rising_side, [&](Call& call) {
     descending ? call.reversed([&] { call.read(keys); }) : call.read(keys);
     call.read(splitters);
     call.write(memory_of(counts));

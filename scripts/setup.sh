@@ -85,13 +85,17 @@ need_wheels() (
 
 has_gpu() { nvidia-smi -L 2>/dev/null | grep -q '^GPU'; }
 
-# Without a CUDA toolkit, NVRTC and cuda.h come from NVIDIA's wheels, in a version that the driver can run.
+# Without a CUDA toolkit that the driver can run, NVRTC and cuda.h come from NVIDIA's wheels, in a version that it can.
 need_nvrtc() {
-  local toolkit
+  local toolkit major newest=13
+  if [[ "$(nvidia-smi 2>/dev/null)" == *"CUDA Version: 12."* ]]; then newest=12; fi
   for toolkit in "${CUDAToolkit_ROOT:-}" "${CUDA_HOME:-}" /usr/local/cuda /usr; do
-    if [ -f "$toolkit/include/nvrtc.h" ]; then return; fi
+    [ -f "$toolkit/include/nvrtc.h" ] || continue
+    major=$(sed -n 's/^#define CUDA_VERSION \(..\).*/\1/p' "$toolkit/include/cuda.h")
+    if ((major >= 12 && major <= newest)); then return; fi
+    break
   done
-  if [[ "$(nvidia-smi 2>/dev/null)" == *"CUDA Version: 12."* ]]; then
+  if ((newest == 12)); then
     need_wheels nvidia 'nvidia-cuda-nvrtc-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*' 'nvidia-nvtx-cu12==12.9.*'
   else
     need_wheels nvidia 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' 'nvidia-nvtx==13.0.*'
@@ -117,7 +121,7 @@ need_vulkan() {
 
 need_python() {
   need_packages python3-dev
-  need_wheels python 'numpy==2.*' 'nanobind==3.*' 'pytest==9.*' 'hypothesis==6.*' ml_dtypes
+  need_wheels python 'numpy==2.*' 'nanobind==3.*' 'pytest==9.*' 'hypothesis==6.*' ml_dtypes pandas polars pyarrow
   cmake_options+=(-DUPSWEEP_PYTHON=ON "-DPython_EXECUTABLE=$root/build/python/bin/python")
 }
 

@@ -11,13 +11,14 @@ if(NOT TARGET upsweep-vulkan)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES sanitize) # These repeat the catalog's host code with other kernels, slowly.
   list(FILTER test_sources EXCLUDE REGEX
-       "/(accuracy|cores|histogram|huge|keyed|machine|nvrtc|property|reduce|scan|scatter|segments|select|sort|tuning|types|vulkan)_test")
+       "/(accuracy|cores|histogram|huge|keyed|machine|nvrtc|plans|property|reduce|scan|scatter|segments|select|sort|tuning|types|vulkan)_test")
 endif()
 add_executable(upsweep-tests ${test_sources})
 # The tests wait on the checker and the compilers, not on their own code.
 target_compile_options(upsweep-tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Og> -Wno-sign-compare)
 target_link_libraries(upsweep-tests PRIVATE upsweep-formats $<TARGET_NAME_IF_EXISTS:upsweep-nvrtc> GTest::gtest_main
                                             rapidcheck TBB::tbb)
+set_target_properties(upsweep-tests PROPERTIES BUILD_RPATH "${nvrtc_folders}")
 if(TARGET upsweep-vulkan)
   target_link_libraries(upsweep-tests PRIVATE Vulkan::Vulkan)
 endif()
@@ -76,6 +77,12 @@ find_program(PYTHON_WITH_NUMPY python3 HINTS /usr/bin REQUIRED)
 set(outside_tests cache cli files numpy streamed tokenize)
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize) # A user's plain program cannot load a sanitized library.
   list(APPEND outside_tests manual package)
+  if(TARGET upsweep-cuda)
+    list(APPEND outside_tests drivers)
+    add_library(stand-in-driver SHARED outside/stand_in_driver.cpp)
+    set_target_properties(stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_STANDARD 20
+                                                     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+  endif()
 endif()
 function(add_outside_test name)
   add_test(NAME outside.${name} COMMAND ${PYTHON_WITH_NUMPY} -B -m unittest ${ARGN}

@@ -1,5 +1,5 @@
 // A planted bug of each kind, with the words of its report, and the same kernel put right.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support.hpp"
 #include "upsweep/kernels.hpp"

@@ -63,12 +63,12 @@ TEST(Formats, TextSurvivesFuzzing) {
   const auto printed_and_parsed = [](const HostArray& array) {
     std::string text;
     for (std::size_t i = 0; i < array.size(); ++i) text += cli::element_text(array, i) + "\n";
-    return cli::parse_text(text, false);
+    return cli::parse_text(text);
   };
   fuzz(
       {"\xEF\xBB\xBFx y\r\n1 2\r\n\r\n3 -4 # five\r\n", "1.5e3\t-inf\n+.5 nan\n", "18446744073709551615\r0\r"},
       {"\n", " ", "#", ",", "-", "+", ".", "e", "e999", "9223372036854775808", "x"},
-      [](const std::string& text) { return cli::parse_text(text, text.size() % 2 == 0); }, printed_and_parsed);
+      [](const std::string& text) { return cli::parse_text(text, {text.size() % 2 == 0}); }, printed_and_parsed);
 }
 
 }  // namespace

@@ -11,11 +11,12 @@ namespace {
 
 constexpr std::array architectures{75, 90, 120};
 
-struct Nvrtc : testing::TestWithParam<int> {
+constexpr int newest_driver = 13990;
+
+struct ForCuda : testing::TestWithParam<int> {
   void compile(const Program& program) const {
     for (const ir::Launch& launch : program.launches) {
-      EXPECT_TRUE(compile_to_cubin(emit_cuda(launch.kernel).text, GetParam()).starts_with("\177ELF"))
-          << launch.kernel.name;
+      EXPECT_TRUE(nvrtc.compile(emit_cuda(launch.kernel).text).starts_with("\177ELF")) << launch.kernel.name;
     }
   }
 
@@ -27,13 +28,14 @@ struct Nvrtc : testing::TestWithParam<int> {
     if (architectures[schedules++ % architectures.size()] == GetParam()) compile(program);
   }
 
+  Nvrtc nvrtc{newest_driver, GetParam()};
   Target target{.shared_bytes = (GetParam() == 75 ? 64U : GetParam() == 90 ? 227U : 99U) * 1024};
   std::size_t schedules = 0;
 };
-INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::ValuesIn(architectures),
+INSTANTIATE_TEST_SUITE_P(, ForCuda, testing::ValuesIn(architectures),
                          [](const auto& each) { return "sm_" + std::to_string(each.param); });
 
-TEST_P(Nvrtc, FitsEveryScheduleAndCompilesItsShare) {
+TEST_P(ForCuda, FitsEveryScheduleAndCompilesItsShare) {
   const Size n = Size::parameter("n");
   const Buffer in = Buffer::input("in", layout_of<u32>(), n, 16), out = Buffer::output("out", layout_of<u32>(), n, 16);
   const Buffer pairs = Buffer::output("pairs", layout_of<Affine<u32>>(), n),
@@ -84,7 +86,7 @@ TEST_P(Nvrtc, FitsEveryScheduleAndCompilesItsShare) {
                                          {.strategy = HistogramStrategy::lane_per_bin}));
 }
 
-TEST_P(Nvrtc, CompilesEveryOpcodeOnEveryType) {
+TEST_P(ForCuda, CompilesEveryOpcodeOnEveryType) {
   for (const Type type : all_types()) {
     SCOPED_TRACE(name_of(type));
     compile(fuse({every_opcode_on(target, type).program, cooperation_on(target, type).program}));
@@ -92,8 +94,8 @@ TEST_P(Nvrtc, CompilesEveryOpcodeOnEveryType) {
 }
 
 TEST(NvrtcErrors, AreShortAndNameTheArchitecture) {
-  const std::string message = error_of(ErrorKind::device, [] { compile_to_cubin("", 999); });
-  EXPECT_TRUE(mentions(message, {"sm_999", "Fix: install an NVRTC that knows this GPU"}));
+  const std::string message = error_of(ErrorKind::device, [] { Nvrtc(newest_driver, 90).compile("no code"); });
+  EXPECT_TRUE(mentions(message, {"sm_90", "Fix: this is a bug"}));
   EXPECT_LT(message.size(), 400);
 }
 

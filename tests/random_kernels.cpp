@@ -1,6 +1,6 @@
 #include "random_kernels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <random>

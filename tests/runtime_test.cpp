@@ -10,6 +10,7 @@
 
 #include "ops/tuning.hpp"
 #include "runtime/disk_cache.hpp"
+#include "runtime/kernel_cache.hpp"
 #include "support.hpp"
 
 namespace {
@@ -158,6 +159,23 @@ TEST(DiskCaches, StayNearTheirLimitWithoutEvictingOnEveryWrite) {
   EXPECT_GT(*counts.rbegin(), room);
   EXPECT_LT(*counts.rbegin(), room + room / 8);
   remove_all(folder);
+}
+
+TEST(KernelCaches, UnloadWhatNothingHoldsOnceTheyAreFull) {
+  KernelCache cache("a test");
+  const auto get = [&](std::size_t number) {
+    return cache.get(
+        std::to_string(number), [](const std::string& source, const Hash&) { return source; },
+        [](const std::string& binary, const Hash&) { return std::make_shared<std::string>(binary); });
+  };
+  const auto held = get(0);
+  const std::weak_ptr dropped = get(1);
+  for (std::size_t number = 2; number < KernelCache::most_kernels; ++number) get(number);
+  EXPECT_FALSE(dropped.expired());
+  get(KernelCache::most_kernels);
+  EXPECT_TRUE(dropped.expired());
+  EXPECT_EQ(get(0), held);
+  EXPECT_EQ(*get(1), "1");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "upsweep/array/borrowed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/memory.hpp"
 #include "base/refuse.hpp"

@@ -1,6 +1,8 @@
 #include "array/call_builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "array/host_check.hpp"
 
 namespace upsweep::detail {
 namespace {
@@ -13,6 +15,7 @@ std::vector<T> pop(std::vector<T>& stack, std::size_t count) {
 }
 
 Transform transform_of(const Lambda& lambda) {
+  require_same_on_host(lambda);
   return [lambda](const Record& operands) {
     Record result(lambda.result->types.size());
     lambda.call(lambda.function, operands.as(lambda.operands->types), result);

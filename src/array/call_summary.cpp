@@ -1,6 +1,6 @@
 #include "array/call_summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <utility>
@@ -12,7 +12,7 @@ namespace upsweep::detail {
 // clang-format off
 enum class CallSummary::Step : u8 {
   start, read, broadcast, constant, positions, zip, map, take, gather, strided, reversed, shifted,
-  write, discard, unzip, into, built_in, monoid, init, predicate, size, update,
+  write, discard, unzip, into, built_in, monoid, init, predicate, size, update, outgrow,
 };
 // clang-format on
 
@@ -28,6 +28,7 @@ void CallSummary::start(const Device& device, std::initializer_list<u64> options
   device_ = &device;
   out_of_order_ = false;
   reversing_ = reverse;
+  longest = 0;
   const auto clear = [](auto&... lists) { (lists.clear(), ...); };
   clear(slots, regions, uses, values, facts, shape_, code_, functions_, outputs_);
   note(Step::start, options);
@@ -48,7 +49,7 @@ void CallSummary::note(const Layout& layout) {
 void CallSummary::note(const Lambda& lambda) {
   note(*lambda.operands);
   note(*lambda.result);
-  functions_.push_back(reinterpret_cast<std::uintptr_t>(lambda.call));
+  functions_.push_back(reinterpret_cast<std::uintptr_t>(lambda.call) + lambda.origin);
 
   const Trace::Recording recording(trace_);
   const std::size_t operands = lambda.operands->types.size();
@@ -88,6 +89,7 @@ void CallSummary::pass_length(u64 length, Classify classify) {
                         .multiple_of = reversing_ && length % ir::vector_bytes == 0 ? ir::vector_bytes : 1};
   shape_.insert(shape_.end(), {known.most, known.multiple_of});
   pass(length, known);
+  longest = std::max(longest, length);
 }
 
 CallSummary::Slot& CallSummary::use(const Memory& memory, Classify classify) {
@@ -263,6 +265,13 @@ void CallSummary::require_holds(std::size_t output, u64 most, std::string_view o
   if (!type || most <= largest_whole_number(*type)) return;
   refuse(fmt::format("{} may give {} of {}, which its output of {} cannot hold", operation, what, most, name_of(*type)),
          "give the output a wider type of integers.");
+}
+
+bool CallSummary::may_outgrow(std::size_t output, u64 most) {
+  const std::optional<Type> type = outputs_[output].last_field;
+  const bool may = type && most > largest_whole_number(*type);
+  if (may) note(Step::outgrow, {output});
+  return may;
 }
 
 void CallSummary::require_no_overlap(bool in_place_allowed, std::string_view operation) const {

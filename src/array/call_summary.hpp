@@ -52,6 +52,8 @@ class CallSummary final : public Call {
   /// Throws unless its last field holds every whole number up to `most`. `what` names such a number. What a lambda
   /// makes of one on its way out is the user's own business.
   void require_holds(std::size_t output, u64 most, std::string_view operation, std::string_view what) const;
+  /// Returns whether it might not, which then is a part of the key.
+  bool may_outgrow(std::size_t output, u64 most);
   void require_no_overlap(bool in_place_allowed, std::string_view operation) const;
 
   /// Equal keys mean equal programs.
@@ -59,6 +61,7 @@ class CallSummary final : public Call {
   /// The same for calls that differ only in what their lambdas captured.
   Hash site() const;
 
+  u64 longest = 0;  ///< No input has more elements.
   std::vector<Slot> slots;
   std::vector<Region> regions;    ///< For each slot.
   std::vector<std::size_t> uses;  ///< The slot of each array, in the order of the walk.

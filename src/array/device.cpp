@@ -1,6 +1,6 @@
 #include "upsweep/array/device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "array/memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/refuse.hpp"
 #include "runtime/runtime.hpp"

@@ -1,5 +1,5 @@
 // Each operation's rules for its arguments, and the builder that it calls.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/dispatch.hpp"
 #include "array/segments.hpp"
@@ -45,9 +45,13 @@ void run_reduction(const Device& device, const Extent& input, Reduction which, c
     refuse(fmt::format("{} was given no elements", names[index]), "test for an empty input first.");
   }
   const auto walk_all = [&](Call& call) { walk(call), describe(call, cuts); };
-  const Dispatch call(device, names[index], {static_cast<u64>(strategy)}, walk_all);
+  Dispatch call(device, names[index], {static_cast<u64>(strategy)}, walk_all);
   call->require_size(0, results, names[index]);
   call->require_no_overlap(false, names[index]);
+  const u64 length = cuts.axis != nullptr ? cuts.axis->length() : input.size;
+  if (which == Reduction::argmin || which == Reduction::argmax) call.keep_exact(0, last_of(length));
+  if (which == Reduction::count_nonzero) call.keep_exact(0, length);
+  if (which == Reduction::popcount) call.keep_exact(0, length * 64);
   call.run([&](const CallParts& parts) {
     const Segments segments = segments_of(parts, cuts);
     if (which != Reduction::reduce) {
@@ -61,10 +65,12 @@ void run_reduction(const Device& device, const Extent& input, Reduction which, c
 void run_compaction(const Device& device, std::size_t size, Compaction which, ScanStrategy strategy, Walk walk) {
   const auto index = static_cast<std::size_t>(which);
   const char* name = std::array{"select", "nonzero", "partition"}[index];
-  const Dispatch call(device, name, {static_cast<u64>(strategy)}, walk);
+  Dispatch call(device, name, {static_cast<u64>(strategy)}, walk);
   if (which == Compaction::partition) call->require_size(0, size, name);
   call->require_size(1, 1, name, "count");
   call->require_no_overlap(false, name);
+  if (which == Compaction::nonzero) call.keep_exact(0, last_of(size));
+  call.keep_exact(1, size);
   call.run([&](const CallParts& parts) {
     if (which == Compaction::nonzero) {
       return nonzero_program(device.target(), parts.sources[0], parts.sinks[0], parts.sinks[1], {strategy});

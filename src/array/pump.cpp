@@ -1,7 +1,7 @@
 // Host data goes through a device in chunks. Where copies can run beside the work, four slots take turns: threads fill
 // the pinned staging of two, while the other two are sent, worked on and fetched. The host waits only to reuse a slot.
 // Any other device takes one chunk at a time, of the same length.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

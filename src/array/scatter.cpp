@@ -1,6 +1,6 @@
 #include "upsweep/array/scatter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/dispatch.hpp"
 #include "array/segments.hpp"
@@ -21,9 +21,10 @@ void scatter_by(ScatterStrategy strategy, const Memory& out, const ScatterOption
   };
   const u64 op = options.op ? static_cast<u64>(*options.op) + 1 : 0;
   const u64 flags = (options.unique ? 1 : 0) + (options.deterministic ? 2 : 0);
-  const Dispatch call(out.device, "scatter", {op, flags, static_cast<u64>(options.bounds), static_cast<u64>(strategy)},
-                      walk_all);
+  Dispatch call(out.device, "scatter", {op, flags, static_cast<u64>(options.bounds), static_cast<u64>(strategy)},
+                walk_all);
   call->require_no_overlap(false, "scatter");
+  if (options.bounds == Bounds::raise) call.await_fault();
   call.run([&](const CallParts& parts) {
     const ScatterProgramOptions chosen{options.op,    options.unique, options.bounds, options.deterministic,
                                        row_of(parts), strategy};
@@ -56,7 +57,6 @@ void run_scatter(std::size_t values, std::size_t indices, const Memory& out, con
     if (error.kind() != ErrorKind::memory || chosen == options.strategy || chosen == ScatterStrategy::direct) throw;
     scatter_by(ScatterStrategy::direct, out, options, walk);
   }
-  if (options.bounds == Bounds::raise && !runtime_of(out.device).defers()) out.device.synchronize();
 }
 
 std::size_t gathered_size(const Extent& indices, std::size_t row, bool keeps_count) {
@@ -73,14 +73,14 @@ void run_gather(const Device& device, std::size_t values, std::size_t indices, B
     walk(call);
     if (row != 1) call.size(row);
   };
-  const Dispatch call(device, "gather", {static_cast<u64>(bounds)}, walk_all);
+  Dispatch call(device, "gather", {static_cast<u64>(bounds)}, walk_all);
   call->require_size(0, saturating_product(indices, row), "gather");
   call->require_no_overlap(false, "gather");
+  if (bounds == Bounds::raise) call.await_fault();
   call.run([&](const CallParts& parts) {
     return gather_program(device.target(), parts.sources[0], parts.sources[1], parts.sinks[0],
                           {[&] { return parts.sources[2].at(0); }, bounds, row_of(parts)});
   });
-  if (bounds == Bounds::raise && !runtime_of(device).defers()) device.synchronize();
 }
 
 }  // namespace upsweep::detail

@@ -1,6 +1,6 @@
 #include "array/segments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/refuse.hpp"
 #include "ops/segmented.hpp"

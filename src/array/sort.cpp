@@ -1,6 +1,6 @@
 #include "upsweep/array/sort.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/dispatch.hpp"
 #include "array/segments.hpp"
@@ -20,12 +20,15 @@ void run_sort(const Device& device, const Extent& input, Sorting which, const So
   const auto walk_all = [&](Call& call) { walk(call), describe(call, cuts); };
   const u64 bits = options.bits ? u64{options.bits->high} << 32 | options.bits->low : 0;
   const u64 flags = (options.descending ? 1 : 0) + (options.bits ? 2 : 0);
-  const Dispatch call(device, name, {static_cast<u64>(which), flags, bits, static_cast<u64>(options.strategy)},
-                      walk_all);
+  Dispatch call(device, name, {static_cast<u64>(which), flags, bits, static_cast<u64>(options.strategy)}, walk_all);
   call->require_size(0, input.size, name);
   if (which == Sorting::pairs) call->require_size(1, input.size, name, "output of values");
   call->require_no_overlap(true, name);
   if (cuts.axis != nullptr && input.size == 0) return;  // There may still be any number of empty rows.
+  if (which == Sorting::positions) {
+    const u64 last = last_of(cuts.axis != nullptr ? cuts.axis->length() : input.size);
+    input.count ? call.keep_exact(0, last) : call->require_holds(0, last, name, "a position");
+  }
   call.run([&](const CallParts& parts) {
     const SortProgramOptions chosen{options.descending, options.bits, segments_of(parts, cuts), options.strategy};
     const Source& keys = parts.sources[0];
@@ -53,11 +56,12 @@ void run_top_k(const Device& device, const Extent& input, std::size_t k, const T
   const Cuts cuts = Cuts::of(options);
   // As the length of a source, k gets a class, so that a small one compiles no passes over memory.
   const auto walk_all = [&](Call& call) { walk(call), call.positions(k), describe(call, cuts); };
-  const Dispatch call(device, "top_k", {options.largest}, walk_all);
+  Dispatch call(device, "top_k", {options.largest}, walk_all);
   call->require_size(0, size, "top_k");
   call->require_size(1, size, "top_k", "output of positions");
   call->require_no_overlap(false, "top_k");
   if (size == 0) return;
+  call.keep_exact(1, last_of(cuts.axis != nullptr ? cuts.axis->length() : input.size));
   call.run([&](const CallParts& parts) {
     return top_k_program(device.target(), parts.sources[0], parts.sources[1].capacity(), Sink::unzip(parts.sinks),
                          {options.largest, segments_of(parts, cuts)});

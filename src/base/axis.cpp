@@ -1,6 +1,7 @@
 #include "upsweep/base/axis.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/refuse.hpp"
 #include "base/scalars.hpp"

@@ -1,6 +1,6 @@
 #include "upsweep/base/operator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,7 @@
 #include "base/scalars.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "upsweep/base/error.hpp"
 #include "upsweep/base/math.hpp"

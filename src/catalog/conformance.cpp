@@ -1,6 +1,6 @@
 #include "catalog/conformance.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "catalog/differential.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cmath>

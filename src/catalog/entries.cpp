@@ -46,16 +46,18 @@ HostArray between(Type type, const Shape& shape, i64 low, i64 high, Random& rand
   return HostArray::of(type, values, shape);
 }
 
-/// Any bits for an integer, but odd in every byte, so that products do not die out.
-HostArray noise(Type type, const Shape& shape, Random& random) {
+/// An integer has any bits, of which those in `set` are ones.
+HostArray noise(Type type, const Shape& shape, Random& random, u64 set = 0) {
   if (!is_integer(type)) return between(type, shape, type == Type::boolean ? 0 : -2, 2, random);
   HostArray array(type, shape);
-  for (std::size_t i = 0; i < array.size(); ++i) array.set(i, random() | 0x100000001);
+  for (std::size_t i = 0; i < array.size(); ++i) array.set(i, random() | set);
   return array;
 }
 
 Make flat(Type type, const Keywords& keywords = {}) {
-  return [=](std::size_t size, Random& random) { return on(noise(type, {size}, random), keywords); };
+  // Products of odd numbers do not die out.
+  const u64 set = keywords.op == Op::mul || keywords.monoid ? 0x100000001 : 0;
+  return [=](std::size_t size, Random& random) { return on(noise(type, {size}, random, set), keywords); };
 }
 
 /// With zeros and ties, and never empty.
@@ -318,8 +320,9 @@ Entry repeat_entry() {
 Make indexed(Type type, const Keywords& keywords, std::size_t row, bool scatters) {
   return [=](std::size_t size, Random& random) {
     const std::size_t count = size / row, slots = count / 2 + 1;
-    const Problem problem = with(on(noise(type, {scatters ? count : slots, row}, random), keywords), Role::indices,
-                                 between(Type::i32, {count}, -2, static_cast<i64>(slots) + 1, random));
+    const Problem problem =
+        with(on(noise(type, {scatters ? count : slots, row}, random, keywords.op == Op::mul ? 1 : 0), keywords),
+             Role::indices, between(Type::i32, {count}, -2, static_cast<i64>(slots) + 1, random));
     return scatters ? into(problem, noise(type, {slots, row}, random)) : problem;
   };
 }

@@ -7,7 +7,7 @@ namespace {
 
 /// The inclusive scan of the first `width` lanes (Hillis and Steele, 1986).
 Record scan_lanes(const Record& item, const Monoid& op, u32 width) {
-  RecordVariable scanned(item.as(op.types()));
+  RecordVariable scanned(op.admit(item));
   for (u32 distance = 1; distance < width; distance *= 2) {
     const Record earlier = shuffle_up(scanned, distance);
     if_(subgroup_lane() >= distance, [&] { scanned = op(earlier, scanned); });
@@ -50,8 +50,7 @@ Record subgroup_reduce(const Record& item, const Monoid& op) {
   const Type type = op.types()[0];
   const Op native = op.built_in().value_or(Op::mul);
   if (native == Op::mul || op.types().size() > 1 || !is_integer(type)) return subgroup_scan(item, op).total;
-  return emit({.opcode = ir::Opcode::subgroup_reduce, .type = type, .combine = opcode_of(native)},
-              {item.as(op.types())[0]});
+  return emit({.opcode = ir::Opcode::subgroup_reduce, .type = type, .combine = opcode_of(native)}, {op.admit(item)[0]});
 }
 
 LaneScan scan_subgroups(const Record& subgroup_total, const Monoid& op) {

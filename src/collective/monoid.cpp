@@ -1,6 +1,6 @@
 #include "upsweep/collective/monoid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>
@@ -60,6 +60,26 @@ Record Monoid::operator()(const Record& earlier, const Record& later) const {
   const u32 width = std::max(width_of(earlier), width_of(later));
   if (width == 1) return combine_(earlier.as(types_), later.as(types_)).as(types_);
   return vectorized(width, [&](Value k) { return (*this)(component(earlier, k), component(later, k)); });
+}
+
+Record Monoid::admit(Record element) const {
+  const bool compares = (built_in_ == Op::min || built_in_ == Op::max) && element.size() == types_.size();
+  for (std::size_t i = 0; compares && i < types_.size(); ++i) {
+    const Type from = element[i].type(), to = types_[i];
+    if (!is_integer(from) || !is_integer(to)) continue;
+    const auto bound = [&](Op op) {
+      return Value::from_bits(from, cast_bits(from, to, detail::identity_bits(op, to)));
+    };
+    if (largest_whole_number(to) < largest_whole_number(from)) element[i] = minimum(element[i], bound(Op::min));
+    if (is_signed(from) && (!is_signed(to) || size_of(to) < size_of(from)))
+      element[i] = maximum(element[i], bound(Op::max));
+  }
+  return element.as(types_);
+}
+
+Source Monoid::admit(const Source& elements) const {
+  if (elements.types() == types_ || (built_in_ != Op::min && built_in_ != Op::max)) return elements.as(types_);
+  return elements.map([*this](const Record& element) { return admit(element); });
 }
 
 bool Monoid::rounds() const {

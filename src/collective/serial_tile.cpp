@@ -116,7 +116,7 @@ Record pick_extreme(const SerialTile& tile, const Source& source, const Monoid& 
 }  // namespace
 
 BlockReduction::BlockReduction(const Source& source, const Monoid& whole)
-    : items(source.as(whole.types())),
+    : items(whole.admit(source)),
       op(whole),
       finish([types = whole.types()](const Record& total) { return total.as(types); }) {
   if (!whole.built_in() || whole.types().size() > 1) return;
@@ -161,13 +161,16 @@ void SerialTile::for_each_part(Value size, const std::function<void(const Serial
 
 Record SerialTile::reduce(const Source& source, const Monoid& op, const Steps& steps, Value readable_end) const {
   if (op.picks) return pick_extreme(*this, source, op, steps);
-  if (op.commutative()) return reduce_in_any_order(*this, source, op, steps, readable_end);
-  return reduce_in_order(*this, source.as(op.types()), op, steps);
+  // Sums keep their narrow elements for as long as they can.
+  const bool compares = op.built_in() == Op::min || op.built_in() == Op::max;
+  if (op.commutative())
+    return reduce_in_any_order(*this, compares ? op.admit(source) : source, op, steps, readable_end);
+  return reduce_in_order(*this, op.admit(source), op, steps);
 }
 
 Record SerialTile::scan(const Source& source, const Monoid& op, const Steps& steps, const Record& before,
                         bool exclusive, const Write& write) const {
-  const Source items = source.as(op.types());
+  const Source items = op.admit(source);
   RunningTotal total(op, before);
   const auto scan_block = [&](const SerialTile& block, const Steps& each) {
     // What rounds is added up apart from the earlier blocks, whose total may be far larger.

@@ -1,6 +1,6 @@
 #include "upsweep/collective/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

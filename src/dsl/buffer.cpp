@@ -1,6 +1,6 @@
 #include "upsweep/dsl/buffer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

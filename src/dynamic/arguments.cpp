@@ -1,6 +1,6 @@
 #include "dynamic/arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/refuse.hpp"
 

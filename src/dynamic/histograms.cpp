@@ -1,5 +1,5 @@
 // Bincount and histogram.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/refuse.hpp"
 #include "dynamic/arguments.hpp"

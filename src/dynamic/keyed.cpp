@@ -42,7 +42,7 @@ Results unique(const Request& request, std::size_t strategy) {
 Results searchsorted(const Request& request, std::size_t /*strategy*/) {
   const Operand &sorted = input_of(request), &queries = request.operands[Role::queries].value();
   Results results = outputs(request, result_types(request, {Type::i64}), queries.shape, true);
-  detail::run_searchsorted(request.device, queries.size(), request.keywords.side, [&](Call& call) {
+  detail::run_searchsorted(request.device, sorted.size(), queries.size(), request.keywords.side, [&](Call& call) {
     sorted.describe(call), queries.describe(call);
     describe_outputs(call, results);
   });

@@ -1,6 +1,6 @@
 #include "dynamic/operations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "dynamic/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

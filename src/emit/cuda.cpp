@@ -1,6 +1,7 @@
 #include "emit/cuda.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

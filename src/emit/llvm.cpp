@@ -140,11 +140,11 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     Term value = broadcast(words[0], instruction.words);
     for (u32 k = 1; k < instruction.words; ++k) value = insert(value, words[k], text_.constant(Type::u64, k));
     const std::string at = address(instruction, instruction.buffer);
-    // Stores reach the cache in order, so their misses come one after another. Those of prefetches overlap, and a
-    // cursor that scatters will come to the next line.
+    // Stores reach the cache in order, so their misses come one after another. Those of prefetches overlap. One is for
+    // the store's own line, and one for the next, which a cursor that scatters will come to.
     if (instruction.cache == Cache::scattered) {
-      const std::string ahead = text_.value("getelementptr i8, ptr {}, i64 48", at);
-      text_.call("void", "llvm.prefetch.p0", {"ptr " + ahead, "i32 1", "i32 3", "i32 1"});
+      for (const std::string& line : {at, text_.value("getelementptr i8, ptr {}, i64 48", at)})
+        text_.call("void", "llvm.prefetch.p0", {"ptr " + line, "i32 1", "i32 3", "i32 1"});
     }
     text_.line("store {}, ptr {}, {}{}", value.typed(), at, alignment(instruction),
                streams && bytes_moved(instruction) == vector_bytes ? ", !nontemporal !0" : "");
@@ -177,6 +177,14 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     return text_.term(type, 1, "atomicrmw {} ptr {}, {} {}", action, at, value.typed(), order);
   }
 
+  /// Whether a loop looks at the byte that stops a launch. One that waits for another group has to. Of the others just
+  /// the outermost of a nest do, which costs nothing and leaves the inner ones to the vectoriser.
+  bool heeds_stop(u32 loop) const {
+    const auto body = std::span(kernel_.instructions).subspan(loop + 1, partners_[loop] - loop - 1);
+    const auto holds = [&](Opcode opcode) { return std::ranges::count(body, opcode, &Instruction::opcode) > 0; };
+    return holds(Opcode::sleep) || holds(Opcode::atomic_load) || (open_loops_ == 0 && holds(Opcode::loop));
+  }
+
   /// The block that starts after instruction N is called afterN.
   void control(u32 id, const Instruction& instruction) {
     const u32 partner = partners_[id];
@@ -185,6 +193,7 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     } else if (instruction.opcode == Opcode::else_) {
       text_.line("br label %after{}", partner);
     } else if (instruction.opcode == Opcode::end && kernel_.instructions[partner].opcode == Opcode::loop) {
+      --open_loops_;
       const u64 unroll = kernel_.instructions[partner].immediate;
       text_.line("br label %after{}{}", partner, unroll == 0 ? "" : format(", !llvm.loop !{}", id));
       // A loop that says how to unroll it is not to be made wider either.
@@ -198,6 +207,14 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       text_.line("br label %after{}", id);
     }
     text_.body += format("after{}:\n", id);
+    if (instruction.opcode != Opcode::loop) return;
+    if (heeds_stop(id)) {
+      const std::string byte =
+          text_.value("load atomic i8, ptr {} monotonic, align 1", text_.value("getelementptr i64, ptr %fault, i64 2"));
+      text_.line("br i1 {}, label %go_on{}, label %done", text_.value("icmp eq i8 {}, 0", byte), id);
+      text_.body += format("go_on{}:\n", id);
+    }
+    ++open_loops_;
   }
 
   /// For the opcodes that have the trait `vectors_only`.
@@ -278,6 +295,7 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
   std::vector<std::vector<Term>> results_;
   Text text_;
   std::string loop_hints_;
+  u32 open_loops_ = 0;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace upsweep {
 constexpr const char* llvm_entry_name = "entry";
 
 /// The type of the module's one public function, which runs one group. `arguments` are those of
-/// CompiledKernel::launch, and `fault` is a Fault.
+/// CompiledKernel::launch. `fault` is a Fault and then a byte: once that is set, a group that runs for long returns.
 using LlvmEntry = void(const u64* arguments, u32 group, u32 groups, void* fault);
 
 /// The cache is the least that a core has to itself today. It is not read from the machine, so that floats round alike

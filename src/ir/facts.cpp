@@ -1,6 +1,6 @@
 #include "ir/facts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

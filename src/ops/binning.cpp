@@ -1,6 +1,7 @@
 #include "ops/binning.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/derived_sources.hpp"
 #include "ops/search.hpp"
@@ -28,13 +29,16 @@ Locate search(const Source& edges, Value bins, const Candidates& candidates) {
   const Value lowest = edges.at(0)[0], highest = edges.at(bins)[0];
   return [=](std::vector<Value> samples) {
     std::vector<Value> found;
+    std::vector<Value> inside;
     for (Value& sample : samples) {
-      sample = sample.as(lowest.type());
+      const Value given = std::exchange(sample, sample.as(lowest.type()));
+      inside.push_back(sample >= lowest && sample <= highest);
+      // An integer whose sign changes with its type lies outside all edges.
+      if (!is_float(sample.type())) inside.back() = inside.back() && (given < 0) == (sample < 0);
       found.push_back(candidates.first(sample));
     }
     search_in_step(found, candidates.count, [&](u32 k, Value edge) { return edges.at(edge)[0] <= samples[k]; });
-    for (std::size_t k = 0; k < found.size(); ++k)
-      found[k] = where(samples[k] >= lowest && samples[k] <= highest, found[k], bins);
+    for (std::size_t k = 0; k < found.size(); ++k) found[k] = where(inside[k], found[k], bins);
     return found;
   };
 }
@@ -42,10 +46,13 @@ Locate search(const Source& edges, Value bins, const Candidates& candidates) {
 /// Lays an even grid over the edges. A number's cell rises with it however it is rounded, so only the edges in a
 /// sample's own cell are in doubt. The fullest cell sets the length of all searches.
 Candidates candidates_by_grid(const Source& edges, Value bins, u32 cells) {
-  const Value lowest = edges.at(0)[0], last_cell = Value(cells - 1).as(lowest.type());
-  const Value scale = last_cell / (edges.at(bins)[0] - lowest);
+  const auto distance = [lowest = edges.at(0)[0]](Value number) -> Value {
+    return is_float(number.type()) ? number - lowest : cast<double>(cast<u64>(number) - cast<u64>(lowest));
+  };
+  const Value width = distance(edges.at(bins)[0]), last_cell = Value(cells - 1).as(width.type());
+  const Value scale = last_cell / width;
   const auto cell_of = [=](Value number) {
-    const Value place = (number - lowest) * scale;
+    const Value place = distance(number) * scale;
     return cast<u32>(cast<int>(where(place < last_cell, where(place > 0, place, 0), last_cell)));
   };
   const Buffer firsts = Buffer::shared("cell_bins", layout_of<u32>(), cells);
@@ -60,6 +67,14 @@ Candidates candidates_by_grid(const Source& edges, Value bins, u32 cells) {
     earlier += count;
   });
   return {[=](Value sample) { return firsts.load(cell_of(sample)).as(bins.type()); }, (fullest + 1).as(bins.type())};
+}
+
+/// Integers meet integers exactly, and anything else meets as doubles. Floats do the same where both sides fit them.
+Type compared_as(Type sample, Type edge) {
+  if (!is_float(sample) && !is_float(edge) && std::max(size_of(sample), size_of(edge)) == 8)
+    return edge == Type::u64 ? edge : Type::i64;
+  const auto fits_f32 = [](Type type) { return type == Type::f32 || size_of(type) <= 2; };
+  return fits_f32(sample) && fits_f32(edge) ? Type::f32 : Type::f64;
 }
 
 }  // namespace
@@ -98,9 +113,7 @@ Binning even_bins(const Target& target, const Supplier& range, const Size& bins)
 }
 
 Binning bins_between(const Target& target, Type sample, const Source& edges, const Size& bins) {
-  // Comparing in f32 gives what f64 would, if both sides fit.
-  const auto fits_f32 = [](Type type) { return type == Type::f32 || size_of(type) <= 2; };
-  const Type type = fits_f32(sample) && fits_f32(scalar_type(edges, "a histogram's edges")) ? Type::f32 : Type::f64;
+  const Type type = compared_as(sample, scalar_type(edges, "a histogram's edges"));
   const Source wide = edges.as({type});
   const u32 cached = tuning::cached_edges(target, edges.capacity(), type),
             cells = tuning::edge_cells(target, edges.capacity());

@@ -1,7 +1,7 @@
 // Sources that several operations derive from their input.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/scalars.hpp"
 #include "upsweep/collective/source.hpp"

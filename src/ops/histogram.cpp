@@ -61,9 +61,24 @@ Program private_copies(const Target& target, const Tally& tally) {
   });
 }
 
+/// Each vote goes straight to global memory.
+Program straight_atomics(const Target& target, const Tally& tally) {
+  const Size shares =
+      tuning::histogram_shares(tally.tiling, tally.items.capacity(), tuning::lane_per_bin_groups(target));
+  return kernel("histogram_straight", target, tally.tiling.grid(shares), [&] {
+    const Locate locate = tally.binning.prepare();
+    const auto [begin, end] = tally.share_of(cast<u64>(group_index()), shares);
+    tally.for_each_vote(locate, begin, end, [&](const Vote& vote) {
+      if_(vote.slot < tally.counts.size(), [&] { tally.counts.atomic_update(Op::add, vote.slot, vote.weight); });
+    });
+  });
+}
+
 /// Votes go to global memory, through a small table that combines those for hot bins. An entry belongs to the first
 /// bin that asks for it, and a hot bin asks early. The table is emptied often, so bins that turn hot later get in too.
 Program global_atomics(const Target& target, const Tally& tally) {
+  if (!target.shared_atomics_64 && std::max(size_of(tally.index_type), size_of(tally.partial_type())) == 8)
+    return straight_atomics(target, tally);
   const auto [entries, epoch, groups] =
       tuning::hot_table(target, tally.tiling, tally.index_type, tally.partial_type(), tally.binning.shared_bytes);
   const Size shares = tuning::histogram_shares(tally.tiling, tally.items.capacity(), groups);

@@ -1,5 +1,5 @@
 // The reductions that are a map and an operator.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ops/derived_sources.hpp"
 #include "ops/tuning.hpp"

@@ -1,6 +1,6 @@
 // Each group reduces a share of the input. Their totals then meet in the last group to finish, in a fixed order, or in
 // one atomic accumulator. No group waits for another.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collective/range.hpp"
 #include "collective/serial_tile.hpp"
@@ -21,7 +21,7 @@ Record reduce_share(const Target& target, const Source& source, const Monoid& op
   const Value length = source.length();
   if (!tiling.serial) {
     const Type type = tuning::count_type(target, source.capacity());
-    return reduce_range(source.as(op.types()), op, tiling, Value(0).as(type), length.as(type), {group, groups});
+    return reduce_range(op.admit(source), op, tiling, Value(0).as(type), length.as(type), {group, groups});
   }
   const Value share = tiling.tiles_per_share(length, groups) * tiling.tile_size();
   const Value begin = minimum(group * share, length);

@@ -66,7 +66,7 @@ Program flat_scan_program(const Target& target, const Source& source, const Sink
   const Sink out = options.reverse ? sink.reversed(source) : sink;
   const auto work = [&](const TileTask& task) { scan_tile(task, items, out, op, options.exclusive); };
   return schedule_tiles(target,
-                        {"scan", items, tuning::scan_tiling(target, items.as(op.types()), op), op, options.init, work},
+                        {"scan", items, tuning::scan_tiling(target, op.admit(items), op), op, options.init, work},
                         options.strategy);
 }
 
@@ -74,7 +74,7 @@ Program flat_scan_program(const Target& target, const Source& source, const Sink
 
 void scan_tile(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
   if (task.tiling.serial) return scan_serial(task, source, sink, op, exclusive);
-  scan_group(task, source.as(op.types()), sink, op, exclusive);
+  scan_group(task, op.admit(source), sink, op, exclusive);
 }
 
 Program scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,

@@ -145,7 +145,7 @@ bool needs_order(const Monoid& op, const ScatterProgramOptions& options) {
 
 Program scatter_with(const Target& target, const Source& values, const Source& indices, const Buffer& out,
                      const std::optional<Monoid>& op, const ScatterProgramOptions& options) {
-  const Source typed = values.as(op ? op->types() : out.types());
+  const Source typed = op ? op->admit(values) : values.as(out.types());
   // An index that has no value must not bid.
   const Size row = options.row.value_or(1);
   const Source used = indices.limited_to(rows_of(values, row));

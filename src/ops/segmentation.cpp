@@ -35,7 +35,7 @@ bool is_segmented(const Segments& segments) {
 }
 
 Segmentation::Segmentation(const Target& target, const Source& source, const Segments& segments, const Monoid& op)
-    : items(source.as(op.types())),
+    : items(op.admit(source)),
       row(segments.row),
       count(segments.offsets ? segments.offsets->capacity() - 1 : segments.axis.value().outer),
       index_type(tuning::count_type(target, maximum(source.capacity(), count))) {
@@ -63,7 +63,7 @@ Segmentation::Segmentation(const Target& target, const Source& source, const Seg
 
 Value Segmentation::is_bad(Value earlier, Value later) const {
   const Value begin = given_->at(earlier)[0], end = given_->at(later)[0];
-  return begin < 0 || end < begin || cast<u64>(end) > rows();
+  return begin < 0 || end < begin || cast<u64>(end) > Value(items.capacity() / columns());
 }
 
 void Segmentation::check(Value earlier, Value later) const {

@@ -13,7 +13,7 @@ class Segmentation {
 
   /// Where a segment begins, or for `count` where the last ends. Never past the rows, even if the offsets are.
   Value offset(Value segment) const { return offset_(segment.as(index_type)); }
-  /// Traps unless two offsets lie within the rows and do not fall. Not for use after any of the next three.
+  /// Traps unless two offsets lie within the capacity and do not fall. Not for use after any of the next three.
   void check(Value earlier, Value later) const;
 
   /// Adds a launch that checks all offsets. If one is bad, all are taken for 0 from then on.

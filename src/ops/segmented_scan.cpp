@@ -237,8 +237,7 @@ Program scan_as_records(const Target& target, const Source& source, const Sink& 
   const Monoid on_rows(each_column, repeated(op.types(), width), repeated(identity, width));
   if (options.init) options.init = [init = options.init, width] { return repeated(init(), width); };
   options.segments.row.reset();
-  Program program =
-      segmented_scan_program(target, source.as(op.types()).rows(width), sink.rows(width), on_rows, options);
+  Program program = segmented_scan_program(target, op.admit(source).rows(width), sink.rows(width), on_rows, options);
   program.requirements.push_back({"a whole number of rows", source.capacity(), source.capacity() / width * width});
   return program;
 }
@@ -248,7 +247,7 @@ Program scan_as_records(const Target& target, const Source& source, const Sink& 
 Program segmented_scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                                const ScanProgramOptions& options) {
   if (const std::optional<Source>& keys = options.segments.keys) {
-    const Source items = source.as(op.types()).limited_to(*keys), used = keys->limited_to(items);
+    const Source items = op.admit(source).limited_to(*keys), used = keys->limited_to(items);
     if (!options.reverse) return scan_keys(target, {items, sink, op, options}, used);
     return scan_keys(target, {items.reversed(), sink.reversed(items), op, options}, used.reversed());
   }

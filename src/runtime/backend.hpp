@@ -104,6 +104,8 @@ class Backend {
   virtual void* borrow(void* /*buffer*/, u64 /*bytes*/) { return nullptr; }
   /// Calls `work`, and sends its launches into `commands`. The result holds their memory. Null where that cannot be.
   virtual std::shared_ptr<void> record(void* /*commands*/, const std::function<void()>& /*work*/) { return nullptr; }
+  /// Whether this thread is inside record().
+  virtual bool is_recording() const { return false; }
 };
 
 /// Loads the module of a kind of device, such as "cuda", or says why it cannot.
@@ -112,6 +114,10 @@ std::unique_ptr<Backend> adopt_vulkan(const detail::VulkanHandles& handles);
 
 /// The checker needs no other library, so it is part of the core.
 std::unique_ptr<Backend> open_checker(const Target& target, u64 seed);
+
+/// The bits of each instruction of a kernel that is just arithmetic on constants. There are none if it traps, meets a
+/// NaN, or does what C++ leaves undefined. With `nudged`, each float that may have been rounded is a few units off.
+std::optional<std::vector<u64>> evaluate_constants(const ir::Kernel& kernel, bool nudged);
 
 /// Whether this process is a fork of the one that opened its first device. It has none of the parent's threads.
 bool is_forked_child();

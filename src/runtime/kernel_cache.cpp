@@ -4,12 +4,23 @@
 
 namespace upsweep {
 
+std::shared_ptr<KernelCache::Entry> KernelCache::entry_for(const Hash& key) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
+  if (entries_.size() >= most_kernels) {
+    std::erase_if(entries_, [](const auto& each) {
+      if (each.second.use_count() > 1) return false;
+      const std::scoped_lock settled(each.second->mutex);
+      return each.second->kernel.use_count() <= 1;
+    });
+  }
+  return entries_[key] = std::make_shared<Entry>();
+}
+
 std::shared_ptr<const void> KernelCache::find(const std::string& source, const Compile& compile, const Load& load) {
   const Hash key = hash_of(UPSWEEP_VERSION "\n" + compiler_ + "\n" + source);
-  auto& [mutex, kernel] = [&]() -> Entry& {
-    const std::scoped_lock lock(mutex_);
-    return entries_[key];
-  }();
+  const std::shared_ptr<Entry> entry = entry_for(key);
+  auto& [mutex, kernel] = *entry;
   const std::scoped_lock lock(mutex);
   if (kernel) return kernel;
 

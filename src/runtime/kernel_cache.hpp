@@ -16,6 +16,9 @@ class KernelCache {
   using Compile = std::function<std::string(const std::string& source, const Hash& key)>;
   using Load = std::function<std::shared_ptr<const void>(const std::string& binary, const Hash& key)>;
 
+  /// Once it has this many kernels, it unloads those that nothing else holds.
+  static constexpr std::size_t most_kernels = 1024;
+
   /// `compiler` has all else that a binary depends on: the compiler's version, its options and the architecture.
   explicit KernelCache(std::string compiler) : compiler_(std::move(compiler)) {}
 
@@ -35,9 +38,11 @@ class KernelCache {
     std::shared_ptr<const void> kernel;
   };
 
+  std::shared_ptr<Entry> entry_for(const Hash& key);
+
   std::string compiler_;
   std::mutex mutex_;
-  std::map<Hash, Entry> entries_;
+  std::map<Hash, std::shared_ptr<Entry>> entries_;
 };
 
 }  // namespace upsweep

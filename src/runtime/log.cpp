@@ -1,6 +1,6 @@
 #include "runtime/log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

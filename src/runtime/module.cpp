@@ -1,6 +1,6 @@
 // Each kind of device is a shared library beside this one, so a missing driver costs that device and nothing else.
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <atomic>
@@ -24,7 +24,7 @@ const std::filesystem::path module_folder = library_folder();
 
 void* entry_point(const std::string& kind, const char* name) {
   [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  const std::string needs = kind == "cuda"     ? "NVIDIA's driver and NVRTC"
+  const std::string needs = kind == "cuda"     ? "NVIDIA's driver and NVRTC, for CUDA 12 or 13"
                             : kind == "vulkan" ? "the Vulkan loader and glslang"
                                                : "LLVM 15 or newer and oneTBB";
   const std::filesystem::path path = module_folder / fmt::format("libupsweep-{}.so", kind);
@@ -33,7 +33,7 @@ void* entry_point(const std::string& kind, const char* name) {
                 fmt::format("install {}, with their headers, and build again.", needs));
   }
   // Never closed: kernels and worker threads may outlive any one device.
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(path.c_str(), (kind == "cuda" ? RTLD_LAZY : RTLD_NOW) | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, name) : nullptr;
   if (entry == nullptr) {
     throw Error(ErrorKind::device, fmt::format("no {} device: {}", kind, dlerror()),

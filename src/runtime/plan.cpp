@@ -1,5 +1,5 @@
 // How a Runtime turns a Program into a Plan, and keeps it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
@@ -96,15 +96,19 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
   return plan;
 }
 
-const Plan* Runtime::recall(const Hash& key) {
+std::shared_ptr<const Plan> Runtime::recall(const Hash& key) {
   const std::scoped_lock lock(mutex_);
   const auto found = plans_.find(key);
-  return found == plans_.end() ? nullptr : &found->second;
+  if (found == plans_.end()) return nullptr;
+  found->second.last_use = ++plan_uses_;
+  return found->second.plan;
 }
 
-const Plan& Runtime::remember(const Hash& key, Plan&& plan) {
+std::shared_ptr<const Plan> Runtime::remember(const Hash& key, Plan&& plan) {
   const std::scoped_lock lock(mutex_);
-  return plans_.try_emplace(key, std::move(plan)).first->second;
+  if (plans_.size() >= most_plans)
+    plans_.erase(std::ranges::min_element(plans_, {}, [](const auto& each) { return each.second.last_use; }));
+  return plans_.try_emplace(key, Remembered{std::make_shared<Plan>(std::move(plan)), ++plan_uses_}).first->second.plan;
 }
 
 }  // namespace upsweep::detail

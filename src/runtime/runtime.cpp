@@ -1,6 +1,6 @@
 #include "runtime/runtime.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -150,6 +150,7 @@ void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span
     for (const Plan::Step& step : plan.steps) {
       const auto groups = static_cast<u32>(sizes_[step.groups]);
       if (groups == 0) continue;
+      if (deferred != nullptr) deferred->keep(step.kernel);
       launch_arguments_.clear();
       for (const auto& [storage, position] : step.buffers) {
         const Region region = storage == ir::Storage::argument  ? arguments[position]

@@ -40,6 +40,9 @@ class Runtime : public SharedObject {
   void* borrow(void* buffer, u64 bytes);
   std::shared_ptr<void> record(void* commands, const std::function<void()>& work);
 
+  /// Keeps other threads' work and waits away, so that none of them takes a fault that this thread's work leaves.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn() { return std::unique_lock(mutex_); }
+
   /// Gives up the scratch first, if that is what it takes.
   void* allocate(u64 count, u64 element_bytes);
   void release(void* address) noexcept { backend_->release(address); }
@@ -58,6 +61,7 @@ class Runtime : public SharedObject {
   void keep_for_script(const Shared& allocation) const;
   /// Whether work goes into a script or a graph now, rather than starting.
   bool defers() { return script() != nullptr || backend_->graph_workspace() != nullptr; }
+  bool can_wait() { return !defers() && !backend_->is_recording(); }
 
   /// `arguments` and `parameters` fix the order in which run() takes them, and must have all that the program uses.
   Plan compile(std::string_view operation, const Program& program, std::vector<ir::BufferId> arguments,
@@ -65,15 +69,21 @@ class Runtime : public SharedObject {
   /// Allocates nothing, once scratch has grown to its size.
   void run(const Plan& plan, std::span<const Region> arguments, std::span<const u64> parameters);
 
-  /// Plans that are remembered stay for the life of the device.
-  const Plan* recall(const Hash& key);
-  const Plan& remember(const Hash& key, Plan&& plan);
+  /// Past this many plans, the one that has gone unused for longest is forgotten.
+  static constexpr std::size_t most_plans = 1024;
+  std::shared_ptr<const Plan> recall(const Hash& key);
+  std::shared_ptr<const Plan> remember(const Hash& key, Plan&& plan);
 
  private:
   struct TrapSite {
     std::string message;
     Type type;
     ErrorKind kind;
+  };
+
+  struct Remembered {
+    std::shared_ptr<const Plan> plan;
+    u64 last_use;
   };
 
   Script* script() const;
@@ -87,13 +97,14 @@ class Runtime : public SharedObject {
   std::unique_ptr<Backend> backend_;
   Target target_;
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   Workspace workspace_;
   std::vector<u64> sizes_;
   std::vector<Region> scratch_regions_;
   std::vector<u64> launch_arguments_;
   std::map<u64, TrapSite> traps_;
-  std::map<Hash, Plan> plans_;
+  std::map<Hash, Remembered> plans_;
+  u64 plan_uses_ = 0;
 };
 
 }  // namespace upsweep::detail

@@ -1,5 +1,5 @@
 // How a Runtime notes launches, and replays them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -45,13 +45,17 @@ void Runtime::replay(const std::shared_ptr<Script>& played) {
   }
   static const std::string& name = *new std::string("upsweep::replay");
   const std::scoped_lock lock(mutex_);
-  const bool captured = backend_->graph_workspace() != nullptr;
+  Workspace* const graph = backend_->graph_workspace();
+  const bool captured = graph != nullptr;
   if (!captured) throw_pending_fault();
   if (log_settings().launches)
     fmt::print(stderr, "upsweep: {}: replay {} launch(es)\n", name_, played->launches.size());
   as_program(name, [&] {
     if (played->bundle && !captured) return played->bundle();
-    for (BoundLaunch& launch : played->launches) launch.kernel->launch(launch.groups, launch.arguments);
+    for (BoundLaunch& launch : played->launches) {
+      if (captured) graph->keep(launch.kernel);
+      launch.kernel->launch(launch.groups, launch.arguments);
+    }
   });
 }
 

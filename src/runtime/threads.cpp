@@ -7,6 +7,7 @@
 
 #include "base/refuse.hpp"
 #include "runtime/cores.hpp"
+#include "runtime/interruption.hpp"
 
 namespace upsweep {
 namespace {
@@ -40,6 +41,11 @@ void set_num_threads(int count) {
   if (count < 1 || count > most_threads)
     refuse(fmt::format("the number of threads is {}", count), fmt::format("pass a number from 1 to {}.", most_threads));
   chosen_threads = count;
+}
+
+const Interruption*& Interruption::current() {
+  thread_local const Interruption* innermost = nullptr;
+  return innermost;
 }
 
 }  // namespace upsweep

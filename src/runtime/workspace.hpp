@@ -26,13 +26,18 @@ class Workspace {
   /// Zeroed when it is new.
   const Block& state(u64 bytes) { return reserve(state_, bytes, true); }
 
+  /// Work that is replayed needs its kernels for as long as its memory.
+  void keep(std::shared_ptr<const void> needed) {
+    if (replayed_) kept_.push_back(std::move(needed));
+  }
+
   void drop_scratch() { drop(scratch_); }
   void drop_state() { drop(state_); }
   u64 bytes() const { return scratch_.bytes + state_.bytes; }
 
  private:
   void drop(Block& block) {
-    if (replayed_) outgrown_.push_back(block.memory);
+    keep(block.memory);
     block = {};
   }
 
@@ -48,7 +53,7 @@ class Workspace {
   bool replayed_;
   Block scratch_;
   Block state_;
-  std::vector<std::shared_ptr<void>> outgrown_;
+  std::vector<std::shared_ptr<const void>> kept_;
 };
 
 }  // namespace upsweep

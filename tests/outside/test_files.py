@@ -47,6 +47,50 @@ class Reading(CommandTest):
         self.assertEqual(self.upsweep("reduce table --offsets offsets").stdout, "3\n18\n")
         self.assertIn("line 2 has 1 number(s)", self.refusal("reduce - --axis 0", input="1 2\n3"))
 
+    def test_an_error_cell_is_no_comment(self):
+        for cell in ("#N/A", "#DIV/0!", "#VALUE!", "#NAME?", "#WERT!", "1.#INF", "-1.#IND00"):
+            self.assertIn(f"line 2 has '{cell}'", self.refusal("reduce -", input=f"5\r\n{cell}\r\n7\r\n"))
+            self.assertIn(f"line 1 has '{cell}'", self.refusal("reduce -", input=f"{cell}\t5\n6\t7\n"))
+            self.assertIn(f"line 3 has '{cell}'", self.refusal("reduce - --column a", input=f"a,b\n1,2\n{cell},3\n"))
+        self.assertEqual(self.upsweep("reduce -", input="#N/A was removed\n####\n5\n#NOTE!\n7").stdout, "12\n")
+
+    def test_columns_that_are_read_as_one_get_a_warning(self):
+        joined = self.upsweep("reduce -", input="id\tprice\n1\t10\n2\t20\n")
+        self.assertEqual(joined.stdout, "33\n")
+        self.assertIn("--column", joined.stderr)
+        for flags, text in (("", "unit price\n1\n2\n"), ("", "1 2\n3 4\n"), ("--axis 0", "a b\n1 2\n")):
+            self.assertEqual(self.upsweep(f"reduce - {flags}", input=text).stderr, "")
+
+    def test_a_column_of_a_table_as_people_save_it(self):
+        for text in (
+            "id,price\n1,10\n2,-20\n",
+            "\ufeffprice\tid\r\n10\t1\r\n-20\t2",
+            'sep=;\r"name, full";"price";\r"a;""b""\rc";10;\r#2; -20 ;\r;;\r',
+            '# prices, by id\n\nid, price\n# none yet\n"x, y", "10"\n\n5" disk,-20\n',
+            "id  price\n 1     10\n 2    -20 \n",
+            "price\n10\n# more\n-20\n",
+        ):
+            self.write(data=text)
+            self.assertEqual(self.upsweep("copy data --column price").stdout, "10\n-20\n", text)
+
+    def test_bad_tables_are_refused_by_cause(self):
+        for text, cause in {
+            "id,cost\n1,2\n": "line 1 has 'id', 'cost'",
+            "price,price\n1,2\n": "several columns",
+            "id,price\n1,2\n3,\n": "line 3 has nothing under 'price'",
+            "id,price\n1,2,5\n": "line 2 has 3 cell(s)",
+            "id;price\n1;2,5\n": "line 2 has '2,5', with a comma",
+            'id,price\n"a\nb",1\n"c,2\n': "line 4 is never closed",
+            "": "no line names",
+            npy(np.arange(3)): "no named columns",
+        }.items():
+            self.write(data=text)
+            self.assertIn(cause, self.refusal("reduce data --column price"))
+
+    def test_an_npz_is_named(self):
+        np.savez(self.folder / "data", np.arange(3))
+        self.assertIn("unzip a .npz", self.refusal("reduce data.npz"))
+
     def test_bad_files_are_refused_by_cause(self):
         good = npy(np.arange(10))
         for contents, cause in {
@@ -107,3 +151,21 @@ class Writing(CommandTest):
         self.upsweep("scan link -o link")
         self.assertEqual((self.folder / "x").read_text(), "1\n3\n")
         self.assertEqual((self.folder / "x").stat().st_mode & 0o777, 0o600)
+
+    def test_two_outputs_are_both_replaced_or_neither(self):
+        self.write(data="2 1", **{"k.txt": "old"})
+        (self.folder / "link").symlink_to("k.txt")
+        for second, cause in {
+            "./k.txt": "twice",
+            "link": "twice",
+            "missing/p.txt": "cannot write",
+            ".": "cannot write",
+        }.items():
+            self.assertIn(cause, self.refusal(f"top_k data -k 1 -o k.txt -o {second}"))
+            self.assertEqual((self.folder / "k.txt").read_text(), "old")
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["data", "k.txt", "link"])
+
+    def test_a_leftover_of_the_same_process_id_is_not_in_the_way(self):
+        script = 'touch .upsweep-$$.partial && exec "$0" scan - -o out.txt'
+        self.succeed("sh", "-c", script, BUILD / "bin/upsweep", input="1 2", cwd=self.folder)
+        self.assertEqual((self.folder / "out.txt").read_text(), "1\n3\n")

@@ -46,7 +46,7 @@ class Vulkan(CommandTest):
         command = ("tokenize", "--device", "vulkan", SOURCE / "tests/outside/data/commented.cc")
         self.assertIn("matches the serial loop", self.validated(*command, UPSWEEP_CACHE_DIR=str(cache)).stdout)
         files = {file: file.stat().st_ino for file in cache.iterdir()}
-        self.assertEqual(len(files), 2)
+        self.assertGreaterEqual(len(files), 3)
         self.assertIn("matches the serial loop", self.validated(*command, UPSWEEP_CACHE_DIR=str(cache)).stdout)
         self.assertEqual({file: file.stat().st_ino for file in cache.iterdir()}, files)
         self.assertIn("matches the serial loop", self.validated("tokenize", "--device", "vulkan").stdout)

@@ -20,11 +20,14 @@ struct Lambda {
   void (*call)(const void* function, std::span<const Value> operands, std::span<Value> result);
   const Layout* operands;
   const Layout* result;
+  HostCall on_host = nullptr;
+  std::uint64_t origin = 0;  ///< This tells apart the lambdas that share one `call`.
 };
 
 template <class Result, class... Argument, class F>
 Lambda lambda_of(const F& function) {
-  return {&function, call_traced<F, Result, Argument...>, &layout_of<std::tuple<Argument...>>(), &layout_of<Result>()};
+  return {&function, call_traced<F, Result, Argument...>, &layout_of<std::tuple<Argument...>>(), &layout_of<Result>(),
+          host_call<F, Result, Argument...>()};
 }
 
 /// A host element, with its type as data.

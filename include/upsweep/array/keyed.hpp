@@ -50,7 +50,7 @@ void run_run_lengths(const Device& device, ScanStrategy strategy, Walk walk);
 /// The walk pushes the input, the output and the count.
 void run_unique(const Device& device, ScanStrategy strategy, Walk walk);
 /// The walk pushes the sorted input, the queries and the output.
-void run_searchsorted(const Device& device, std::size_t queries, Side side, Walk walk);
+void run_searchsorted(const Device& device, std::size_t keys, std::size_t queries, Side side, Walk walk);
 /// The walk pushes the values, the counts, the output and the count. If the output is `discard`, it only counts.
 void run_repeat(const Device& device, ScanStrategy strategy, Walk walk);
 
@@ -144,7 +144,7 @@ void searchsorted(const Haystack& sorted, const Queries& queries, const Out& pos
   const detail::Extent &among = detail::extent_of(sorted), &wanted = detail::extent_of(queries);
   detail::run_searchsorted(
       detail::choose_device(options.device, among.device ? among.device : wanted.device, detail::device_of(positions)),
-      wanted.size, options.side, [&](detail::Call& call) {
+      among.size, wanted.size, options.side, [&](detail::Call& call) {
         detail::describe_input(call, sorted);
         detail::describe_input(call, queries);
         detail::describe_output<std::int64_t>(call, positions);

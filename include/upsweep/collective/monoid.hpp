@@ -5,6 +5,7 @@
 #include <span>
 
 #include "upsweep/base/operator.hpp"
+#include "upsweep/collective/source.hpp"
 #include "upsweep/dsl/lambda.hpp"
 
 namespace upsweep {
@@ -39,6 +40,9 @@ class Monoid {
 
   // For the library.
   std::span<const std::uint64_t> identity_bits() const { return identity_; }
+  /// Converts to its types. Wrapping round would upset the order of integers, so min and max clamp those instead.
+  Record admit(Record element) const;
+  Source admit(const Source& elements) const;
   /// Whether the order of its operations can show in the result.
   bool rounds() const;
   /// Op::min or Op::max promises that a total is the first element whose first field is that extreme, or is NaN.

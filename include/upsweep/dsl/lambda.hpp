@@ -103,4 +103,38 @@ void call_traced(const void* function, std::span<const Value> operands, std::spa
   }
 }
 
+/// The host's numbers, in the structs and tuples that traced values come in.
+template <class T>
+using PlainAs = typename Rebind<std::type_identity_t, T>::type;
+
+template <class... Field>
+constexpr bool are_scalars(std::tuple<Field&...>* /*fields*/) {
+  return (ScalarType<std::remove_const_t<Field>> && ...);
+}
+
+/// Calls a lambda on the bits of some fields, and gives those of its result.
+using HostCall = void (*)(const void* function, const std::uint64_t* operands, std::uint64_t* result);
+
+template <class F, class Result, class... Argument>
+void call_on_host(const void* function, const std::uint64_t* operands, std::uint64_t* result) {
+  std::tuple<PlainAs<Argument>...> arguments;
+  for_each_field([&]<class T>(T& field) { field = from_bits<T>(*operands++); }, arguments);
+  const auto returned =
+      convert<PlainAs<Result>>(std::apply(*static_cast<const F*>(function), std::as_const(arguments)));
+  for_each_field([&](auto field) { *result++ = to_bits(field); }, returned);
+}
+
+/// Gives null for a function that is written for traced values alone.
+template <class F, class Result, class... Argument>
+constexpr HostCall host_call() {
+  if constexpr (Callable<F, TracedAs<Argument>...> && Callable<F, PlainAs<Argument>...>) {
+    using Returned = ResultOf<F, PlainAs<Argument>...>;
+    if constexpr (!std::is_void_v<Returned>) {
+      if constexpr (are_scalars(fields_of<Returned>) && field_count<Returned> == field_count<Result>)
+        return call_on_host<F, Result, Argument...>;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace upsweep::detail

@@ -2,15 +2,15 @@
 // `auto`, `decltype` and assignment mean in a lambda what they do there.
 #pragma once
 
+#include <limits>
+
 #include "upsweep/dsl/math.hpp"
 
 namespace upsweep {
 namespace detail {
 
 template <class T>
-struct HostTypeOf {};
-template <ScalarType T>
-struct HostTypeOf<T> {
+struct HostTypeOf {
   using type = T;
 };
 template <class T>
@@ -26,6 +26,10 @@ template <class... T>
 concept TypedOperands = AnyTraced<T...> && (ScalarType<OnHost<T>> && ...);
 
 }  // namespace detail
+
+/// The type that a lambda's value has on the host, for traits: `std::is_signed_v<HostType<decltype(x)>>`.
+template <class T>
+using HostType = detail::OnHost<std::remove_cvref_t<T>>;
 
 // Operands go by value, so that a lambda need not capture a constexpr local.
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -66,3 +70,6 @@ UPSWEEP_FUNCTION(cos) UPSWEEP_FUNCTION(tanh) UPSWEEP_FUNCTION(pow) UPSWEEP_FUNCT
 
 }  // namespace upsweep
 // clang-format on
+
+template <class T>
+struct std::numeric_limits<upsweep::Typed<T>> : std::numeric_limits<T> {};

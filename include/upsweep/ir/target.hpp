@@ -12,7 +12,7 @@ struct Target {
   std::uint32_t max_group_size = 1024;
   /// Multiprocessors or cores.
   std::uint32_t processors = 132;
-  /// The shared memory of one processor, all of which one group may take.
+  /// The shared memory that one group may take.
   std::uint32_t shared_bytes = 227 * 1024;
   /// The register file of one processor.
   std::uint32_t register_bytes = 256 * 1024;
@@ -24,6 +24,14 @@ struct Target {
   bool forward_progress = true;
   /// Whether a group's lanes run one after another, as on a CPU. Then only groups of one lane can pass a barrier.
   bool serial = false;
+  /// The lanes that one processor can keep running at once.
+  std::uint32_t resident_lanes = 2048;
+  /// The shared memory of one processor, which its groups divide. 0 means that it is just `shared_bytes`.
+  std::uint32_t processor_shared_bytes = 0;
+  /// The cache that all the processors of a GPU share.
+  std::uint32_t l2_bytes = 50U << 20;
+  /// Whether shared memory has atomics of 64 bits.
+  bool shared_atomics_64 = true;
 };
 
 }  // namespace upsweep

@@ -67,17 +67,21 @@ void bincount(const In& input, Out&& counts, const HistogramOptions& options = {
 template <class In, class Edges, class Weights, detail::Elements Out>
 void histogram(const In& samples, const Edges& edges, const Weights& weights, Out&& sums,
                const HistogramOptions& options = {}) {
-  std::vector<double> wide(sums.size() + 1);
   if constexpr (std::is_same_v<Edges, Range>) {
-    wide = even_edges(sums.size(), edges);
+    reference::histogram(samples, even_edges(sums.size(), edges), weights, sums, options);
   } else {
-    reference::copy(edges, wide);
+    // Integers meet integers exactly, and anything else meets as doubles.
+    constexpr bool exact = std::is_integral_v<detail::ElementOf<In>> && std::is_integral_v<detail::ElementOf<Edges>>;
+    const auto widen = [](auto number) { return static_cast<std::conditional_t<exact, long double, double>>(+number); };
+    detail::require_length(edges.size(), sums.size() + 1);
+    std::vector<decltype(widen(0))> wide;
+    for (std::size_t i = 0; i < edges.size(); ++i) wide.push_back(widen(detail::ElementOf<Edges>(edges[i])));
+    detail::tally(samples, weights, sums, options, [&](auto sample) -> std::uint64_t {
+      const auto x = widen(sample);
+      if (!(x >= wide.front() && x <= wide.back())) return sums.size();
+      return std::upper_bound(wide.begin(), wide.end() - 1, x) - wide.begin() - 1;
+    });
   }
-  detail::tally(samples, weights, sums, options, [&](auto sample) -> std::uint64_t {
-    const auto x = cast<double>(sample);
-    if (!(x >= wide.front() && x <= wide.back())) return sums.size();
-    return std::upper_bound(wide.begin(), wide.end() - 1, x) - wide.begin() - 1;
-  });
 }
 
 template <class In, class Edges, class Out>

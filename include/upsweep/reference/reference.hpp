@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "upsweep/base/fields.hpp"
 #include "upsweep/base/operator.hpp"
@@ -52,6 +53,23 @@ T combine(const Combine& op, T earlier, const T& later) {
     for_each_field([&](auto& a, const auto& b) { a = detail::apply(op, a, b); }, earlier, later);
     return earlier;
   }
+}
+
+/// Converts an element to the accumulator's type. For min and max, integers are clamped to it.
+template <class T, class Combine, class Element>
+T admit(const Combine& op, const Element& element) {
+  T admitted = convert<T>(element);
+  if constexpr (std::is_same_v<Combine, Op>) {
+    const auto clamp = []<class To, class From>(To& to, const From& from) {
+      if constexpr (is_integer(type_of<To>) && is_integer(type_of<From>)) {
+        using Limits = std::numeric_limits<To>;
+        if (std::cmp_less(+from, +Limits::min())) to = Limits::min();
+        if (std::cmp_greater(+from, +Limits::max())) to = Limits::max();
+      }
+    };
+    if (op == Op::min || op == Op::max) for_each_field(clamp, admitted, element);
+  }
+  return admitted;
 }
 
 /// `init`, or else the identity.
@@ -131,7 +149,7 @@ void scan(const In& input, Out&& output, const Combine& op = Op::add,
   for (std::size_t step = 0; step < input.size(); ++step) {
     const std::size_t i = options.reverse ? input.size() - 1 - step : step;
     const auto before = running;
-    running = detail::combine(op, running, detail::convert<detail::Widened<T>>(detail::ElementOf<In>(input[i])));
+    running = detail::combine(op, running, detail::admit<detail::Widened<T>>(op, detail::ElementOf<In>(input[i])));
     output[i] = detail::convert<detail::ElementOf<Out>>(options.exclusive ? before : running);
   }
 }
@@ -146,7 +164,7 @@ void reduce(const In& input, Out& output, const Combine& op = Op::add,
             const ReduceOptions<std::type_identity_t<T>>& options = {}) {
   auto running = detail::start(op, options.init);
   for (std::size_t i = 0; i < input.size(); ++i) {
-    running = detail::combine(op, running, detail::convert<detail::Widened<T>>(detail::ElementOf<In>(input[i])));
+    running = detail::combine(op, running, detail::admit<detail::Widened<T>>(op, detail::ElementOf<In>(input[i])));
   }
   output = detail::convert<Out>(running);
 }

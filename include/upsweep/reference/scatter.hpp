@@ -23,7 +23,7 @@ void scatter_with(const Values& values, const Indices& indices, Out& out, std::s
     const auto row = cast<std::uint64_t>(indices[i / width]);
     if (row >= out.size() / width) continue;
     const std::size_t slot = row * width + i % width;
-    slots[slot] = update(slots[slot], convert<Wide>(ElementOf<Values>(values[i])));
+    slots[slot] = update(slots[slot], ElementOf<Values>(values[i]));
   }
   reference::copy(slots, out);
 }
@@ -33,8 +33,9 @@ void scatter_with(const Values& values, const Indices& indices, Out& out, std::s
 template <class Values, class Indices, class Out>
 void scatter(const Values& values, const Indices& indices, Out&& out, const ScatterOptions& options = {}) {
   using Wide = detail::Widened<detail::ElementOf<Out>>;
-  detail::scatter_with<Wide>(values, indices, out, options.row, [&](const Wide& slot, const Wide& value) {
-    return options.op ? detail::combine(*options.op, slot, value) : value;
+  detail::scatter_with<Wide>(values, indices, out, options.row, [&](const Wide& slot, const auto& value) {
+    if (!options.op) return detail::convert<Wide>(value);
+    return detail::combine(*options.op, slot, detail::admit<Wide>(*options.op, value));
   });
 }
 
@@ -42,8 +43,9 @@ template <class Values, class Indices, class Out, class Combine, class T>
 void scatter(const Values& values, const Indices& indices, Out&& out, const UserMonoid<Combine, T>& op,
              const ScatterOptions& options = {}) {
   using Wide = detail::Widened<T>;
-  detail::scatter_with<Wide>(values, indices, out, options.row,
-                             [&](const Wide& slot, const Wide& value) { return detail::combine(op, slot, value); });
+  detail::scatter_with<Wide>(values, indices, out, options.row, [&](const Wide& slot, const auto& value) {
+    return detail::combine(op, slot, detail::convert<Wide>(value));
+  });
 }
 
 template <class T>

@@ -1,5 +1,5 @@
 // The checker: a device that interprets kernels for any Target, and throws at their first bug.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "backend/check/interpreter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

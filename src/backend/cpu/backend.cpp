@@ -1,15 +1,17 @@
 // The host's cores. A group is one task on oneTBB, and a launch returns when it is done.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <utility>
 
 #include "backend/cpu/jit.hpp"
 #include "backend/cpu/workers.hpp"
 #include "emit/llvm.hpp"
 #include "runtime/cores.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/kernel_cache.hpp"
 
 namespace upsweep {
@@ -17,22 +19,44 @@ namespace {
 
 constexpr u64 cache_line_bytes = 64;
 constexpr u64 huge_page_bytes = u64{2} << 20;
+constexpr std::chrono::milliseconds time_between_checks(50);
+
+/// What the groups of a launch tell the host, and it tells them.
+struct Signals {
+  Fault fault{};
+  std::atomic<bool> stop = false;
+};
 
 class CpuKernel final : public CompiledKernel {
  public:
-  CpuKernel(LlvmEntry* entry, bool is_elastic, Workers& workers, Fault& fault)
-      : entry_(entry), is_elastic_(is_elastic), workers_(workers), fault_(fault) {}
+  CpuKernel(std::shared_ptr<void> code, bool is_elastic, Workers& workers, Signals& signals)
+      : code_(std::move(code)), is_elastic_(is_elastic), workers_(workers), signals_(signals) {}
 
   void launch(u32 groups, std::span<u64> arguments) const override {
     if (is_elastic_) groups = std::min(groups, Workers::count());
-    workers_.share_out(groups, [&](u32 group) { entry_(arguments.data(), group, groups, &fault_); });
+    auto* const entry = reinterpret_cast<LlvmEntry*>(code_.get());
+    const auto run = [&] {
+      workers_.share_out(groups, signals_.stop, [&](u32 group) { entry(arguments.data(), group, groups, &signals_); });
+    };
+    const Interruption* interruption = Interruption::current();
+    if (interruption == nullptr) return run();
+    std::future<void> running = std::async(std::launch::async, run);
+    try {
+      while (running.wait_for(time_between_checks) == std::future_status::timeout) interruption->check();
+    } catch (...) {
+      signals_.stop = true;
+      running.wait();
+      signals_.fault = {}, signals_.stop = false;
+      throw;
+    }
+    running.get();
   }
 
  private:
-  LlvmEntry* entry_;
+  std::shared_ptr<void> code_;
   bool is_elastic_;
   Workers& workers_;
-  Fault& fault_;
+  Signals& signals_;
 };
 
 class CpuBackend final : public Backend {
@@ -59,8 +83,7 @@ class CpuBackend final : public Backend {
         emit_llvm(kernel, jit_.instructions()),
         [&](const std::string& text, const Hash& key) { return jit_.compile(text, name(key)); },
         [&](const std::string& object, const Hash& key) {
-          return std::make_shared<CpuKernel>(reinterpret_cast<LlvmEntry*>(jit_.load(object, name(key))),
-                                             kernel.is_elastic, workers_, fault_);
+          return std::make_shared<CpuKernel>(jit_.load(object, name(key)), kernel.is_elastic, workers_, signals_);
         });
   }
 
@@ -68,14 +91,14 @@ class CpuBackend final : public Backend {
   bool can_reach(const void* /*address*/) override { return true; }
 
   std::optional<Fault> take_fault() override {
-    return fault_.code == 0 ? std::nullopt : std::optional(std::exchange(fault_, {}));
+    return signals_.fault.code == 0 ? std::nullopt : std::optional(std::exchange(signals_.fault, {}));
   }
 
  private:
   Jit jit_;
   KernelCache cache_{jit_.identity()};
   Workers workers_;
-  Fault fault_{};
+  Signals signals_;
 };
 
 }  // namespace

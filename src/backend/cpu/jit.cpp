@@ -1,6 +1,6 @@
 #include "backend/cpu/jit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -114,12 +114,20 @@ std::string Jit::compile(const std::string& text, const std::string& name) const
   return {LLVMGetBufferStart(object), LLVMGetBufferSize(object)};
 }
 
-void* Jit::load(const std::string& object, const std::string& name) {
+std::shared_ptr<void> Jit::load(const std::string& object, const std::string& name) {
+  const std::shared_ptr<LLVMOrcOpaqueResourceTracker> code(
+      LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit_)), [this](LLVMOrcResourceTrackerRef used) {
+        const std::scoped_lock lock(mutex_);
+        LLVMConsumeError(LLVMOrcResourceTrackerRemove(used));
+        LLVMOrcReleaseResourceTracker(used);
+        LLVMOrcSymbolStringPoolClearDeadEntries(
+            LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit_)));
+      });
   const std::scoped_lock lock(mutex_);
-  check(LLVMOrcLLJITAddObjectFile(jit_, LLVMOrcLLJITGetMainJITDylib(jit_), buffer_of(object)));
+  check(LLVMOrcLLJITAddObjectFileWithRT(jit_, code.get(), buffer_of(object)));
   LLVMOrcExecutorAddress address = 0;
   check(LLVMOrcLLJITLookup(jit_, &address, name.c_str()));
-  return reinterpret_cast<void*>(address);
+  return {code, reinterpret_cast<void*>(address)};
 }
 
 }  // namespace upsweep

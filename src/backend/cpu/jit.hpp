@@ -4,6 +4,7 @@
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/TargetMachine.h>
 
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -11,7 +12,7 @@
 
 namespace upsweep {
 
-/// Safe to use from any number of threads. Loaded code stays for the life of the process.
+/// Safe to use from any number of threads.
 class Jit {
  public:
   Jit();
@@ -23,7 +24,8 @@ class Jit {
 
   /// Returns an object file, in which the module's entry is called `name`.
   std::string compile(const std::string& text, const std::string& name) const;
-  void* load(const std::string& object, const std::string& name);
+  /// Points to the entry, and unloads the code in the end.
+  std::shared_ptr<void> load(const std::string& object, const std::string& name);
 
  private:
   bool has(std::string_view feature) const;

@@ -4,6 +4,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <atomic>
 #include <optional>
 
 #include "base/scalars.hpp"
@@ -17,8 +18,8 @@ class Workers {
   /// What get_num_threads() says, or 1 in a forked child, which has none of its parent's threads.
   static u32 count();
 
-  /// Calls `run(group)` for each number below `groups`, and returns when all are done.
-  void share_out(u32 groups, detail::Callback<u32> run);
+  /// Calls `run(group)` for each number below `groups`, and returns when all are done. None starts after `stop`.
+  void share_out(u32 groups, const std::atomic<bool>& stop, detail::Callback<u32> run);
 
  private:
   u32 threads_ = 0;

@@ -80,7 +80,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) override {
     const ContextScope scope(gpu_.context());
-    return std::make_shared<CudaKernel>(gpu_.context(), stream_, *gpu_.compile(kernel), fault_->record);
+    return std::make_shared<CudaKernel>(gpu_.context(), stream_, gpu_.compile(kernel), fault_->record);
   }
 
   void begin_program([[maybe_unused]] const std::string& name) override {

@@ -4,6 +4,13 @@
 
 #include "base/refuse.hpp"
 
+// The cuda.h of CUDA 13 declares only a later form of this, which drivers before 545 lack.
+#if CUDA_VERSION >= 13000
+extern "C" CUresult cuStreamGetCaptureInfo_v2(  // NOLINT(readability-identifier-naming)
+    CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph, const CUgraphNode** dependencies,
+    std::size_t* dependency_count);
+#endif
+
 namespace upsweep {
 
 std::shared_ptr<Capture> Capture::find(Gpu& gpu, CUstream stream, const std::shared_ptr<FaultSlot>& fault,
@@ -12,11 +19,7 @@ std::shared_ptr<Capture> Capture::find(Gpu& gpu, CUstream stream, const std::sha
   CUstreamCaptureStatus status{};
   cuuint64_t id = 0;
   CUgraph graph = nullptr;
-#if CUDA_VERSION >= 13000
-  check(cuStreamGetCaptureInfo(stream, &status, &id, &graph, nullptr, nullptr, nullptr), "looking at its stream");
-#else
-  check(cuStreamGetCaptureInfo(stream, &status, &id, &graph, nullptr, nullptr), "looking at its stream");
-#endif
+  check(cuStreamGetCaptureInfo_v2(stream, &status, &id, &graph, nullptr, nullptr), "looking at its stream");
   if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return nullptr;
   if (std::shared_ptr<Capture> known = latest.lock(); known && known->id_ == id) return known;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cuda.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/backend.hpp"
 
@@ -18,7 +18,7 @@ inline void check(CUresult result, std::string_view doing) {
   throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::memory : ErrorKind::device,
               fmt::format("CUDA failed while {}: {}", doing, text != nullptr ? text : "unknown error"),
               in_kernel ? "run your kernels on the check device, which names the line; CUDA needs a new process now."
-                        : "see that nvidia-smi lists the GPU, with free memory and a driver as new as NVRTC.");
+                        : "see that nvidia-smi lists the GPU, with free memory.");
 }
 
 /// Makes a context current for one call, and leaves the thread's own as it was. Meanwhile the thread may allocate and

@@ -3,13 +3,19 @@
 #include <array>
 #include <map>
 
-#include "backend/cuda/nvrtc.hpp"
 #include "emit/cuda.hpp"
 
 namespace upsweep {
 namespace {
 
 constexpr int oldest_architecture = 75;
+constexpr int oldest_driver = 12000;
+
+int driver_version() {
+  int version = 0;
+  check(cuDriverGetVersion(&version), "reading the driver's version");
+  return version;
+}
 
 int attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;
@@ -23,6 +29,13 @@ int architecture_of(CUdevice device) {
 }
 
 CUdevice find_device(int ordinal) {
+  // The driver's functions are bound on their first call, so an old one that lacks some gets this far.
+  if (driver_version() < oldest_driver) {
+    throw Error(ErrorKind::device,
+                fmt::format("no cuda device: the driver is for CUDA {}, and Upsweep needs {} or newer",
+                            cuda_version_name(driver_version()), cuda_version_name(oldest_driver)),
+                "update the driver to 525 or newer, or use the cpu device.");
+  }
   check(cuInit(0), "starting, so there is no cuda device");
   int count = 0;
   check(cuDeviceGetCount(&count), "counting GPUs");
@@ -45,7 +58,10 @@ Target target_of(CUdevice device) {
           .max_group_size = read(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
           .processors = read(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .shared_bytes = read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-          .register_bytes = 4 * read(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)};
+          .register_bytes = 4 * read(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+          .resident_lanes = read(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+          .processor_shared_bytes = read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+          .l2_bytes = read(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
 }
 
 }  // namespace
@@ -61,12 +77,13 @@ Gpu& Gpu::open(int ordinal) {
 
 Gpu::Gpu(CUdevice device)
     : device_(device),
-      architecture_(architecture_of(device)),
+      nvrtc_(driver_version(), architecture_of(device)),
       target_(target_of(device)),
-      cache_(nvrtc_identity(architecture_)) {
+      cache_(nvrtc_.identity()) {
   std::array<char, 256> name{};
   check(cuDeviceGetName(name.data(), name.size(), device_), "reading the GPU's name");
-  description_ = fmt::format("{}, sm_{}", name.data(), architecture_);
+  description_ = fmt::format("{}, sm_{}, NVRTC {}{}", name.data(), architecture_of(device_),
+                             cuda_version_name(nvrtc_.version()), nvrtc_.makes_machine_code() ? "" : " by way of PTX");
   check(cuDevicePrimaryCtxRetain(&context_, device_), "opening the GPU");
   const ContextScope scope(context_);
   check(cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING), "opening the GPU");
@@ -89,18 +106,18 @@ void Gpu::create_pool() {
 
 std::shared_ptr<const CudaFunction> Gpu::compile(const ir::Kernel& kernel) {
   const CudaSource source = emit_cuda(kernel);
-  const auto load = [&](const std::string& cubin, const Hash&) {
+  const auto load = [&](const std::string& code, const Hash&) {
     CUmodule module = nullptr;
-    CudaFunction function{nullptr, kernel.group_size, source.dynamic_shared_bytes};
-    check(cuModuleLoadData(&module, cubin.data()), "loading a kernel");
+    check(cuModuleLoadData(&module, code.data()), "loading a kernel");
+    const auto unload = [this](CUmodule used) { quietly(context_, [&] { cuModuleUnload(used); }); };
+    CudaFunction function{nullptr, kernel.group_size, source.dynamic_shared_bytes, {module, unload}};
     check(cuModuleGetFunction(&function.handle, module, source.entry.c_str()), "loading a kernel");
     check(cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                              static_cast<int>(function.shared_bytes)),
           "giving a kernel its shared memory");
     return std::make_shared<CudaFunction>(function);
   };
-  return cache_.get(
-      source.text, [&](const std::string& text, const Hash&) { return compile_to_cubin(text, architecture_); }, load);
+  return cache_.get(source.text, [&](const std::string& text, const Hash&) { return nvrtc_.compile(text); }, load);
 }
 
 void* Gpu::allocate(u64 bytes, CUstream stream) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/cuda/driver.hpp"
+#include "backend/cuda/nvrtc.hpp"
 #include "runtime/kernel_cache.hpp"
 
 namespace upsweep {
@@ -13,6 +14,7 @@ struct CudaFunction {
   CUfunction handle;
   u32 group_size;
   u32 shared_bytes;
+  std::shared_ptr<CUmod_st> module;
 };
 
 /// Where the kernels of one stream leave a trap.
@@ -58,7 +60,7 @@ class Gpu {
   void create_pool();
 
   CUdevice device_;
-  int architecture_;
+  Nvrtc nvrtc_;
   Target target_;
   std::string description_;
   KernelCache cache_;

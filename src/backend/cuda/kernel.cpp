@@ -10,14 +10,14 @@ void** CudaKernel::pointers_to(std::span<u64> arguments) const {
 
 void CudaKernel::launch(u32 groups, std::span<u64> arguments) const {
   const ContextScope scope(context_);
-  check(cuLaunchKernel(function_.handle, groups, 1, 1, function_.group_size, 1, 1, function_.shared_bytes, stream_,
+  check(cuLaunchKernel(function_->handle, groups, 1, 1, function_->group_size, 1, 1, function_->shared_bytes, stream_,
                        pointers_to(arguments), nullptr),
         "launching a kernel");
 }
 
 CUgraphNode CudaKernel::add_to(CUgraph graph, CUgraphNode before, u32 groups, std::span<u64> arguments) const {
   const CUDA_KERNEL_NODE_PARAMS parameters{
-      function_.handle, groups, 1, 1, function_.group_size, 1, 1, function_.shared_bytes, pointers_to(arguments)};
+      function_->handle, groups, 1, 1, function_->group_size, 1, 1, function_->shared_bytes, pointers_to(arguments)};
   CUgraphNode node = nullptr;
   check(
       cuGraphAddKernelNode(&node, graph, before != nullptr ? &before : nullptr, before != nullptr ? 1 : 0, &parameters),

@@ -7,8 +7,8 @@ namespace upsweep {
 
 class CudaKernel final : public CompiledKernel {
  public:
-  CudaKernel(CUcontext context, CUstream stream, const CudaFunction& function, CUdeviceptr fault)
-      : context_(context), stream_(stream), function_(function), fault_(fault) {}
+  CudaKernel(CUcontext context, CUstream stream, std::shared_ptr<const CudaFunction> function, CUdeviceptr fault)
+      : context_(context), stream_(stream), function_(std::move(function)), fault_(fault) {}
 
   void launch(u32 groups, std::span<u64> arguments) const override;
   /// Adds the launch to `graph`, after the node `before` unless that is null.
@@ -19,7 +19,7 @@ class CudaKernel final : public CompiledKernel {
 
   CUcontext context_;
   CUstream stream_;
-  CudaFunction function_;
+  std::shared_ptr<const CudaFunction> function_;
   mutable CUdeviceptr fault_;
   mutable std::vector<void*> pointers_;
 };

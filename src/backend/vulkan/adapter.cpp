@@ -38,6 +38,7 @@ Adapter::Adapter(VkPhysicalDevice physical)
   if (has_extension(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) read(amd);
   largest_allocation = std::min(core11.maxMemoryAllocationSize, buffers.maxBufferSize);
   processors = std::max(nvidia.shaderSMCount, amd.activeComputeUnitCount);
+  resident_subgroups = nvidia.shaderWarpsPerSM;
 }
 
 bool Adapter::has_extension(std::string_view name) const {
@@ -77,6 +78,10 @@ Target Adapter::target() const {
   // Vulkan does not say. A CPU has few, and its driver compiles the loads of each lane apart, so short rounds pay
   // twice.
   const u32 register_kibibytes = discrete ? 256 : is_software() ? 8 : 64;
+  const bool is_nvidia = core12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+  // Nor does it say how much shared memory a processor has. On NVIDIA's, that is 64 KiB in Turing, which alone holds
+  // just 32 subgroups, and at least 96 KiB in the others.
+  const u32 shared_kibibytes = !is_nvidia ? 0 : resident_subgroups == 32 ? 64 : 96;
   return {.subgroup_size = subgroup_size,
           .max_group_size = std::min({limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0],
                                       std::min(subgroups.maxComputeWorkgroupSubgroups, 1024U) * subgroup_size}),
@@ -86,7 +91,9 @@ Target Adapter::target() const {
           .shared_bytes = limits.maxComputeSharedMemorySize,
           .register_bytes = register_kibibytes * 1024,
           // Vulkan promises none. NVIDIA's driver schedules groups as it does for CUDA.
-          .forward_progress = core12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY};
+          .forward_progress = is_nvidia,
+          .resident_lanes = resident_subgroups > 0 ? resident_subgroups * subgroup_size : Target().resident_lanes,
+          .processor_shared_bytes = shared_kibibytes * 1024};
 }
 
 std::string Adapter::description() const {

@@ -1,6 +1,7 @@
 // Any GPU with Vulkan 1.2. A program's launches go into one command buffer, with a barrier before each.
 #include <algorithm>
 #include <cstring>
+#include <thread>
 
 #include "backend/vulkan/pipeline.hpp"
 #include "backend/vulkan/pool.hpp"
@@ -43,13 +44,18 @@ class VulkanBackend final : public Backend {
     if (!is_forked_child() && !queue_.has_reached(queue_.last_submitted())) vkQueueWaitIdle(context_.queue);
   }
 
-  Target target() const override { return context_.adapter.target(); }
+  Target target() const override {
+    Target facts = context_.adapter.target();
+    facts.shared_atomics_64 = context_.features.shared_atomics_64;
+    return facts;
+  }
+
   std::string description() const override { return context_.adapter.description(); }
   bool is_software() const override { return context_.adapter.is_software(); }
 
   bool beats_cpu() const override {
     const GlslFeatures& features = context_.features;
-    return !context_.adapter.is_software() && features.f64 && features.global_atomics_64 && features.shared_atomics_64;
+    return !context_.adapter.is_software() && features.f64 && features.global_atomics_64;
   }
 
   void* allocate(u64 bytes) override { return reinterpret_cast<void*>(pool_.allocate(bytes)); }
@@ -111,11 +117,11 @@ class VulkanBackend final : public Backend {
   }
 
   void end_program() override {
-    if (recording_for(this) == nullptr) shares_queue_ ? publish() : queue_.submit();
+    if (!is_recording()) shares_queue_ ? publish() : queue_.submit();
   }
 
   void wait() override {
-    if (recording_for(this) != nullptr) {
+    if (is_recording()) {
       throw Error(ErrorKind::argument, "something waited for the device while work was being recorded",
                   "read results after the command buffer has run. Bounds::raise waits, too.");
     }
@@ -146,8 +152,10 @@ class VulkanBackend final : public Backend {
     return recording;
   }
 
+  bool is_recording() const override { return recording_for(this) != nullptr; }
+
  private:
-  class Kernel final : public CompiledKernel {
+  class Kernel final : public CompiledKernel, public std::enable_shared_from_this<Kernel> {
    public:
     Kernel(VulkanBackend& backend, const ir::Kernel& kernel, const GlslSource& source, std::span<const u32> spirv,
            std::string_view cached)
@@ -158,18 +166,28 @@ class VulkanBackend final : public Backend {
                                         [](const auto& each) { return each->storage != ir::Storage::shared; })),
           backend_(backend) {}
 
+    Kernel(const Kernel&) = delete;
+    Kernel& operator=(const Kernel&) = delete;
+    /// A pipeline must outlive the work that uses it.
+    ~Kernel() override {
+      const Queue& queue = backend_.queue_;
+      while (!is_forked_child() && !queue.has_reached(std::min(idle_at, queue.last_submitted())))
+        std::this_thread::yield();
+    }
+
     void launch(u32 groups, std::span<u64> arguments) const override { backend_.dispatch(*this, groups, arguments); }
 
     Pipeline pipeline;
     std::vector<u32> taken;
     bool spills;
     std::size_t buffers;
+    mutable u64 idle_at = 0;
 
    private:
     VulkanBackend& backend_;
   };
 
-  /// Work in the application's command buffer. It holds the pieces of the pool that the work uses.
+  /// Work in the application's command buffer. It holds the pieces of the pool and the kernels that the work uses.
   struct Recording {
     Recording(VulkanBackend& owner, VkCommandBuffer into) : backend(owner), commands(into) {}
     Recording(const Recording&) = delete;
@@ -182,6 +200,7 @@ class VulkanBackend final : public Backend {
     VkCommandBuffer commands;
     Recording* outer = nullptr;
     std::vector<u64> held;
+    std::vector<std::shared_ptr<const Kernel>> kernels;
   };
 
   struct Staging {
@@ -234,6 +253,8 @@ class VulkanBackend final : public Backend {
     for (std::size_t i = 0; recording != nullptr && i < kernel.buffers; ++i) {
       if (const std::optional<u64> piece = pool_.retain(arguments[2 * i])) recording->held.push_back(*piece);
     }
+    if (recording != nullptr) recording->kernels.push_back(kernel.shared_from_this());
+    kernel.idle_at = queue_.last_submitted() + 1;
 
     values_.clear();
     for (const u32 at : kernel.taken) values_.push_back(at < arguments.size() ? arguments[at] : fault_record_);

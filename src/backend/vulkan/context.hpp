@@ -1,7 +1,7 @@
 // A VkDevice and its queue, whether Upsweep or the application made them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <vulkan/vulkan_core.h>
 
 #include <vector>
@@ -66,7 +66,9 @@ struct Adapter {
   VkPhysicalDeviceSubgroupSizeControlProperties subgroups{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
   u64 largest_allocation = 0;
-  u32 processors = 0;  ///< 0 where the driver does not say.
+  // These are 0 where the driver does not say.
+  u32 processors = 0;
+  u32 resident_subgroups = 0;
 };
 
 struct Context {

@@ -258,7 +258,7 @@ Program reduce_runs(const Target& target, const std::string& name, const Source&
                     const std::optional<Source>& values, const Sink& run_keys, const Sink& results, const Sink& count,
                     const Monoid& op, ScanStrategy strategy) {
   const Source ones = Source::generate(keys.capacity(), [](Value) { return Record(Value(1U)); });
-  const Source typed = values.value_or(ones).as(op.types()), items = Source::zip({keys, typed});
+  const Source typed = op.admit(values.value_or(ones)), items = Source::zip({keys, typed});
   const Monoid stretches = flagged(op, tuning::count_type(target, items.capacity()));
   const KeyedReduction reduction{keys, typed, items, run_keys, results, count, op, stretches, !values};
   const Tiling tiling = tuning::keyed_tiling(target, items.types(), items.capacity());

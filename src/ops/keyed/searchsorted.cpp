@@ -1,6 +1,6 @@
 // A binary search for each query. The first steps of all searches share a few lines of cache, and a core takes
 // a vector of searches in step.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

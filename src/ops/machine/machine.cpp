@@ -3,6 +3,8 @@
 // each its first state, and from there it steps that one state (Mytkowicz, Musuvathi and Schulte, 2014).
 #include "ops/machine/machine.hpp"
 
+#include <algorithm>
+
 #include "dsl/trace.hpp"
 #include "ops/each.hpp"
 #include "ops/requirement.hpp"
@@ -106,7 +108,12 @@ Program scan_states_program(const Target& target, const Source& symbols, const M
                   Buffer::scratch("next_states",
                                   Layout::of({is_small ? Type::u8 : tuning::count_type(target, given.states)}), cells),
                   {}};
-  if (given.outputs) machine.outputs = Buffer::scratch("machine_outputs", Layout::of(given.outputs->types()), cells);
+  if (given.outputs) {
+    // A bool would be tested on every load, where a byte is just moved.
+    Types stored = given.outputs->types();
+    std::ranges::replace(stored, Type::boolean, Type::u8);
+    machine.outputs = Buffer::scratch("machine_outputs", Layout::of(stored), cells);
+  }
   std::optional<Buffer> effects;
   if (is_small) effects = Buffer::scratch("effects", layout_of<u64>(), rows);
 

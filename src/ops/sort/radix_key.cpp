@@ -1,6 +1,6 @@
 #include "ops/sort/radix_key.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

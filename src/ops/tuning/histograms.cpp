@@ -2,6 +2,16 @@
 #include "ops/tuning/rules.hpp"
 
 namespace upsweep::tuning {
+namespace {
+
+/// As many as run at once, on a GPU.
+u32 counting_groups(const Target& target, u32 shared_bytes) {
+  const u32 lanes = group_size_near(target, table::holding_lanes);
+  return target.processors *
+         (target.serial ? table::serial_shares : std::min(resident_groups(target, lanes, shared_bytes), 2U));
+}
+
+}  // namespace
 
 u64 bins_class(const Target& target, u64 bins) {
   if (bins > target.max_narrow_length) return ~u64{0};
@@ -17,7 +27,7 @@ Tiling histogram_tiling(const Target& target, const Source& items) {
   const u32 bytes = bytes_of(items.types()), run = vector_run(size_of(items.types()[0]));
   // A short input gets tiles small enough to occupy every processor.
   const u32 batch = items.capacity().facts().most <= cached_limit(target) ? 1 : batch_of(target, run, bytes);
-  return {.group_size = group_size_near(target, table::resident_lanes),
+  return {.group_size = group_size_near(target, table::holding_lanes),
           .groups_per_processor = 1,
           .run = run,
           .rounds = batch,
@@ -37,9 +47,7 @@ PrivateBins private_bins(const Target& target, const Size& bins, Type counter, u
   // Copies may fill what stays in a core's first cache, or leaves room for a second group.
   const u32 spare = std::min(room, table::copies_bytes / size_of(counter)) / window;
   const u32 copies = std::clamp(std::bit_floor(spare), 1U, target.serial ? table::serial_copies : target.subgroup_size);
-  const bool two_fit =
-      2 * (window * copies * size_of(counter) + taken_bytes + table::reserved_shared_bytes) <= target.shared_bytes;
-  return {window, copies, target.processors * (target.serial ? table::serial_shares : two_fit ? 2 : 1)};
+  return {window, copies, counting_groups(target, window * copies * size_of(counter) + taken_bytes)};
 }
 
 HotTable hot_table(const Target& target, const Tiling& tiling, Type owner, Type counter, u32 taken_bytes) {
@@ -47,7 +55,7 @@ HotTable hot_table(const Target& target, const Tiling& tiling, Type owner, Type 
       std::min(shared_left(target, taken_bytes), 2 * table::copies_bytes) / (size_of(owner) + size_of(counter));
   const u32 entries = std::max(std::bit_floor(room), 2U);
   return {entries, round_up(table::hot_entry_votes * entries, tiling.tile_size()),
-          target.processors * (target.serial ? table::serial_shares : 2)};
+          counting_groups(target, entries * (size_of(owner) + size_of(counter)) + taken_bytes)};
 }
 
 bool sums_in_own_bins(const Target& target, const Size& bins) {
@@ -76,6 +84,7 @@ HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Typ
   const u64 most = bins.facts().most;
   if (is_float(counter) && most <= table::handful_of_bins && most <= target.subgroup_size)
     return HistogramStrategy::lane_per_bin;
+  if (size_of(counter) == 8 && !target.shared_atomics_64) return HistogramStrategy::global_atomics;
   const bool few_windows = most <= u64{table::most_windows} * private_bins(target, bins, counter, taken_bytes).window;
   // Cores that divide the bins among them read the input side by side, where windows would take turns.
   if (target.serial && most > private_bins(target, bins, counter, taken_bytes).window)

@@ -10,7 +10,7 @@ Tiling keyed_tiling(const Target& target, const Types& record, const Size& lengt
   if (target.serial) return serial_tiling(target, bytes, most);
   const bool narrow = registers <= vector_bytes;
   Tiling tiling{.group_size = group_size_near(target, table::usual_group_size),
-                .groups_per_processor = narrow ? table::resident_lanes / table::usual_group_size : 1,
+                .groups_per_processor = narrow ? table::holding_lanes / table::usual_group_size : 1,
                 .run = limit_run(table::longest_run, registers),
                 .batch = narrow ? table::keyed_batch : 1,
                 .hold = true};
@@ -53,7 +53,7 @@ Size scatter_owners(const Target& target, const Size& elements, const Size& slot
 
 Size least_owners(const Size& bytes, const Size& row) {
   // Picking a write out costs as much as applying it, unless it is a whole row or misses the caches.
-  const Size is_dear = maximum(is_above(bytes, table::most_cached_bytes / 4), is_above(row, 3));
+  const Size is_dear = maximum(is_above(bytes, table::core_cached_bytes), is_above(row, 3));
   return table::least_cheap_owners - is_dear * (table::least_cheap_owners - 2);
 }
 
@@ -64,12 +64,10 @@ bool sorts_narrow_writes(const ScatterShape& shape) {
 ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked) {
   if (asked != ScatterStrategy::automatic) return asked;
   const auto [indices, slots, row, slot_bytes, combines] = shape;
-  const u64 bytes = saturating_product(slots, slot_bytes);
-  const bool pays =
-      row == 1
-          ? slot_bytes <= vector_bytes && bytes > table::most_cached_bytes && indices >= slots / table::sparse_slots
-          : combines && row >= table::cache_line_bytes / slot_bytes && bytes >= table::most_cached_bytes &&
-                saturating_product(indices, row) / table::window_updates >= slots;
+  const u64 bytes = saturating_product(slots, slot_bytes), uncached = std::bit_ceil(u64{target.l2_bytes});
+  const bool pays = row == 1 ? slot_bytes <= vector_bytes && bytes > uncached && indices >= slots / table::sparse_slots
+                             : combines && row >= table::cache_line_bytes / slot_bytes && bytes >= uncached &&
+                                   saturating_product(indices, row) / table::window_updates >= slots;
   return pays && !target.serial ? ScatterStrategy::by_window : ScatterStrategy::direct;
 }
 

@@ -26,11 +26,11 @@ Tiling machine_tiling(const Target& target, const Source& symbols, const Types& 
     return {.run = table::machine_streams, .rounds = length + length / 64 * 2, .hold = true, .serial = true};
   }
   Tiling tiling{.group_size = group_size_near(target, table::usual_group_size),
-                .groups_per_processor = table::resident_lanes / table::usual_group_size,
+                .groups_per_processor = table::holding_lanes / table::usual_group_size,
                 .run = symbol_run(target, symbols)};
   const u64 table_bytes = saturating_product(rows.facts().most, 8 + machine_stride(target) * (1 + bytes_of(results)));
-  tiling.hold =
-      table_bytes <= target.shared_bytes / 4 * 3 / (target.shared_bytes > 64 * 1024 ? tiling.groups_per_processor : 1);
+  const u32 share = std::max(processor_shared_bytes(target) / tiling.groups_per_processor, table::machine_shared_bytes);
+  tiling.hold = table_bytes <= std::min(share, target.shared_bytes) / 4 * 3;
   // A short input gets tiles small enough to occupy every processor.
   const u64 lanes =
       u64{tiling.group_size} * (most <= one_group_limit(target) ? 1 : target.processors * tiling.groups_per_processor);

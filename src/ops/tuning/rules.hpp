@@ -26,9 +26,15 @@ inline u32 shared_left(const Target& target, u32 taken_bytes) {
   return std::max(target.shared_bytes, taken_bytes + 64) - taken_bytes;
 }
 
-/// Vulkan shows 48 KiB on NVIDIA's GPUs. That is the limit of a group, and a processor has about twice as much.
 inline u32 processor_shared_bytes(const Target& target) {
-  return target.shared_bytes * (target.shared_bytes == 48 * 1024 ? 2 : 1);
+  return std::max(target.processor_shared_bytes, target.shared_bytes);
+}
+
+/// How many groups one processor can keep running, as far as their lanes and their shared memory go.
+inline u32 resident_groups(const Target& target, u32 group_size, u32 shared_bytes) {
+  return std::max(std::min(target.resident_lanes / group_size,
+                           processor_shared_bytes(target) / (shared_bytes + table::reserved_shared_bytes)),
+                  1U);
 }
 
 /// The longest input for which one group beats several.
@@ -50,7 +56,7 @@ inline u32 limit_run(u32 run, u32 item_bytes) {
 /// What a lane has in flight when it streams: no more than its share of the registers.
 inline u32 flight_bytes(const Target& target) {
   if (target.serial) return table::streaming_bytes;
-  return std::min(table::streaming_bytes, target.register_bytes / group_size_near(target, table::resident_lanes));
+  return std::min(table::streaming_bytes, target.register_bytes / group_size_near(target, table::holding_lanes));
 }
 
 inline u32 batch_of(const Target& target, u32 run, u32 item_bytes) {

@@ -19,15 +19,18 @@ u32 record_width(const Target& target, const Size& row, const Monoid& op) {
 Tiling piece_tiling(const Target& target, const Monoid& op) {
   const u32 bytes = bytes_of(op.types()), registers = register_bytes_of(op.types());
   Tiling tiling{.group_size = group_size_near(target, table::usual_group_size),
-                .groups_per_processor = registers > vector_bytes ? 1 : table::resident_lanes / table::usual_group_size,
+                .groups_per_processor = registers > vector_bytes ? 1 : table::holding_lanes / table::usual_group_size,
                 .run = limit_run(2 * vector_run(bytes), registers),
                 .batch = 4};
   const u32 left = shared_left(target, table::reserved_shared_bytes);
-  const u32 room = processor_shared_bytes(target) > target.shared_bytes ? left / 4 * 3 : left / 2;
+  const u32 room = std::min(left / 4 * 3, (processor_shared_bytes(target) - (target.shared_bytes - left)) / 2);
   while (tiling.group_size > target.subgroup_size && tiling.tile_size() * bytes > room) tiling.group_size /= 2;
   tiling.rounds =
       std::max(std::min(2 * flight_bytes(target) / (tiling.run * registers), room / (tiling.tile_size() * bytes)), 1U);
   tiling.rounds = std::max(tiling.rounds, divide_up(2U, tiling.group_size));  // Alignment must leave room.
+  const u32 fitting =
+      resident_groups(target, tiling.group_size, tiling.tile_size() * bytes + table::reserved_shared_bytes);
+  tiling.groups_per_processor = std::min(tiling.groups_per_processor, fitting);
   return tiling;
 }
 
@@ -70,7 +73,7 @@ Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& 
   if (target.serial) return {std::max(target.cache_bytes / 64 / bytes, 1U), false, 8, 1};
   const u32 columns = lane_columns(*row, bytes);
   const u32 in_flight =
-      std::clamp(target.register_bytes / table::resident_lanes, flight_bytes(target), 4 * table::streaming_bytes);
+      std::clamp(target.register_bytes / table::holding_lanes, flight_bytes(target), 4 * table::streaming_bytes);
   const u32 batch = std::clamp(in_flight / (columns * bytes), 1U, 16U);
   return {columns, true, batch, std::min(batch, 4U)};
 }

@@ -16,16 +16,15 @@ u32 class_number(const Target& target, u64 most) {
 
 /// The largest tile of at most `rounds` that fits: items of `bytes`, and a counter for each subgroup and digit.
 DigitShape fitted(const Target& target, u32 lanes, u32 rounds, u32 bytes) {
-  // Two groups share a processor, unless the target's figure is the limit of one group.
-  const u32 groups = target.shared_bytes > 64 * 1024 ? 2 : 1;
-  const u32 room = target.shared_bytes / groups - (groups > 1 ? table::reserved_shared_bytes : 0);
-  lanes = group_size_near(target, groups > 1 ? lanes : std::min(lanes, table::sorting_lanes / 2));
+  const u32 whole = processor_shared_bytes(target), groups = whole >= table::shared_bytes_for_two ? 2 : 1;
+  const u32 room = std::min(groups > 1 ? whole / groups - table::reserved_shared_bytes : whole, target.shared_bytes);
+  lanes = group_size_near(target, lanes);
   const auto radix = [&] { return std::min(lanes, 1U << table::group_digit_bits); };
   const auto overhead = [&] { return (lanes / target.subgroup_size * (radix() + 4) + 2 * radix()) * 4 + 128; };
   while (lanes > std::max(target.subgroup_size, 2U) && (3 * overhead() > room || overhead() + lanes * bytes > room))
     lanes /= 2;
   rounds = std::clamp((room - std::min(overhead(), room)) / (lanes * bytes), 1U, std::max(rounds, 1U));
-  return {{.group_size = lanes, .groups_per_processor = 2, .rounds = rounds, .batch = 4},
+  return {{.group_size = lanes, .groups_per_processor = groups, .rounds = rounds, .batch = 4},
           static_cast<u32>(std::countr_zero(radix()))};
 }
 
@@ -98,7 +97,7 @@ Tiling counting_tiling(const Target& target, const Source& keys, bool aligned) {
   if (target.serial) return {.serial = true};
   const u32 bytes = unpadded_bytes(keys.types());
   const u32 run = aligned ? std::bit_floor(std::clamp(vector_bytes / bytes, 1U, 8U)) : 1;
-  return {.group_size = group_size_near(target, aligned ? table::resident_lanes : table::usual_group_size),
+  return {.group_size = group_size_near(target, aligned ? table::holding_lanes : table::usual_group_size),
           .run = run,
           .rounds = std::clamp(flight_bytes(target) / (run * bytes), 1U, aligned ? 4U : 8U)};
 }

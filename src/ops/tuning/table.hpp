@@ -11,7 +11,7 @@ namespace upsweep::tuning::table {
 
 /// A scan's speed is set by the bytes that a processor holds while its tiles wait. So this many lanes of it share all
 /// of its shared memory and half of its registers.
-constexpr u32 resident_lanes = 1024;
+constexpr u32 holding_lanes = 1024;
 constexpr u32 usual_group_size = 256;
 /// For long scans and reductions, which gain from having half as many totals to pass on.
 constexpr u32 large_group_size = 512;
@@ -27,8 +27,8 @@ constexpr u32 reserved_shared_bytes = 1024;
 constexpr u32 one_group_items = 16;
 /// An input that is this many times as long stays in no cache, and fills the device with the largest tiles.
 constexpr u32 cached_groups = 1024;
-/// More than a GPU's last cache holds.
-constexpr u64 most_cached_bytes = u64{64} << 20;
+/// What a core can count on finding in its last cache.
+constexpr u64 core_cached_bytes = u64{16} << 20;
 constexpr u32 cache_line_bytes = 64;
 
 // Cores.
@@ -70,8 +70,6 @@ constexpr u32 longest_batch = 4;
 
 // Reductions.
 
-/// The lanes of a processor, when they need few registers and no shared memory.
-constexpr u32 reducing_lanes = 2048;
 /// A reduction has whole waves of groups. More waves leave less of the device idle at the end, but each costs a start.
 constexpr u32 reduce_wave_tiles = 8;
 constexpr u32 most_reduce_waves = 8;
@@ -121,6 +119,8 @@ constexpr u32 most_owners = 16;
 constexpr u32 machine_streams = 8;
 /// The runs of a lane's stretch, which pay for the scan across the lanes.
 constexpr u32 machine_rounds = 4;
+/// Tables in shared memory are worth this much of it to a group, even if fewer groups then fit.
+constexpr u32 machine_shared_bytes = 32 * 1024;
 /// Rows of an odd number of words spread over the banks of shared memory.
 constexpr u32 machine_row_padding = 4;
 /// The stretches for each processor, where states are many. One lane has to pass the state through them all.
@@ -159,6 +159,8 @@ constexpr u32 split_samples = 256;
 constexpr u32 spread_exponents = 8;
 /// The larger a tile, the longer the stretch that it writes for each digit. Two groups of this size fill a processor.
 constexpr u32 sorting_lanes = 512;
+/// With less shared memory than this, the counters of two groups would leave too little for their items.
+constexpr u32 shared_bytes_for_two = 96 * 1024;
 /// Of every 256 bytes of registers that each of those lanes has, items take this many.
 constexpr u32 sorting_held_bytes = 144;
 constexpr u32 least_window_rounds = 2;

@@ -20,7 +20,7 @@ struct TileNeeds {
 Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
   const u32 item_registers = register_bytes_of(needs.item);
   Tiling tiling{.group_size = group_size_near(target, needs.group_size),
-                .groups_per_processor = item_registers > vector_bytes ? 1 : table::resident_lanes / needs.group_size,
+                .groups_per_processor = item_registers > vector_bytes ? 1 : table::holding_lanes / needs.group_size,
                 .run = needs.run,
                 .batch = batch_of(target, needs.run, item_registers),
                 .staging_bytes = needs.staging_bytes,
@@ -48,7 +48,7 @@ Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
 
   // A short input gets tiles small enough to occupy every processor.
   const u64 groups =
-      most <= one_group_limit(target) ? 1 : target.processors * (table::resident_lanes / needs.group_size);
+      most <= one_group_limit(target) ? 1 : target.processors * (table::holding_lanes / needs.group_size);
   const u64 enough = std::max<u64>(divide_up(most, groups * tiling.group_size * tiling.run), 1);
   tiling.rounds = static_cast<u32>(std::min<u64>(
       {register_rounds + shared_rounds, needs.hold ? table::most_held_rounds : table::most_streamed_rounds, enough}));
@@ -172,7 +172,7 @@ Size reduce_groups(const Target& target, const Tiling& tiling, const Size& lengt
   if (length.facts().most <= one_group_limit(target)) return 1;
   const Size tiles = tiling.tiles(length);
   if (target.serial) return minimum(tiles, table::serial_reduce_groups);
-  const u32 resident = target.processors * (table::reducing_lanes / tiling.group_size);
+  const u32 resident = target.processors * std::max(target.resident_lanes / tiling.group_size, 1U);
   const Size waves = minimum(maximum(tiles / (resident * table::reduce_wave_tiles), 1), table::most_reduce_waves);
   return minimum(tiles, resident * waves);
 }
