@@ -1,4 +1,4 @@
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(NOT Python_FOUND)
   message(FATAL_ERROR "The Python package needs Python 3.10 or newer, with its headers.\nFix: apt-get install python3-dev")
 endif()
@@ -7,9 +7,14 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS binding/arrays.cpp binding/module.cpp binding/nodes.cpp
+# From Python 3.12 on, a wheel is built on the stable ABI, and so serves every later version.
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS binding/arrays.cpp binding/gil.cpp binding/module.cpp binding/nodes.cpp
                     binding/session.cpp binding/tape.cpp)
-target_compile_options(nanobind-static PRIVATE -w)
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    target_compile_options(${library} PRIVATE -w)
+  endif()
+endforeach()
 target_link_libraries(_core PRIVATE upsweep-internal)
 target_compile_definitions(_core PRIVATE UPSWEEP_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS ON INSTALL_RPATH $ORIGIN/lib

@@ -1,8 +1,9 @@
 #include "arrays.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/refuse.hpp"
+#include "gil.hpp"
 #include "runtime/runtime.hpp"
 
 namespace upsweep::python {
@@ -22,8 +23,11 @@ Type type_of_array(const nb::ndarray<nb::ro>& array) {
   for (u8 i = 0; i <= static_cast<u8>(Type::f64); ++i) {
     if (dlpack_type(static_cast<Type>(i)) == array.dtype()) return static_cast<Type>(i);
   }
-  throw Error(ErrorKind::type,
-              fmt::format("an array has DLPack's type {} of {} bits", array.dtype().code, array.dtype().bits),
+  // These are the codes of dlpack.h. Those from the first of the small floats on are all such.
+  constexpr u8 complex = 5, first_small_float = 7;
+  const auto [code, bits, lanes] = array.dtype();
+  const char* kind = code == complex ? "complex" : code >= first_small_float ? "float" : "with a width of ";
+  throw Error(ErrorKind::type, fmt::format("Upsweep has no type {}{}", kind, bits * lanes),
               "pass bool, integers, or real floats of 16 to 64 bits.");
 }
 
@@ -74,7 +78,7 @@ std::shared_ptr<void> allocate_for_export(const Place& place, Type type, std::si
 }  // namespace
 
 Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
-    : held(import(array, writable)),
+    : held(entering_python([&] { return import(array, writable); })),
       type(as_bf16 ? Type::bf16 : type_of_array(held)),
       gpu(gpu_of(held)),
       shape(held.shape_ptr(), held.shape_ptr() + held.ndim()),
@@ -92,8 +96,6 @@ Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
     strides[axis] = static_cast<i64>(static_cast<u64>(strides[axis]) * size_of(type)) / size_of(type);
     const std::size_t reach = (shape[axis] - 1) * std::abs(strides[axis]);
     span += reach, first += strides[axis] < 0 ? reach : 0;
-    if (writable && shape[axis] > 1 && reach == 0)
-      refuse("out repeats its elements along an axis", "pass an array that is not broadcast.");
   }
   lowest -= first * size_of(type);
 }
@@ -104,6 +106,16 @@ bool Foreign::is_dense() const {
     if (shape[axis] > 1 && strides[axis] != step) return false;
   }
   return true;
+}
+
+std::tuple<std::uintptr_t, std::vector<i64>, u32> Foreign::footprint() const {
+  std::vector<i64> in_bytes = strides;
+  for (i64& stride : in_bytes) stride *= size_of(type);
+  return {reinterpret_cast<std::uintptr_t>(held.data()), in_bytes, size_of(type)};
+}
+
+bool Foreign::spans_meet(const Foreign& other) const {
+  return lowest < other.lowest + other.span * size_of(other.type) && other.lowest < lowest + span * size_of(type);
 }
 
 Place Place::open(const std::string& name) {

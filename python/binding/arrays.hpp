@@ -4,7 +4,7 @@
 #include <nanobind/ndarray.h>
 
 #include <memory>
-#include <mutex>
+#include <tuple>
 
 #include "dynamic/request.hpp"
 
@@ -21,6 +21,10 @@ struct Foreign {
 
   /// Whether its elements lie side by side, in row-major order.
   bool is_dense() const;
+  /// The address of its first element, its strides in bytes, and the bytes of an element.
+  std::tuple<std::uintptr_t, std::vector<i64>, u32> footprint() const;
+  /// Whether the memory between its lowest and highest elements meets that of `other`.
+  bool spans_meet(const Foreign& other) const;
 
   nb::ndarray<nb::ro> held;
   Type type;
@@ -41,7 +45,6 @@ struct Place {
   Device device;
   int gpu;
   void* stream = nullptr;
-  std::shared_ptr<std::recursive_mutex> turn = std::make_shared<std::recursive_mutex>();
 };
 
 /// Memory for the result of a library that cannot write to its own arrays.

@@ -5,10 +5,14 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
+#include "base/refuse.hpp"
 #include "dynamic/results.hpp"
+#include "gil.hpp"
 #include "ir/opcode_table.hpp"
 #include "nodes.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/runtime.hpp"
 #include "session.hpp"
 #include "upsweep/base/threads.hpp"
@@ -19,6 +23,9 @@ namespace {
 using dynamic::Keywords;
 using dynamic::Shape;
 using Codes = std::vector<u8>;
+
+/// A call on so many elements is soon over, and would be slowed by handing its launches to another thread.
+constexpr std::size_t longest_uninterrupted = std::size_t{1} << 22;
 
 Types types_of(const Codes& codes) {
   Types types;
@@ -75,34 +82,48 @@ void set_keyword(Keywords& keywords, std::string_view name, nb::handle value) {
 /// at which its results end, which then gets no array.
 std::optional<i64> run(std::string_view name, const Place& place, const nb::dict& operands, const nb::dict& keywords,
                        const std::vector<const Node*>& out, nb::handle allocate, bool reads_count) {
+  if (Interruption::current() != nullptr)
+    refuse("a signal's handler called Upsweep during another of its calls",
+           "set a flag there, and make the call later.");
   Session session(place);
   dynamic::Request request{.device = place.device};
+  std::size_t longest = 0;
   for (const auto& [role, given] : operands) {
     const Node* node = nb::cast<const Node*>(given);
     const auto describe = [node, &session](detail::Call& call) {
       node->describe(call, session, dynamic::size_of(node->shape));
     };
     request.operands[static_cast<dynamic::Role>(nb::cast<u8>(role))] = {node->types, node->shape, describe};
+    longest = std::max(longest, dynamic::size_of(node->shape));
   }
   for (const auto& [keyword, value] : keywords) {
     if (!value.is_none() && value.ptr() != Py_False)
       set_keyword(request.keywords, nb::cast<std::string_view>(keyword), value);
   }
+
+  WithoutGil others_may_run;
   request.allocate = [&](Type type, const Shape& shape) {
     if (reads_count && shape.empty()) return detail::Memory::allocate(place.device, dynamic::layout_for({type}), 1);
-    const auto array = [&] {
-      const nb::gil_scoped_acquire python;
-      return nb::cast<const Node&>(allocate(static_cast<u8>(type), shape)).array;
-    }();
+    std::shared_ptr<const Foreign> array;
+    others_may_run.with_gil([&] { array = nb::cast<const Node&>(allocate(static_cast<u8>(type), shape)).array; });
     return session.output(array, false);
   };
+  const auto heed_signals = [&] {
+    if (session.works_in_place()) return;  // To stop would lose the input.
+    others_may_run.with_gil([] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+  };
 
-  const nb::gil_scoped_release others_may_run;
   // Off a GPU a call finds its own fault, which another thread's must not take first.
-  std::unique_lock turn(*place.turn, std::defer_lock);
-  if (place.gpu == on_host) turn.lock();
+  std::unique_lock<std::recursive_mutex> turn;
+  if (place.gpu == on_host) turn = runtime_of(place.device).take_turn();
   for (const Node* node : out) request.out.push_back({session.output(node->array, true), node->shape});
+  std::optional<Interruption> interruption;
+  // Python handles signals on its main thread alone.
+  if (longest > longest_uninterrupted && gettid() == getpid()) interruption.emplace(heed_signals);
   const dynamic::Results results = dynamic::operation_named(name)(request);
+  interruption.reset();
   session.finish();
   if (!reads_count) return {};
   i64 count = 0;
@@ -134,7 +155,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_devices(nb::module_& module) {
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Released = nb::call_guard<WithoutGil>;
   struct Progress {
     Mark mark;
   };
@@ -169,7 +190,7 @@ void bind_devices(nb::module_& module) {
       .def(
           "__init__",
           [](Owned* self, const Place* place, u8 type, Shape shape) {
-            const nb::gil_scoped_release may_wait;
+            const WithoutGil may_wait;
             new (self) Owned(place, static_cast<Type>(type), std::move(shape));
           },
           nb::arg("place").none(), nb::arg("type"), nb::arg("shape"))
@@ -180,11 +201,12 @@ void bind_devices(nb::module_& module) {
 void bind_inputs(nb::module_& module) {
   using Steps = std::vector<std::tuple<u8, u8, std::vector<u32>, u64>>;
   const auto make_tape = [](Tape* self, const Codes& operands, const Steps& given, std::vector<u32> results,
-                            const Codes& result_types) {
+                            const Codes& result_types, i64 origin) {
     std::vector<Tape::Step> steps;
     for (const auto& [opcode, type, earlier, immediate] : given)
       steps.push_back({static_cast<ir::Opcode>(opcode), static_cast<Type>(type), earlier, immediate});
-    new (self) Tape(types_of(operands), std::move(steps), std::move(results), types_of(result_types));
+    new (self) Tape(types_of(operands), std::move(steps), std::move(results), types_of(result_types),
+                    static_cast<u64>(origin));
   };
   nb::class_<Tape>(module, "Tape").def("__init__", make_tape);
   nb::dict opcodes;
@@ -204,6 +226,8 @@ void bind_inputs(nb::module_& module) {
       .def("gather", &Node::gather)
       .def("take", &Node::take)
       .def_ro("shape", &Node::shape)
+      .def_prop_ro("is_dense", [](const Node& node) { return node.array->is_dense(); })
+      .def_prop_ro("footprint", [](const Node& node) { return node.array->footprint(); })
       .def_prop_ro("types", [](const Node& node) {
         Codes codes;
         for (const Type type : node.types) codes.push_back(static_cast<u8>(type));
@@ -219,6 +243,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // Devices stay open for the life of the process.
   nb::register_exception_translator(translate);
   module.attr("version") = UPSWEEP_VERSION;
+  await_work_at_exit();
   bind_devices(module);
   bind_inputs(module);
   module.def("run", run);

@@ -11,11 +11,13 @@ class Session {
   explicit Session(const Place& place) : place_(place) {}
 
   /// From the array's lowest element to its highest.
-  detail::Memory memory_of(const Foreign& array) { return find(array, true); }
+  detail::Memory memory_of(const Foreign& array);
   /// Dense memory that stands for `array` until finish(). Unless it `has_values`, it starts uninitialised.
   detail::Memory output(const std::shared_ptr<const Foreign>& array, bool has_values);
   /// Brings the outputs home. Waits unless they are all on the GPU.
   void finish();
+  /// Whether an output may lie where an input does.
+  bool works_in_place() const { return works_in_place_; }
 
  private:
   struct Copy {
@@ -34,6 +36,7 @@ class Session {
   const Place& place_;
   std::vector<Copy> copies_;
   std::vector<Output> outputs_;
+  bool works_in_place_ = false;
 };
 
 }  // namespace upsweep::python

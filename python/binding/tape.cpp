@@ -4,11 +4,13 @@
 
 namespace upsweep::python {
 
-Tape::Tape(const Types& operands, std::vector<Step> steps, std::vector<u32> results, const Types& result_types)
+Tape::Tape(const Types& operands, std::vector<Step> steps, std::vector<u32> results, const Types& result_types,
+           u64 origin)
     : operands_(&dynamic::layout_for(operands)),
       result_(&dynamic::layout_for(result_types)),
       steps_(std::move(steps)),
-      results_(std::move(results)) {}
+      results_(std::move(results)),
+      origin_(origin) {}
 
 void Tape::replay(const void* tape, std::span<const Value> operands, std::span<Value> result) {
   const Tape& self = *static_cast<const Tape*>(tape);

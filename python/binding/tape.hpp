@@ -16,10 +16,11 @@ class Tape {
     u64 immediate;
   };
 
-  Tape(const Types& operands, std::vector<Step> steps, std::vector<u32> results, const Types& result_types);
+  /// `origin` stands for the place in the source that it comes from.
+  Tape(const Types& operands, std::vector<Step> steps, std::vector<u32> results, const Types& result_types, u64 origin);
 
   /// It refers to this tape.
-  detail::Lambda lambda() const { return {this, replay, operands_, result_}; }
+  detail::Lambda lambda() const { return {this, replay, operands_, result_, nullptr, origin_}; }
 
  private:
   static void replay(const void* tape, std::span<const Value> operands, std::span<Value> result);
@@ -28,6 +29,7 @@ class Tape {
   const Layout* result_;
   std::vector<Step> steps_;
   std::vector<u32> results_;
+  u64 origin_;
 };
 
 }  // namespace upsweep::python

@@ -1,6 +1,9 @@
 """What is particular to PyTorch, CuPy and JAX, and to their streams."""
 
+import os
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -152,3 +155,64 @@ def test_a_torch_graph_replays_on_new_data_and_lengths():
         assert count == len(expected)
         assert torch.equal(sums[:count], expected.cumsum(0))
         assert bins.tolist() == [(expected < 10).sum(), (expected >= 10).sum()]
+
+
+def test_no_derivative_is_dropped():
+    torch, jax = framework("torch"), framework("jax")
+    x, weight = torch.ones(2), torch.nn.Parameter(torch.tensor(1.0))
+    uses = [
+        lambda w: up.scan([1.0], init=w),
+        lambda w: up.reduce(([1.0], [1.0]), init=(0.0, w)),
+        lambda w: up.gather([1.0], [5], fill=w),
+        lambda w: up.histogram([1.0], 2, (0, w)),
+        lambda w: up.reduce([w, w]),
+        lambda w: up.copy(up.map(lambda v, k: v * k, [1.0], w)),
+    ]
+    for use in uses:
+        with pytest.raises(TypeError, match="requires a gradient"):
+            use(weight)
+        with torch.autograd.forward_ad.dual_level(), torch.no_grad(), pytest.raises(TypeError, match="tangent"):
+            use(torch.autograd.forward_ad.make_dual(x[0], x[1]))
+        with pytest.raises(TypeError, match="tracers"):
+            jax.grad(use)(1.0)
+    with torch.no_grad():
+        assert up.scan(x, init=weight).tolist() == [2, 3]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_tracer_that_would_not_see_the_call_is_refused():
+    torch = framework("torch")
+    make_fx = framework("torch.fx.experimental.proxy_tensor").make_fx
+    x = torch.ones(2)
+
+    def double(v):
+        return up.scan(v) * 2
+
+    old = [lambda v: torch.jit.trace(double, v)] if hasattr(torch.jit, "trace") else []
+    for trace in (make_fx(double), make_fx(double, pre_dispatch=True), *old):
+        with pytest.raises(TypeError, match="is tracing"):
+            trace(x)
+    with framework("torch.utils.flop_counter").FlopCounterMode(display=False), torch.device("cpu"):
+        assert double(x).tolist() == [2, 4]
+
+
+def test_jax_results_stay_on_their_device():
+    framework("jax")
+    script = """if True:
+        import jax, numpy as np, pytest, upsweep as up
+        second = jax.devices("cpu")[1]
+        x = jax.device_put(np.arange(4), second)
+        results = up.scan(x), up.select(x, lambda v: v > 1), up.scatter(x, x, x), up.copy(up.map(abs, x))
+        assert {result.device for result in results} == {second}
+        spread = jax.sharding.NamedSharding(jax.sharding.Mesh(jax.devices("cpu"), "i"), jax.sharding.PartitionSpec("i"))
+        with pytest.raises(ValueError, match="sharded over 2 devices"):
+            up.scan(jax.device_put(x, spread))
+    """
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"JAX_NUM_CPU_DEVICES": "2"}, check=True)
+
+
+def test_types_that_are_refused_are_named():
+    torch = framework("torch")
+    for dtype, name in ((torch.complex64, "complex64"), (torch.float8_e4m3fn, "float8")):
+        with pytest.raises(TypeError, match=f"no type {name}"):
+            up.scan(torch.zeros(2, dtype=dtype))

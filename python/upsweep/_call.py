@@ -10,6 +10,7 @@ import numpy as np
 from . import _core
 from ._devices import held, hold, let_go, place_for, stream_handle
 from ._libraries import HOST, NUMPY, Allocating, Library, library_of
+from ._overlap import require_apart
 from ._records import flatten, shaped_like
 from ._types import is_integer, number_type, type_of
 from ._views import View, as_data, outline
@@ -56,6 +57,18 @@ def _find_arrays(given: Any, found: list[tuple[Any, Library]]) -> None:
     elif isinstance(given, _RECORDS):
         for member in given._arguments if isinstance(given, View) else given:
             _find_arrays(member, found)
+
+
+def require_fields_apart(out: Any, inputs: Any) -> None:
+    """For a record whose fields are written one by one, while `inputs` are read again for each."""
+    written: list[tuple[Any, Library]] = []
+    read: list[tuple[Any, Library]] = []
+    _find_arrays(out, written)
+    _find_arrays(inputs, read)
+    require_apart(
+        [library.node(array, None, False) for array, library in written if library.writable],
+        [library.node(array, None, False) for array, library in read],
+    )
 
 
 class Call:
@@ -146,6 +159,8 @@ class Call:
                 original = self.node(array)
                 nodes.append(self.allocate(original.types[0], original.shape))
                 _core.run("copy", self.place, {X: original}, {}, nodes[-1:], self.allocate, False)
+        if len(nodes) > 1 or not nodes[0].is_dense:
+            require_apart(nodes)
         return nodes
 
     def run(self, name: str, keywords: dict[str, Any], length: Any, updates: bool, waits: bool) -> list[Any]:

@@ -32,12 +32,15 @@ class Tape:
         steps: Sequence[tuple[int, int, Sequence[int], int]],
         results: Sequence[int],
         result_types: Sequence[int],
+        origin: int,
         /,
     ) -> None: ...
 
 class Node:
     types: list[int]
     shape: list[int]
+    is_dense: bool
+    footprint: tuple[int, list[int], int]
     @staticmethod
     def of(array: object, writable: bool, as_bf16: bool, /) -> Node: ...
     @staticmethod

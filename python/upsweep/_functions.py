@@ -9,8 +9,8 @@ import numpy as np
 
 from . import _tracing
 from ._records import flatten, shaped_like
-from ._tracing import UFUNCS, Traced, binary, compare, convert, real, select, traced, unary
-from ._types import BOOL, F16, F32, NAMES, U8, U32, U64, is_float, promote, type_of, widened
+from ._tracing import UFUNCS, Traced, binary, compare, convert, exact, real, select, traced, unary
+from ._types import BOOL, F16, F32, NAMES, U8, U32, U64, is_float, is_integer, limits, promote, type_of, widened
 
 
 def _traces(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,17 +71,21 @@ floor, ceil, trunc = (_instruction(name, keeps_integers=True) for name in ("floo
 
 @_traces
 def minimum(a: Any, b: Any) -> Any:
-    return binary("min", a, b)
+    return exact(min, functools.partial(binary, "min"))(a, b)
 
 
 @_traces
 def maximum(a: Any, b: Any) -> Any:
-    return binary("max", a, b)
+    return exact(max, functools.partial(binary, "max"))(a, b)
 
 
 @_traces
 def clip(x: Any, low: Any, high: Any) -> Any:
-    return binary("min", binary("max", x, low), high)
+    if isinstance(x, Traced) and not x.weak and is_integer(x.type):  # An end past the type's own clips nothing.
+        low = None if type(low) is int and low < limits(x.type).start else low
+        high = None if type(high) is int and high >= limits(x.type).stop else high
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
 
 
 @_traces
@@ -96,7 +100,7 @@ def sign(x: Any) -> Any:
 
 @_traces
 def power(base: Any, exponent: Any) -> Any:
-    return _tracing.power(base, exponent)
+    return base**exponent if isinstance(base, Traced) else exponent.__rpow__(base)
 
 
 # A GPU's logarithms may fall just short at a power of their base, which floor() would turn into a whole step.

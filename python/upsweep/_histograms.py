@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ._call import EDGES, WEIGHTS, X, call, whole_number
+from ._call import EDGES, WEIGHTS, X, call, converted, whole_number
 from ._keywords import axis_of, integers, name_of
 from ._prepare import recordable
-from ._types import type_of
+from ._records import flatten
+from ._types import flag, is_integer, type_of
 from ._views import as_data, number_of, outline
 
 
@@ -15,10 +16,19 @@ def _counting(dtype: Any, axis: Any, accumulate: Any, deterministic: Any, strate
     return {
         "dtype": None if dtype is None else type_of(dtype),
         "axis": axis_of(axis),
-        "accumulate": bool(accumulate),
-        "deterministic": bool(deterministic),
+        "accumulate": flag(accumulate, "accumulate"),
+        "deterministic": flag(deterministic, "deterministic"),
         "strategy": name_of(strategy, "strategy"),
     }
+
+
+def _outgrows_doubles(low: Any, high: Any) -> bool:
+    return isinstance(low, int) and isinstance(high, int) and low < high and max(-low, high) > 2**53
+
+
+def _whole_edges(low: Any, high: Any, bins: int) -> Any:
+    """The least integer of each even bin, and then the end of the last."""
+    return converted([high - (high - low) * (bins - i) // bins for i in range(bins + 1)])
 
 
 @recordable
@@ -68,7 +78,10 @@ def histogram(
     stream: Any = None,
     strategy: str | None = None,
 ) -> Any:
-    """The counts of numpy.histogram. `bins` is the edges, or a number of even bins in `range`. NaN is dropped.
+    """How many samples each bin has. `bins` is the edges, or a number of even bins in `range`. NaN is dropped.
+
+    The last bin includes its end. Integers meet integer edges exactly. Other samples are widened to float64, so the
+    float32 nearest to an end of `range` may lie outside it, where numpy.histogram would count it.
 
     >>> up.histogram([0.1, 0.2, 1.0], 2, (0, 1))
     array([2, 1])
@@ -77,11 +90,16 @@ def histogram(
     """
     keywords = _counting(dtype, axis, accumulate, deterministic, strategy)
     if range is not None:
-        if np.shape(range) != (2,):
+        if (len(range) if isinstance(range, list | tuple) else np.shape(range)) not in (2, (2,)):
             raise ValueError(f"range is {range!r}\nFix: pass the first edge and the last.")
-        keywords["range"] = [float(number_of(edge, "range")) for edge in range]
+        ends = [number_of(edge, "range") for edge in range]
+        keywords["range"] = [float(end) for end in ends]
     edges = as_data(list(bins) if isinstance(bins, tuple) else bins)
     if not outline(edges)[1]:
         edges, keywords["bins"] = None, whole_number(bins, "bins")
+        if range is not None and keywords["bins"] and _outgrows_doubles(*ends):
+            x = converted(x)
+            if is_integer(flatten(outline(x)[0])[0]):
+                edges, keywords["range"] = _whole_edges(ends[0], ends[1], keywords["bins"]), None
     operands = {X: x, WEIGHTS: weights, EDGES: edges}
     return call("histogram", operands, keywords, out, length, device, stream, updates=accumulate)[0]

@@ -3,6 +3,7 @@
 Keys compare as they sort.
 """
 
+import warnings
 from typing import Any, Literal
 
 from ._call import COUNTS, QUERIES, VALUES, X, call, converted, counted_like
@@ -98,6 +99,13 @@ def searchsorted(
     >>> up.searchsorted([10, 20, 20, 30], 20, "right")
     np.int64(3)
     """
+    sorted = converted(sorted)
+    if len(shape := getattr(sorted, "shape", None) or outline(sorted)[1]) > 1:
+        warnings.warn(
+            f"searchsorted reads keys of the shape {tuple(shape)} as one sorted sequence, not row by row\n"
+            "Fix: pass keys.reshape(-1) if that is meant, or else search each row apart.",
+            stacklevel=3,
+        )
     keywords = {"side": name_of(side, "side"), "strategy": name_of(strategy, "strategy")}
     return call("searchsorted", {X: sorted, QUERIES: queries}, keywords, out, length, device, stream)[0]
 
@@ -122,7 +130,7 @@ def repeat(
     array([0, 0, 1, 1, 2, 2])
     """
     values, counts = converted(values), counts if isinstance(counts, int) else converted(integers(counts))
-    if not outline(counts)[1]:
+    if not outline(counts)[1] or (outline(counts)[1] == (1,) and outline(values)[1]):
         counts = everywhere(counts, outline(values)[1])
     keywords = compacting(capacity, strategy)
     fields = call("repeat", {X: values, COUNTS: counts}, keywords, out, length, device, stream, waits=capacity is None)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._devices import LEGACY_STREAM
+from ._columns import require_no_nulls
+from ._devices import LEGACY_STREAM, place_for
 from ._types import BF16, NAMES, type_of
 
 HOST = -1
@@ -27,7 +28,25 @@ class Export:
     def __dlpack_device__(self) -> tuple[int, int]:
         return (1, 0) if self.place is None else (_CUDA, self.place.gpu)
 
-    def __dlpack__(self, *, stream: int | None = None, **_: Any) -> object:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if self.place is not None:
+            raise TypeError("this result is on a GPU\nFix: pass it to the from_dlpack of a library that works there.")
+        return np.array(np.from_dlpack(self), dtype, copy=copy)
+
+    def _copy(self) -> "Export":
+        original = _core.Node.of(self.owned.capsule(), False, False)
+        copy = Export(self.place, original.types[0], original.shape)
+        out = _core.Node.of(copy.owned.capsule(), True, False)
+        _core.run("copy", self.place or place_for("cpu", 0), {0: original}, {}, [out], lambda *_: out, False)
+        return copy
+
+    def __dlpack__(
+        self, *, stream: int | None = None, dl_device: Any = None, copy: bool | None = None, **_: Any
+    ) -> Any:
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise BufferError("this result is on another device\nFix: take it over where it is, and then move it.")
+        if copy:
+            return self._copy().__dlpack__(stream=stream)
         if self.place is not None and stream != -1:
             self.place.precede(stream or LEGACY_STREAM)
         return self.owned.capsule()
@@ -37,12 +56,19 @@ class Library:
     """Any library that speaks DLPack. Its results are made in Upsweep's memory."""
 
     writable = True
+    can_copy = False  # Whether its arrays change in place, and can be copied and compared.
+
+    def require_plain(self, array: Any) -> None:
+        """Raises if its numbers are not all there is to it, since the rest would be lost."""
+        require_no_nulls(array)
 
     def gpu(self, array: Any) -> int:
+        self.require_plain(array)
         kind, number = array.__dlpack_device__()
         return int(number) if kind in (_CUDA, _CUDA_MANAGED) else HOST
 
     def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        self.require_plain(array)
         node = self.node(array, None, False)
         return node.types[0], tuple(node.shape)
 
@@ -74,15 +100,29 @@ class Library:
         """What the caller gets of a new result, which may be cut to a `length`."""
         if length is not None:
             result.owned.shorten(length)
-        return like.__array_namespace__().from_dlpack(result) if hasattr(like, "__array_namespace__") else result
+        if not hasattr(like, "__array_namespace__"):
+            return result
+        array = like.__array_namespace__().from_dlpack(result)
+        # DLPack knows just one CPU, where a library may have several.
+        return (
+            array if getattr(array, "device", None) == getattr(like, "device", None) else array.to_device(like.device)
+        )
 
 
 class Jax(Library):
     writable = False
 
-    def gpu(self, array: Any) -> int:
+    def require_plain(self, array: Any) -> None:
         if isinstance(array, sys.modules["jax"].core.Tracer):
             raise TypeError("Upsweep cannot run on JAX's tracers\nFix: call it outside jit, grad and vmap.")
+
+    def gpu(self, array: Any) -> int:
+        self.require_plain(array)
+        if len(array.devices()) > 1:
+            raise ValueError(
+                f"an array is sharded over {len(array.devices())} devices, and a call runs on one\n"
+                "Fix: bring it together with jax.device_put, or pass each of its addressable_shards."
+            )
         return super().gpu(array)
 
     def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
@@ -95,6 +135,8 @@ class Jax(Library):
 class Allocating(Library):
     """A library whose own allocator makes the results."""
 
+    can_copy = True
+
     def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
         return type_of(array.dtype), tuple(array.shape)
 
@@ -106,11 +148,14 @@ class NumPy(Allocating):
     def gpu(self, array: Any) -> int:
         return HOST
 
-    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
-        if isinstance(array, np.generic):
-            array = np.asarray(array)
-        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+    def require_plain(self, array: Any) -> None:
+        if isinstance(array, np.ma.MaskedArray):
             raise TypeError("Upsweep would ignore a masked array's mask\nFix: pass its filled() or compressed().")
+
+    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+        if type(array) is not np.ndarray:
+            self.require_plain(array)
+            array = np.asarray(array)
         bf16 = type_of(array.dtype) == BF16
         if writable and not array.flags.writeable:
             raise ValueError("out is read-only\nFix: pass an array that may be written.")
@@ -133,6 +178,7 @@ class Torch(Allocating):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
         self.dtypes = [getattr(self.torch, name) for name in NAMES]
+        self.is_in_jit_trace = getattr(self.torch._C, "_is_tracing", bool)  # PyTorch is retiring that tracer.
 
     def gpu(self, array: Any) -> int:
         return int(array.get_device()) if array.is_cuda else HOST
@@ -145,13 +191,31 @@ class Torch(Allocating):
         context: AbstractContextManager[Any] = self.torch.cuda.device(gpu)
         return context
 
+    def _is_traced(self) -> bool:
+        state = self.torch._C
+        if state._len_torch_dispatch_stack() or state._len_torch_function_stack():
+            proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+            if proxies and proxies.get_proxy_mode():
+                return True
+        return bool(self.is_in_jit_trace())
+
+    def require_plain(self, array: Any) -> None:
+        duals = self.torch.autograd.forward_ad
+        has_tangent = duals._current_level >= 0 and duals.unpack_dual(array).tangent is not None
+        if has_tangent or (array.requires_grad and self.torch.is_grad_enabled()):
+            raise TypeError(
+                f"a tensor {'has a tangent' if has_tangent else 'requires a gradient'}, and Upsweep records none\n"
+                "Fix: pass its detach(), or call Upsweep inside a torch.autograd.Function."
+            )
+        if self._is_traced():
+            raise TypeError(
+                "PyTorch is tracing, and its graph would leave Upsweep's call out\n"
+                "Fix: make the call outside the trace, or inside a torch.library.custom_op."
+            )
+
     def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+        self.require_plain(array)
         if array.requires_grad:
-            if self.torch.is_grad_enabled():
-                raise TypeError(
-                    "a tensor requires a gradient, and Upsweep records none\n"
-                    "Fix: pass its detach(), or call Upsweep inside a torch.autograd.Function."
-                )
             array = array.detach()
         if array.is_neg():  # DLPack has no way to say so.
             if writable:

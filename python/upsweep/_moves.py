@@ -3,12 +3,13 @@
 from typing import Any
 
 from . import _core
-from ._call import INDICES, X, call, record_like
+from ._call import INDICES, X, call, record_like, require_fields_apart
 from ._keywords import Bounds, Op, integers, name_of, numbers_of
 from ._libraries import library_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like
 from ._tracing import require_fit
+from ._types import flag
 from ._views import Monoid, as_data, everywhere, fields_of, outline
 
 
@@ -38,9 +39,9 @@ def scatter(
     """
     keywords = {
         "op": None if isinstance(op, Monoid) else name_of(op, "op"),
-        "unique": bool(unique),
+        "unique": flag(unique, "unique"),
         "bounds": name_of(bounds, "bounds"),
-        "deterministic": bool(deterministic),
+        "deterministic": flag(deterministic, "deterministic"),
         "strategy": name_of(strategy, "strategy"),
     }
     indices, slots = as_data(integers(indices)), flatten(out)
@@ -51,6 +52,8 @@ def scatter(
     if None in (library_of(type(array)) for array in slots):
         raise TypeError(f"out is a {type(out).__name__}\nFix: pass the array that the values go into.")
     types, shape = outline(out)
+    if len(slots) > 1:
+        require_fields_apart(out, (indices, length))
     if isinstance(op, Monoid):
         keywords["monoid"] = op._traced(outline(values)[0], flatten(types))
         parts = [(values, out)]

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 
 import numpy as np
 
+from ._captures import Captured, frozen
 from ._records import flatten, tuple_like
 from ._tapes import Once
 from ._tracing import reflected
@@ -21,6 +22,7 @@ R = TypeVar("R")
 class _Recording:
     def __init__(self) -> None:
         self.count = 0
+        self.captured = Captured()
         # A function, its arguments, its results, and the number of slots up to there.
         self.steps: list[tuple[Callable[..., Any], Any, Any, int]] = []
 
@@ -34,19 +36,31 @@ class _Recording:
         return _each(new_slot, value)
 
     def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        kept = _each(_traced_once, (arguments, keywords))
-        arguments, keywords = _each(lambda x: x._value if isinstance(x, _Slot) else x, kept)
+        lambdas: list[Once] = []
+        given = _each(lambda x: _traced_once(x, lambdas), (arguments, keywords))
+        kept = _each(self.captured.as_it_is_now, given)
+        arguments, keywords = _each(lambda x: x._value if isinstance(x, _Slot) else x, given)
         _state.recording = None
         try:
             results = self.stand_in(function(*arguments, **keywords))
         finally:
             _state.recording = self
+        for each in lambdas:  # A repeat that meets other types traces them again.
+            each.function = frozen(each.function, {})
         self.steps.append((function, kept, results, self.count))
         return results
+
+    def finish(self) -> None:
+        """The first call's arrays must not live on in the recording."""
+        self.steps = [(step, _each(self.captured.settled, kept), made, end) for step, kept, made, end in self.steps]
+        self.captured = Captured()
+        _each(_forget, tuple(results for _, _, results, _ in self.steps))
 
 
 class _Slot:
     """Stands for an argument or a result while the function is recorded. What is done to it is recorded too."""
+
+    __array_priority__ = 1000  # NumPy's numbers and arrays then leave their operators to it.
 
     def __init__(self, recording: _Recording, number: int, value: Any) -> None:
         self._recording = recording
@@ -108,16 +122,21 @@ def _holds_slot(tree: Any) -> bool:
 
 def _kind_of(field: Any) -> object:
     """All that the types and tapes of a recording may depend on."""
+    if isinstance(field, type | np.dtype):
+        return field
     if isinstance(field, list):
         field = np.asarray(field)
     dtype = getattr(field, "dtype", getattr(field, "_record", None))
     return type(field), dtype, len(getattr(field, "shape", ()))
 
 
-def _traced_once(argument: Any) -> Any:
+def _traced_once(argument: Any, lambdas: list[Once]) -> Any:
     if dataclasses.is_dataclass(argument) and hasattr(argument, "combine") and not isinstance(argument, type):
-        return dataclasses.replace(argument, combine=Once(argument.combine))
-    return Once(argument) if callable(argument) and not isinstance(argument, _Slot | type) else argument
+        return dataclasses.replace(argument, combine=_traced_once(argument.combine, lambdas))
+    if not callable(argument) or isinstance(argument, _Slot | type):
+        return argument
+    lambdas.append(Once(argument))
+    return lambdas[-1]
 
 
 class _State(threading.local):
@@ -175,7 +194,8 @@ def prepare(function: Callable[P, R]) -> Callable[P, R]:
                 _state.recording = None
             recorded[layout] = (recording, returned)
             result = _each(lambda x: x._value if isinstance(x, _Slot) else x, returned)
-            _each(_forget, (slots, tuple(results for _, _, results, _ in recording.steps)))
+            _each(_forget, slots)
+            recording.finish()
             return result
 
         def fetch(x: Any) -> Any:
@@ -194,6 +214,5 @@ def prepare(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _forget(slot: Any) -> None:
-    """The first call's arrays must not live on in the recording."""
     if slot is not None:
         slot._value = None

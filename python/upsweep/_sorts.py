@@ -10,10 +10,15 @@ import numpy as np
 from ._call import OFFSETS, VALUES, X, call, record_like, whole_number
 from ._keywords import axis_of, name_of
 from ._prepare import recordable
+from ._types import flag
 
 
 def _ordering(descending: Any, bits: Any, axis: Any, strategy: Any) -> dict[str, Any]:
-    keywords = {"descending": bool(descending), "axis": axis_of(axis), "strategy": name_of(strategy, "strategy")}
+    keywords = {
+        "descending": flag(descending, "descending"),
+        "axis": axis_of(axis),
+        "strategy": name_of(strategy, "strategy"),
+    }
     if bits is not None:
         if np.shape(bits) != (2,) or None in bits:
             raise ValueError(f"bits is {bits!r}\nFix: pass the lowest bit, and the one after the highest.")
@@ -102,7 +107,7 @@ def top_k(
         raise TypeError("k is None\nFix: pass an integer.")
     keywords = {
         "k": whole_number(k, "k"),
-        "smallest": not largest,
+        "smallest": not flag(largest, "largest"),
         "axis": axis_of(axis),
         "strategy": name_of(strategy, "strategy"),
     }

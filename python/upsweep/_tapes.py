@@ -1,12 +1,12 @@
 """Turns what a lambda returned into a tape that the library can replay."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from . import _core
 from ._tracing import Traced
-from ._types import BOOL
+from ._types import BOOL, number_type
 
 # An opcode, a type, the numbers of earlier steps, and then a constant's bits or an argument's position.
 Step: TypeAlias = tuple[str, int, tuple[int, ...], int]
@@ -38,6 +38,13 @@ def trace(function: Callable[..., Any], key_of: Callable[[], Any], run: Callable
     return function.traces[key]
 
 
+def origin_of(function: Any) -> int:
+    """A number that lambdas share if they differ only in what they have captured."""
+    while isinstance(function, Once | partial):
+        function = function.function if isinstance(function, Once) else function.func
+    return hash((getattr(function, "__code__", type(function)), getattr(function, "__name__", ""))) >> 1
+
+
 def _refuse_stranger() -> TypeError:
     return TypeError(
         "a lambda indexes a single element, or uses a traced value of another lambda\n"
@@ -64,6 +71,8 @@ def steps_of(arguments: Sequence[Traced], results: Sequence[Traced]) -> tuple[St
         immediate: int | None = 0
         if step.opcode == "constant":
             immediate = _core.bits_of(step.type, step.detail)
+        elif step.opcode == "huge":
+            number_type(step.detail)  # Raises.
         elif step.opcode in ("argument", "lookup"):
             immediate = numbers.get(id(step.detail)) if step.operands else None
         if immediate is None:
@@ -83,7 +92,7 @@ def needed(steps: Steps, results: Numbers) -> list[int]:
 
 
 @lru_cache(maxsize=MOST_TAPES)
-def tape_from(steps: Steps, inputs: Numbers, results: Numbers) -> _core.Tape:
+def tape_from(steps: Steps, inputs: Numbers, results: Numbers, origin: int) -> _core.Tape:
     """A tape whose operands stand for the steps in `inputs`."""
     positions = {number: position for position, number in enumerate(inputs)}
     places = {number: place for place, number in enumerate(needed(steps, results))}
@@ -97,9 +106,10 @@ def tape_from(steps: Steps, inputs: Numbers, results: Numbers) -> _core.Tape:
         else:
             tape.append((_core.opcodes[opcode], type_, [places[each] for each in operands], immediate))
     operand_types = [steps[number][1] for number in inputs] or [BOOL]
-    return _core.Tape(operand_types, tape, [places[each] for each in results], [steps[each][1] for each in results])
+    result_types = [steps[each][1] for each in results]
+    return _core.Tape(operand_types, tape, [places[each] for each in results], result_types, origin)
 
 
-def tape_of(arguments: Sequence[Traced], results: Sequence[Traced]) -> _core.Tape:
+def tape_of(arguments: Sequence[Traced], results: Sequence[Traced], origin: int) -> _core.Tape:
     steps, numbers = steps_of(arguments, results)
-    return tape_from(steps, tuple(range(len(arguments))), numbers)
+    return tape_from(steps, tuple(range(len(arguments))), numbers, origin)

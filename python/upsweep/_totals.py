@@ -5,7 +5,7 @@ from typing import Any, Protocol
 from ._call import KEYS, OFFSETS, OUTPUTS, TRANSITIONS, X, call, record_like, whole_number
 from ._keywords import Op, accumulation, axis_of, integers, name_of
 from ._prepare import recordable
-from ._types import type_of
+from ._types import flag, type_of
 from ._views import Monoid
 
 
@@ -37,8 +37,8 @@ def scan(
     array([0, 1, 2, 0])
     """
     x, keywords = accumulation(x, op, init, dtype, axis, out, strategy)
-    if exclusive or reverse:
-        keywords.update(exclusive=bool(exclusive), reverse=bool(reverse))
+    if exclusive is not False or reverse is not False:
+        keywords.update(exclusive=flag(exclusive, "exclusive"), reverse=flag(reverse, "reverse"))
     return record_like(x, call("scan", {X: x, OFFSETS: offsets, KEYS: keys}, keywords, out, length, device, stream))
 
 
@@ -68,7 +68,7 @@ def scan_states(
     array([0, 1, 1, 0, 0], dtype=uint8)
     """
     keywords = {
-        "exclusive": bool(exclusive),
+        "exclusive": flag(exclusive, "exclusive"),
         "init": [whole_number(init, "init") or 0],
         "dtype": None if dtype is None else type_of(dtype),
         "strategy": name_of(strategy, "strategy"),

@@ -1,10 +1,13 @@
 """Values that record what a lambda does to them, by NumPy's rules for types and arithmetic."""
 
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from ._numbers import Formula, as_float, is_huge
 from ._types import (
     BOOL,
     F16,
@@ -35,10 +38,11 @@ class Traced:
     """One step of a lambda. A weak one comes from a Python number, and takes the type of what it meets.
 
     The detail of a `constant` is its number, and that of a `lookup` the `argument` that is its table. That
-    of a weak `argument` is the types that its number must fit.
+    of a weak `argument` is the types that its number must fit. An integer of more than 64 bits is `huge`: its detail
+    is that integer, and its operand the nearest float. One that stands for a Python integer of `map` is `known`.
     """
 
-    __slots__ = ("detail", "opcode", "operands", "type", "weak")
+    __slots__ = ("detail", "known", "opcode", "operands", "type", "weak")
 
     def __init__(
         self, opcode: str, type_: int, operands: tuple["Traced", ...] = (), detail: Any = 0, weak: bool = False
@@ -48,6 +52,7 @@ class Traced:
         self.operands = operands
         self.detail = detail
         self.weak = weak
+        self.known: tuple[Arguments, int] | None = None
 
     def __repr__(self) -> str:
         return f"<traced {NAMES[self.type]}>"
@@ -78,6 +83,9 @@ class Traced:
         return UFUNCS[ufunc.__name__](*inputs)
 
     def __array_function__(self, function: Any, _: Any, inputs: Any, keywords: Any) -> Any:
+        if function is np.clip:
+            ends = [keywords.pop(f"a_{end}", keywords.pop(end, None)) for end in ("min", "max")]
+            inputs = (*inputs, *ends[len(inputs) - 1 :])
         return self.__array_ufunc__(function, "__call__", *inputs, **keywords)
 
     def __getitem__(self, index: Operand) -> "Traced":
@@ -89,7 +97,7 @@ class Traced:
         return Traced("lookup", self.type, (position,), self)
 
     def __neg__(self) -> "Traced":
-        return unary("negate", self)
+        return exact(operator.neg, partial(unary, "negate"))(self)
 
     def __pos__(self) -> "Traced":
         return self
@@ -98,7 +106,7 @@ class Traced:
         return absolute(self)
 
     def __invert__(self) -> "Traced":
-        return unary("not", self)
+        return exact(operator.invert, partial(unary, "not"))(self)
 
     def __hash__(self) -> int:
         return id(self)
@@ -109,11 +117,60 @@ def traced(value: Any) -> Traced:
         return value
     if isinstance(value, _OF_NUMPY) and value.ndim == 0:
         return Traced("constant", type_of(value.dtype), detail=value.item())
+    if is_huge(value):
+        return Traced("huge", I64, (traced(as_float(value)),), value, weak=True)
     if isinstance(value, NUMBERS):
         return Traced("constant", number_type(value), detail=value, weak=not isinstance(value, bool))
     raise TypeError(
         f"a lambda uses a {type(value).__name__} as a number\nFix: pass arrays and scalars as arguments of up.map."
     )
+
+
+class Arguments:
+    """The arguments of one `map`, and after them the results of its arithmetic on Python integers alone.
+
+    Python does that arithmetic, as it would if the lambda were given NumPy's arrays, and the kernel gets the results.
+    """
+
+    def __init__(self) -> None:
+        self.fields: list[Any] = []
+        self.operands: list[Traced] = []
+        self.formulas: list[Formula] = []
+
+    def add(self, number: Any) -> Traced:
+        given = as_float(number) if is_huge(number) else number
+        type_ = number_type(given)
+        operand = Traced("argument", type_, (), 0, type_ != BOOL)
+        self.fields.append(number)
+        self.operands.append(operand)
+        if given is not number:
+            operand = Traced("huge", I64, (operand,), number, weak=True)
+        if type(number) is int:
+            operand.known = (self, len(self.fields) - 1)
+        return operand
+
+
+def exact(of_python: Callable[..., Any], of_traced: Callable[..., Traced]) -> Callable[..., Traced]:
+    """An operator that leaves Python integers to Python."""
+
+    def operate(*operands: Any) -> Traced:
+        arguments = None
+        sources: list[tuple[int | None, int]] = []
+        for each in operands:
+            if type(each) is int:
+                sources.append((None, each))
+            elif type(each) is Traced and each.known and arguments in (None, each.known[0]):
+                arguments = each.known[0]
+                sources.append((each.known[1], 0))
+            else:
+                return of_traced(*operands)
+        formula = Formula(of_python, sources)
+        if arguments is None or (result := formula.result(arguments.fields)) is None:
+            return of_traced(*operands)
+        arguments.formulas.append(formula)
+        return arguments.add(result)
+
+    return operate
 
 
 def require_fit(number: Any, type_: int) -> None:
@@ -124,6 +181,9 @@ def require_fit(number: Any, type_: int) -> None:
 def convert(value: Traced, type_: int) -> Traced:
     if not value.weak:
         return value if value.type == type_ else Traced("cast", type_, (value,))
+    if value.opcode == "huge":
+        require_fit(value.detail, type_)
+        return convert(value.operands[0], type_)
     if value.opcode == "constant":
         require_fit(value.detail, type_)
         return Traced("constant", type_, detail=value.detail)
@@ -182,6 +242,8 @@ def real(opcode: str, *values: Operand) -> Traced:
 
 def absolute(value: Operand) -> Traced:
     x = traced(value)
+    if x.known:
+        return exact(abs, partial(unary, "abs"))(x)
     return unary("abs", x) if is_signed(x.type) or is_float(x.type) else x
 
 
@@ -195,6 +257,10 @@ def compare(opcode: str, left: Operand, right: Operand) -> Traced:
     """Integers compare exactly, whatever their types."""
     a, b = traced(left), traced(right)
     type_ = common_type(a, b)
+    if not is_float(type_) and "huge" in (a.opcode, b.opcode):
+        # Doubling keeps it apart from the integers that round to it.
+        a, b = (binary("mul", x.operands[0], 2) if x.opcode == "huge" else convert(x, F64) for x in (a, b))
+        type_ = F64
     if not is_float(a.type) and not is_float(b.type):
         fits = is_integer(type_) and all(
             not x.weak or (x.opcode == "constant" and x.detail in limits(type_)) for x in (a, b)
@@ -287,7 +353,7 @@ def _define_operators() -> None:
         ("truediv", "divide"): divide,
         ("floordiv", "floor_divide"): lambda a, b: divide_with_remainder(a, b)[0],
         ("mod", "remainder"): lambda a, b: divide_with_remainder(a, b)[1],
-        ("divmod", "divmod"): divide_with_remainder,
+        ("divmod", "divmod"): lambda a, b: (UFUNCS["floor_divide"](a, b), UFUNCS["remainder"](a, b)),
         ("pow", "power"): power,
         ("and", "bitwise_and"): using(binary, "and"),
         ("or", "bitwise_or"): using(binary, "or"),
@@ -302,6 +368,8 @@ def _define_operators() -> None:
         ("ge", "greater_equal"): reflected(using(compare, "less_equal")),
     }
     for (method, ufunc), function in operators.items():
+        if hasattr(operator, f"__i{method}__"):  # This leaves out the comparisons, which are exact anyway.
+            function = exact(getattr(operator, f"__{method}__"), function)
         UFUNCS[ufunc] = function
         setattr(Traced, f"__{method}__", function)
         if hasattr(int, f"__r{method}__"):

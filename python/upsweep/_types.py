@@ -1,5 +1,6 @@
 """The scalar types, as the integers that the library knows them by, and NumPy's rules for mixing them."""
 
+import math
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -82,3 +83,12 @@ def promote_weak(strong: int, weak: int) -> int:
     if is_float(weak):
         return strong if is_float(strong) else F64
     return weak if strong == BOOL else strong
+
+
+def flag(value: Any, role: str) -> bool:
+    """A list or a word is true whatever it holds, so only a truth value or a number will do."""
+    if value is None or isinstance(value, NUMBERS):
+        return bool(value)
+    if isinstance(value, str | bytes) or math.prod(getattr(value, "shape", (0,))) != 1:
+        raise TypeError(f"{role} is {value!r}\nFix: pass True or False, which holds for the whole call.")
+    return bool(value)

@@ -1,5 +1,6 @@
 """Lazy inputs and operators of the user's own."""
 
+import builtins
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -8,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._columns import as_numpy, require_no_nulls
 from ._libraries import library_of
+from ._numbers import Formula, as_float, is_huge, kind_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like, tuple_like
-from ._tapes import MOST_TAPES, Numbers, Steps, needed, steps_of, tape_from, tape_of, trace
-from ._tracing import Traced, common_type, convert, require_fit, traced
-from ._types import BOOL, I64, NAMES, NUMBERS, is_float, number_type, widened
+from ._tapes import MOST_TAPES, Numbers, Steps, needed, origin_of, steps_of, tape_from, tape_of, trace
+from ._tracing import Arguments, Traced, common_type, convert, require_fit, traced
+from ._types import BOOL, I64, NAMES, NUMBERS, flag, is_float, number_type, widened
 
 Shape = tuple[int, ...]
 
@@ -27,13 +30,13 @@ class Stage:
 
     @staticmethod
     @lru_cache(maxsize=MOST_TAPES)
-    def of(steps: Steps, results: Numbers) -> "Stage":
+    def of(steps: Steps, results: Numbers, origin: int) -> "Stage":
         inputs = tuple(number for number in needed(steps, results) if steps[number][0] in ("argument", "lookup"))
         sources = [
-            (position, Stage.of(steps, index) if index else None)
+            (position, Stage.of(steps, index, origin + index[0] + 1) if index else None)
             for _, _, index, position in (steps[number] for number in inputs)
         ]
-        return Stage(tape_from(steps, inputs, results), sources)
+        return Stage(tape_from(steps, inputs, results, origin), sources)
 
     @cached_property
     def tables(self) -> set[int]:
@@ -76,6 +79,19 @@ def is_counting(given: Any) -> bool:
     return isinstance(given, range) and all(abs(each) < 2**63 for each in (given.start, given.stop, given.step))
 
 
+def _require_plain_members(members: Sequence[Any]) -> None:
+    """NumPy would read just the numbers of the arrays and columns in a list."""
+    for kind in set(builtins.map(type, members)):
+        if issubclass(kind, int | float | np.generic):
+            continue
+        library = library_of(kind)
+        nested = issubclass(kind, list | tuple)
+        require: Any = _require_plain_members if nested else library.require_plain if library else require_no_nulls
+        for member in members:
+            if type(member) is kind:
+                require(member)
+
+
 def as_data(given: Any) -> Any:
     """An array, a view, a range, or a record of those. Lists and the like become NumPy's."""
     if isinstance(given, View) or library_of(type(given)) or is_counting(given):
@@ -86,7 +102,9 @@ def as_data(given: Any) -> Any:
         if any(isinstance(member, int | float) for member in given):
             raise TypeError("a tuple is a record of arrays, and this one has a number\nFix: pass a list for data.")
         return shaped_like(given, [as_data(field) for field in flatten(given)])
-    return np.frombuffer(given, np.uint8) if isinstance(given, bytes) else np.asarray(given)
+    if isinstance(given, list):
+        _require_plain_members(given)
+    return as_numpy(given)
 
 
 def outline(data: Any) -> tuple[Any, Shape]:
@@ -111,28 +129,37 @@ def fields_of(data: Any) -> list[Any]:
     if not isinstance(data, View) or not isinstance(data._record, tuple):
         return [data]
     whole = [Traced("argument", type_) for type_ in flatten(data._record)]
-    return [View(data.shape, step.type, Stage(tape_of(whole, [step]), [(0, None)]), [data]) for step in whole]
+    stages = (Stage(tape_of(whole, [step], position), [(0, None)]) for position, step in enumerate(whole))
+    return [View(data.shape, step.type, stage, [data]) for step, stage in zip(whole, stages, strict=True)]
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, NUMBERS) and not isinstance(value, np.generic)
-
-
-def _gather_fields(given: Any, fields: list[Any], shapes: list[Shape], operands: list[Traced]) -> Any:
-    """Adds each field of an argument of `map` to the three lists, and returns its record of traced operands."""
+def _gather_fields(given: Any, arguments: Arguments, shapes: list[Shape]) -> Any:
+    """Adds each field of an argument of `map` to the others, and returns its record of traced operands."""
     if isinstance(given, tuple):
         flatten(given)  # It refuses an empty tuple.
-        return tuple_like(given, [_gather_fields(member, fields, shapes, operands) for member in given])
-    is_number = _is_number(given)
-    if not is_number:
-        given = as_data(given)
+        return tuple_like(given, [_gather_fields(member, arguments, shapes) for member in given])
+    if isinstance(given, NUMBERS) and not isinstance(given, np.generic):
+        shapes.append(())
+        return arguments.add(given)
+    given = as_data(given)
     record, shape = outline(given)
     if isinstance(record, tuple):
-        return shaped_like(record, [_gather_fields(field, fields, shapes, operands) for field in fields_of(given)])
-    fields.append(given)
+        return shaped_like(record, [_gather_fields(field, arguments, shapes) for field in fields_of(given)])
     shapes.append(shape)
-    operands.append(Traced("argument", record, (), 0, is_number and record != BOOL))
-    return operands[-1]
+    arguments.fields.append(given)
+    arguments.operands.append(Traced("argument", record))
+    return arguments.operands[-1]
+
+
+def _work_out(formulas: list[Formula], kinds: list[object], fields: list[Any]) -> bool:
+    """Adds the results of an earlier trace's formulas to `fields`, unless one is now of another kind."""
+    worked = fields.copy()
+    for formula, kind in zip(formulas, kinds, strict=True):
+        worked.append(formula.result(worked))
+        if kind_of(worked[-1]) != kind:
+            return False
+    fields[:] = worked
+    return True
 
 
 @recordable
@@ -149,20 +176,28 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
     """
     if not arguments:
         raise TypeError("map was given no arguments\nFix: pass the arrays that the function takes.")
-    fields: list[Any] = []
+    gathered = Arguments()
+    fields, operands = gathered.fields, gathered.operands
     shapes: list[Shape] = []
-    operands: list[Traced] = []
-    given = [_gather_fields(argument, fields, shapes, operands) for argument in arguments]
+    given = [_gather_fields(argument, gathered, shapes) for argument in arguments]
 
-    def run() -> tuple[Any, Stage, list[tuple[int, int]]]:
+    def run() -> tuple[Any, Stage, list[tuple[int, int]], list[Formula], list[object]]:
         returned = function(*given)
         results = [traced(field) for field in flatten(returned)]
+        stage = Stage.of(*steps_of(operands, results), origin_of(function))
         narrowed = [(i, type_) for i, operand in enumerate(operands) if operand.weak for type_ in operand.detail or ()]
-        return shaped_like(returned, [each.type for each in results]), Stage.of(*steps_of(operands, results)), narrowed
+        kinds = [kind_of(number) for number in fields[len(shapes) :]]
+        return shaped_like(returned, [each.type for each in results]), stage, narrowed, gathered.formulas, kinds
 
-    record, stage, narrowed = trace(function, lambda: (repr(given), *(each.weak for each in operands)), run)
+    def key_of() -> object:
+        return repr(given), *(each.weak and kind_of(field) for each, field in zip(operands, fields, strict=True))
+
+    record, stage, narrowed, formulas, kinds = trace(function, key_of, run)
+    if formulas is not gathered.formulas and formulas and not _work_out(formulas, kinds, fields):
+        record, stage, narrowed, _, _ = run()
     for position, type_ in narrowed:
         require_fit(fields[position], type_)
+    shapes += [()] * (len(fields) - len(shapes))
     for position in stage.tables:
         if len(shapes[position]) != 1:
             raise ValueError(f"a lambda indexes an argument of the shape {shapes[position]}\nFix: make tables 1-D.")
@@ -173,7 +208,7 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
         shape = spread.pop() if len(spread) == 1 else np.broadcast_shapes(*spread)
     except ValueError:
         raise ValueError(f"the shapes {sorted(spread)} do not broadcast\nFix: make them equal.") from None
-    return View(shape, record, stage, fields)
+    return View(shape, record, stage, [as_float(each) if is_huge(each) else each for each in fields])
 
 
 def everywhere(scalar: Any, shape: Shape) -> View:
@@ -182,6 +217,8 @@ def everywhere(scalar: Any, shape: Shape) -> View:
 
 def number_of(value: Any, role: str) -> float:
     """A Python number from any scalar."""
+    if library := library_of(type(value)):
+        library.require_plain(value)
     number = value.item() if hasattr(value, "item") else value
     if not isinstance(number, int | float):
         raise TypeError(f"{role} is {value!r}\nFix: pass a number, or a tuple of them for a record.")
@@ -213,7 +250,8 @@ class Monoid:
             results = flatten(self.combine(shaped_like(record, earlier), shaped_like(record, later)))
             if len(results) != len(wide):
                 raise TypeError(f"an operator returns {len(results)} field(s) of {len(wide)}\nFix: return as many.")
-            return tape_of(earlier + later, [_stored(traced(x), type_) for x, type_ in zip(results, wide, strict=True)])
+            stored = [_stored(traced(x), type_) for x, type_ in zip(results, wide, strict=True)]
+            return tape_of(earlier + later, stored, origin_of(self.combine))
 
         tape = trace(self.combine, lambda: (record, wanted and tuple(wanted), *(type(each) for each in identity)), run)
         return tape, [number_of(each, "the identity") for each in identity], self.commutative
@@ -237,13 +275,14 @@ def monoid(combine: Callable[[Any, Any], Any], identity: Any, commutative: bool 
     >>> up.scan(([0.5, 0.5, 0.5], [4.0, 4.0, 0.0]), compose)[1]
     array([4., 6., 3.])
     """
-    return Monoid(combine, identity, bool(commutative))
+    return Monoid(combine, identity, flag(commutative, "commutative"))
 
 
 def traced_predicate(function: Callable[[Any], Any], record: Any) -> _core.Tape:
     def run() -> _core.Tape:
         operands = [Traced("argument", type_) for type_ in flatten(record)]
-        return tape_of(operands, [convert(traced(function(shaped_like(record, operands))), BOOL)])
+        keeps = convert(traced(function(shaped_like(record, operands))), BOOL)
+        return tape_of(operands, [keeps], origin_of(function))
 
     tape: _core.Tape = trace(function, lambda: record, run)
     return tape

@@ -1,0 +1,45 @@
+"""Python's own integers in a lambda, which have any size, and which Python computes with."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+# No float is as large as 2 to this power, so nothing can be done with an integer that is far larger.
+_MOST_BITS = 4096
+
+
+def is_huge(number: Any) -> bool:
+    """Whether it is an integer that no type of 64 bits holds."""
+    return isinstance(number, int) and not -(2**63) <= number < 2**64
+
+
+def as_float(number: int) -> float:
+    return float(number) if number.bit_length() < 1024 else math.inf if number > 0 else -math.inf
+
+
+def kind_of(number: Any) -> object:
+    """All that a trace knows of a number."""
+    return type(number), is_huge(number), number is not None and number >= 2**63
+
+
+class Formula(NamedTuple):
+    """An operator on integers. Each source is the position of an argument, or else None and a constant."""
+
+    function: Callable[..., Any]
+    sources: list[tuple[int | None, int]]
+
+    def result(self, arguments: Sequence[Any]) -> Any:
+        """None where Python has none. The lambda may not be going to use it, so the kernel's own rules then apply."""
+        numbers = [constant if position is None else arguments[position] for position, constant in self.sources]
+        base, count = numbers[0], numbers[-1]
+        growth = {operator.pow: abs(base).bit_length() - 1, operator.lshift: base != 0}.get(self.function, 0)
+        if growth > 0 and growth * count > _MOST_BITS:
+            raise ValueError(
+                f"a lambda makes an integer of over {_MOST_BITS} bits from {base} and {count}\n"
+                "Fix: pass floats, or NumPy's integers, which wrap."
+            )
+        try:
+            return self.function(*numbers)
+        except (ArithmeticError, ValueError):
+            return None
