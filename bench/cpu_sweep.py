@@ -198,7 +198,10 @@ def histograms(data: Inputs) -> Iterator[Point]:
     if data.is_float:
         even["PyTorch"], uneven["PyTorch"] = lambda: t.histc(1000, *ends), lambda: t.histogram(tensor_edges)
     yield Point(
-        "histogram-even", lambda: up.histogram(x, 1000, ends), even, lambda: np.histogram(x.astype(float), 1000, ends)[0]
+        "histogram-even",
+        lambda: up.histogram(x, 1000, ends),
+        even,
+        lambda: np.histogram(x.astype(float), 1000, ends)[0],
     )
     yield Point("histogram-edges", lambda: up.histogram(x, edges), uneven)
 
@@ -226,7 +229,9 @@ def moves(data: Inputs) -> Iterator[Point]:
                 theirs[indices] = values
             return theirs
 
-        peers = both(in_numpy, lambda: (tensor.scatter_add_ if op else tensor.scatter_)(0, tensor_indices, tensor_values))
+        peers = both(
+            in_numpy, lambda: (tensor.scatter_add_ if op else tensor.scatter_)(0, tensor_indices, tensor_values)
+        )
         if op:
             peers["PyTorch, index_add_"] = lambda: tensor.index_add_(0, tensor_indices, tensor_values)
         rounds = op and data.is_float
@@ -239,7 +244,9 @@ def moves(data: Inputs) -> Iterator[Point]:
     counts = data.of_kind(data.random.integers(0, 4, data.n))
     tensor_counts = torch.from_numpy(counts)
     yield Point(
-        "repeat", lambda: up.repeat(x, counts), both(lambda: x.repeat(counts), lambda: t.repeat_interleave(tensor_counts))
+        "repeat",
+        lambda: up.repeat(x, counts),
+        both(lambda: x.repeat(counts), lambda: t.repeat_interleave(tensor_counts)),
     )
 
 

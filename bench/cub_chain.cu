@@ -7,9 +7,10 @@
 
 #include "cub_support.cuh"
 
-namespace bench::cub_peer {
+namespace bench {
 
-Work chain(const ChainArrays& arrays, bool as_graph) {
+template <CubFrom from>
+Work Cub<from>::chain(const ChainArrays& arrays, bool as_graph) {
   const auto stream = std::make_shared<cudaStream_t>();
   const ChainArrays a = arrays;
   const std::vector<Work> steps{
@@ -44,4 +45,6 @@ Work chain(const ChainArrays& arrays, bool as_graph) {
   };
 }
 
-}  // namespace bench::cub_peer
+template struct Cub<CubFrom::UPSWEEP_CUB_FROM>;
+
+}  // namespace bench

@@ -8,7 +8,7 @@
 #include "cub_support.cuh"
 #include "lexer_effects.hpp"
 
-namespace bench::cub_peer {
+namespace bench {
 namespace {
 
 template <class T>
@@ -90,47 +90,39 @@ struct TokenAt {
 
 }  // namespace
 
-std::string version() {
-  return std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
+template <CubFrom from>
+std::string Cub<from>::name() {
+  return "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
          std::to_string(CUB_SUBMINOR_VERSION);
 }
 
-double device_ms(const Work& work) {
-  cudaEvent_t start = nullptr, stop = nullptr;
-  check(cudaEventCreate(&start));
-  check(cudaEventCreate(&stop));
-  check(cudaEventRecord(start));
-  work();
-  check(cudaEventRecord(stop));
-  check(cudaEventSynchronize(stop));
-  float ms = 0;
-  check(cudaEventElapsedTime(&ms, start, stop));
-  check(cudaEventDestroy(start));
-  check(cudaEventDestroy(stop));
-  return ms;
+template <CubFrom from>
+Work Cub<from>::scan(const u32* in, u32* out, int size) {
+  return inclusive_sum(in, out, size);
+}
+template <CubFrom from>
+Work Cub<from>::scan(const float* in, float* out, int size) {
+  return inclusive_sum(in, out, size);
 }
 
-Work copy(const void* in, void* out, std::size_t bytes) {
-  return [=] { check(cudaMemcpyAsync(out, in, bytes, cudaMemcpyDeviceToDevice)); };
-}
-
-Work scan(const u32* in, u32* out, int size) { return inclusive_sum(in, out, size); }
-Work scan(const float* in, float* out, int size) { return inclusive_sum(in, out, size); }
-
-Work scan(const Affine<float>* in, Affine<float>* out, int size, bool packed) {
+template <CubFrom from>
+Work Cub<from>::scan(const Affine<float>* in, Affine<float>* out, int size, bool packed) {
   return packed ? scan_affine_as<u64>(in, out, size) : scan_affine_as<AlignedAffine>(in, out, size);
 }
 
-Work reduce(const u32* in, u32* out, int size) {
+template <CubFrom from>
+Work Cub<from>::reduce(const u32* in, u32* out, int size) {
   return with_scratch([=](void* s, std::size_t& n) { return cub::DeviceReduce::Sum(s, n, in, out, size); });
 }
 
-Work select_odd(const u32* in, u32* out, std::int64_t* count, int size) {
+template <CubFrom from>
+Work Cub<from>::select_odd(const u32* in, u32* out, std::int64_t* count, int size) {
   return with_scratch(
       [=](void* s, std::size_t& n) { return cub::DeviceSelect::If(s, n, in, out, count, size, IsOdd{}); });
 }
 
-Work find_contexts(const TokenizerArrays& arrays, bool split) {
+template <CubFrom from>
+Work Cub<from>::find_contexts(const TokenizerArrays& arrays, bool split) {
   using cub::DeviceScan, thrust::make_transform_iterator, thrust::make_transform_output_iterator;
   if (!split) {
     return with_scratch([=](void* s, std::size_t& n) {
@@ -150,7 +142,8 @@ Work find_contexts(const TokenizerArrays& arrays, bool split) {
   return [=] { states(), lines(); };
 }
 
-Work select_tokens(const TokenizerArrays& arrays, bool flagged) {
+template <CubFrom from>
+Work Cub<from>::select_tokens(const TokenizerArrays& arrays, bool flagged) {
   return with_scratch([=](void* s, std::size_t& n) {
     const thrust::counting_iterator<int> positions(0);
     auto* tokens = static_cast<AlignedToken*>(arrays.tokens);
@@ -165,4 +158,6 @@ Work select_tokens(const TokenizerArrays& arrays, bool flagged) {
   });
 }
 
-}  // namespace bench::cub_peer
+template struct Cub<CubFrom::UPSWEEP_CUB_FROM>;
+
+}  // namespace bench

@@ -9,6 +9,8 @@
 
 namespace bench {
 
+using Work = std::function<void()>;
+
 /// The map x -> scale * x + offset.
 template <class F>
 struct Affine {
@@ -17,41 +19,6 @@ struct Affine {
 };
 
 constexpr auto compose_affine = [](auto f, auto g) { return Affine{g.scale * f.scale, g.scale * f.offset + g.offset}; };
-
-namespace cub_peer {
-
-using Work = std::function<void()>;
-
-std::string version();
-/// By device events.
-double device_ms(const Work& work);
-
-Work copy(const void* in, void* out, std::size_t bytes);
-Work scan(const std::uint32_t* in, std::uint32_t* out, int size);
-Work scan(const float* in, float* out, int size);
-/// `packed` hides the pair in a 64-bit integer, which lets CUB publish it in one word with its flag.
-Work scan(const Affine<float>* in, Affine<float>* out, int size, bool packed);
-Work reduce(const std::uint32_t* in, std::uint32_t* out, int size);
-Work select_odd(const std::uint32_t* in, std::uint32_t* out, std::int64_t* count, int size);
-
-Work bincount(const std::uint8_t* in, int size, std::uint32_t* counts, int bins);
-Work bincount(const std::uint32_t* in, int size, std::uint32_t* counts, int bins);
-Work histogram(const float* in, int size, const float* edges, std::uint32_t* counts, int bins);
-/// CUB has no weights, so this is a kernel of one atomic for each item.
-Work add_atomically(const std::uint32_t* in, const float* weights, int size, float* sums, int bins);
-
-Work reduce_segments(const std::uint32_t* in, const int* offsets, int segments, std::uint32_t* out);
-Work reduce_segments(const float* in, const int* offsets, int segments, float* out);
-
-Work sort(const std::uint32_t* keys, std::uint32_t* sorted, int size);
-Work sort(const std::uint32_t* keys, const std::uint32_t* values, std::uint32_t* sorted, std::uint32_t* moved,
-          int size);
-Work sort_segments(const std::uint32_t* keys, const int* offsets, int segments, std::uint32_t* sorted, int size);
-
-// CUB has neither scatter nor gather, so these are kernels of one thread for each value.
-Work scatter(const std::uint32_t* values, const std::uint32_t* indices, int size, std::uint32_t* out);
-Work scatter_add_rows_of_16(const float* values, const std::uint32_t* indices, int size, float* out);
-Work gather(const std::uint32_t* values, const std::uint32_t* indices, int size, std::uint32_t* out);
 
 struct ChainArrays {
   const std::uint32_t* in;
@@ -63,9 +30,6 @@ struct ChainArrays {
   std::uint32_t* total;
 };
 
-/// Selects the odd elements, and then scans, counts and sums `size` of `kept`. CUB takes no length from the device.
-Work chain(const ChainArrays& arrays, bool as_graph);
-
 struct TokenizerArrays {
   const std::uint8_t* text;
   int size;
@@ -76,10 +40,65 @@ struct TokenizerArrays {
   std::int64_t* count;
 };
 
-/// The tokenizer's first pass. CUB is slow on its 16-byte accumulator, so `split` scans states and lines apart.
-Work find_contexts(const TokenizerArrays& arrays, bool split);
-/// The second pass, by DeviceSelect::Flagged or by DeviceSelect::If on positions.
-Work select_tokens(const TokenizerArrays& arrays, bool flagged);
+/// Elements are unsigned integers of `width` bytes, or for 16 a pair of u64.
+struct SweepArrays {
+  int width;
+  int size;
+  const void* in;
+  void* out;
+  const void* second_in = nullptr;  ///< Values beside keys, or offsets.
+  void* second_out = nullptr;
+  std::int64_t* count = nullptr;
+  int segments = 0;
+};
 
-}  // namespace cub_peer
+/// Neither version of CUB is the faster everywhere, so the files cub_*.cu are built into a library with each.
+enum class CubFrom : std::uint8_t { toolkit, wheel };
+
+template <CubFrom from>
+struct Cub {
+  using u32 = std::uint32_t;
+
+  static std::string name();
+
+  static Work scan(const u32* in, u32* out, int size);
+  static Work scan(const float* in, float* out, int size);
+  /// `packed` hides the pair in a 64-bit integer, which lets CUB publish it in one word with its flag.
+  static Work scan(const Affine<float>* in, Affine<float>* out, int size, bool packed);
+  static Work reduce(const u32* in, u32* out, int size);
+  static Work select_odd(const u32* in, u32* out, std::int64_t* count, int size);
+
+  static Work bincount(const std::uint8_t* in, int size, u32* counts, int bins);
+  static Work bincount(const u32* in, int size, u32* counts, int bins);
+  static Work histogram(const float* in, int size, const float* edges, u32* counts, int bins);
+
+  static Work reduce_segments(const u32* in, const int* offsets, int segments, u32* out);
+  static Work reduce_segments(const float* in, const int* offsets, int segments, float* out);
+  static Work sum_by_key(const u32* keys, const u32* values, int size, u32* run_keys, u32* sums, std::int64_t* count);
+
+  static Work sort(const u32* keys, u32* sorted, int size);
+  static Work sort(const u32* keys, const u32* values, u32* sorted, u32* moved, int size);
+  static Work sort_segments(const u32* keys, const int* offsets, int segments, u32* sorted, int size);
+
+  /// Selects the odd elements, and then scans, counts and sums `size` of `kept`. CUB takes no length from the device.
+  static Work chain(const ChainArrays& arrays, bool as_graph);
+
+  /// The tokenizer's first pass. CUB is slow on its 16-byte accumulator, so `split` scans states and lines apart.
+  static Work find_contexts(const TokenizerArrays& arrays, bool split);
+  /// The second pass, by DeviceSelect::Flagged or by DeviceSelect::If on positions.
+  static Work select_tokens(const TokenizerArrays& arrays, bool flagged);
+
+  static Work sweep_scan(const SweepArrays& a);
+  static Work sweep_reduce(const SweepArrays& a);
+  /// Keeps the elements whose first field is odd.
+  static Work sweep_select(const SweepArrays& a);
+  /// Into 256 counters of u32.
+  static Work sweep_bincount(const SweepArrays& a);
+  static Work sweep_segments(const SweepArrays& a);
+  static Work sweep_sort(const SweepArrays& a);
+  // In these two, a key and a value have half of the width each.
+  static Work sweep_sort_pairs(const SweepArrays& a);
+  static Work sweep_reduce_by_key(const SweepArrays& a);
+};
+
 }  // namespace bench

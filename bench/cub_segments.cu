@@ -2,7 +2,7 @@
 
 #include "cub_support.cuh"
 
-namespace bench::cub_peer {
+namespace bench {
 namespace {
 
 template <class T>
@@ -14,12 +14,16 @@ Work sum_segments(const T* in, const int* offsets, int segments, T* out) {
 
 }  // namespace
 
-Work reduce_segments(const u32* in, const int* offsets, int segments, u32* out) {
+template <CubFrom from>
+Work Cub<from>::reduce_segments(const u32* in, const int* offsets, int segments, u32* out) {
   return sum_segments(in, offsets, segments, out);
 }
 
-Work reduce_segments(const float* in, const int* offsets, int segments, float* out) {
+template <CubFrom from>
+Work Cub<from>::reduce_segments(const float* in, const int* offsets, int segments, float* out) {
   return sum_segments(in, offsets, segments, out);
 }
 
-}  // namespace bench::cub_peer
+template struct Cub<CubFrom::UPSWEEP_CUB_FROM>;
+
+}  // namespace bench

@@ -5,7 +5,7 @@
 
 #include "cub_peers.hpp"
 
-namespace bench::cub_peer {
+namespace bench {
 
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
@@ -29,4 +29,4 @@ Work with_scratch(Call call) {
       [call, bytes, scratch = std::shared_ptr<void>(memory, cudaFree)]() mutable { check(call(scratch.get(), bytes)); };
 }
 
-}  // namespace bench::cub_peer
+}  // namespace bench

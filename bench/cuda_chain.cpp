@@ -36,12 +36,12 @@ Measurement replay_chain(const Device& device, bool against_graph) {
     spoiler(kept, 0U)(), spoiler(sums, 7U)(), spoiler(bins, 7U)(), spoiler<u32>(total, 7U)();
     spoiler<std::int64_t>(count, 7)();
   };
-  const cub_peer::ChainArrays arrays{in.data(),   size,        kept.data(), count.data(),
-                                     sums.data(), bins.data(), total.data()};
-  return compare(
-      timer_for(size), {"", [&] { chain.replay(); }, correct},
-      {{cub() + (against_graph ? ", as a graph" : ", one by one"), cub_peer::chain(arrays, against_graph), correct}},
-      spoil, 0);
+  const ChainArrays arrays{in.data(), size, kept.data(), count.data(), sums.data(), bins.data(), total.data()};
+  return compare(timer_for(size), {"", [&] { chain.replay(); }, correct},
+                 cub_peers(
+                     correct, [&](auto cub) { return cub.chain(arrays, against_graph); },
+                     against_graph ? ", as a graph" : ", one by one"),
+                 spoil, 0);
 }
 
 }  // namespace

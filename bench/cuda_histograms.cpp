@@ -19,9 +19,11 @@ Measurement count(const Device& device, const std::vector<T>& values, int bins) 
   const Array in(device, values);
   const Array<u32> out(device, bins);
   const auto correct = [&] { return out.to_vector() == expected; };
-  return compare(cub_peer::device_ms, {"", [&] { bincount(in, out); }, correct},
-                 {{cub(), cub_peer::bincount(in.data(), static_cast<int>(in.size()), out.data(), bins), correct}},
-                 spoiler(out, 7U), static_cast<double>(sizeof(T) * values.size()));
+  return compare(
+      plain::device_ms, {"", [&] { bincount(in, out); }, correct},
+      cub_peers(correct,
+                [&](auto cub) { return cub.bincount(in.data(), static_cast<int>(in.size()), out.data(), bins); }),
+      spoiler(out, 7U), static_cast<double>(sizeof(T) * values.size()));
 }
 
 std::vector<u32> uniform(u32 bins) {
@@ -64,9 +66,10 @@ Measurement between_edges(const Device& device) {
   const Array in(device, samples), by(device, edges);
   const Array<u32> out(device, bins);
   const auto correct = [&] { return out.to_vector() == expected; };
-  return compare(cub_peer::device_ms, {"", [&] { histogram(in, by, out); }, correct},
-                 {{cub(), cub_peer::histogram(in.data(), large, by.data(), out.data(), bins), correct}},
-                 spoiler(out, 7U), 4.0 * large);
+  return compare(
+      plain::device_ms, {"", [&] { histogram(in, by, out); }, correct},
+      cub_peers(correct, [&](auto cub) { return cub.histogram(in.data(), large, by.data(), out.data(), bins); }),
+      spoiler(out, 7U), 4.0 * large);
 }
 
 Measurement weighted(const Device& device) {
@@ -80,8 +83,8 @@ Measurement weighted(const Device& device) {
   const Array<float> out(device, bins);
   const auto correct = [&] { return std::ranges::equal(out.to_vector(), exact, close); };
   return compare(
-      cub_peer::device_ms, {"", [&] { bincount(in, by, out); }, correct},
-      {{"one atomic per item", cub_peer::add_atomically(in.data(), by.data(), large, out.data(), bins), correct}},
+      plain::device_ms, {"", [&] { bincount(in, by, out); }, correct},
+      {{"one atomic per item", plain::add_atomically(in.data(), by.data(), large, out.data(), bins), correct}},
       spoiler(out, 7.0F), 8.0 * large);
 }
 

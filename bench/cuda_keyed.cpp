@@ -1,4 +1,3 @@
-#include "cub_keyed.hpp"
 #include "cuda_suite.hpp"
 #include "upsweep/reference/keyed.hpp"
 
@@ -25,12 +24,13 @@ Measurement sum_runs(const Device& device) {
   const auto spoil = [&] {
     spoiler(run_keys.items, 7U)(), spoiler(sums.items, 7U)(), spoiler<std::int64_t>(count, 7)();
   };
-  return compare(
-      cub_peer::device_ms, {"", [&] { reduce_by_key(by, in, run_keys.items, sums.items, count); }, correct},
-      {{cub(),
-        cub_peer::sum_by_key(by.data(), in.data(), large, run_keys.items.data(), sums.items.data(), count.data()),
-        correct}},
-      spoil, 8.0 * static_cast<double>(large + runs));
+  return compare(plain::device_ms, {"", [&] { reduce_by_key(by, in, run_keys.items, sums.items, count); }, correct},
+                 cub_peers(correct,
+                           [&](auto cub) {
+                             return cub.sum_by_key(by.data(), in.data(), large, run_keys.items.data(),
+                                                   sums.items.data(), count.data());
+                           }),
+                 spoil, 8.0 * static_cast<double>(large + runs));
 }
 
 }  // namespace

@@ -40,9 +40,9 @@ Measurement scatter_words(const Device& device, const std::vector<u32>& indices,
     };
     return !any(map(is_wrong, counting<u32>(large), gathered(at, out, ~0U), out, Array(device, expected))).get();
   };
-  return compare(cub_peer::device_ms, {"", [&] { scatter(in, at, out, {.unique = unique}); }, correct},
-                 {{plain, cub_peer::scatter(in.data(), at.data(), large, out.data()), some_write_won}},
-                 spoiler(out, ~0U), 12.0 * large);
+  return compare(plain::device_ms, {"", [&] { scatter(in, at, out, {.unique = unique}); }, correct},
+                 {{plain, plain::scatter(in.data(), at.data(), large, out.data()), some_write_won}}, spoiler(out, ~0U),
+                 12.0 * large);
 }
 
 Measurement add_rows(const Device& device) {
@@ -56,8 +56,8 @@ Measurement add_rows(const Device& device) {
   const Array<float> out(device, expected.size());
   const auto correct = [&] { return std::ranges::equal(out.to_vector(), expected, close); };
   return compare(
-      cub_peer::device_ms, {"", [&] { scatter(in, at, out, {.op = Op::add, .row = row}); }, correct},
-      {{"one atomic per value", cub_peer::scatter_add_rows_of_16(in.data(), at.data(), large, out.data()), correct}},
+      plain::device_ms, {"", [&] { scatter(in, at, out, {.op = Op::add, .row = row}); }, correct},
+      {{"one atomic per value", plain::scatter_add_rows_of_16(in.data(), at.data(), large, out.data()), correct}},
       spoiler(out, 0.0F), 4.0 * static_cast<double>(large + indices.size() + 2 * expected.size()));
 }
 
@@ -68,8 +68,8 @@ Measurement gather_words(const Device& device) {
   const Array in(device, values), at(device, indices);
   const Array<u32> out(device, large);
   const auto correct = [&] { return out.to_vector() == expected; };
-  return compare(cub_peer::device_ms, {"", [&] { gather(in, at, out); }, correct},
-                 {{plain, cub_peer::gather(in.data(), at.data(), large, out.data()), correct}}, spoiler(out, 7U),
+  return compare(plain::device_ms, {"", [&] { gather(in, at, out); }, correct},
+                 {{plain, plain::gather(in.data(), at.data(), large, out.data()), correct}}, spoiler(out, 7U),
                  12.0 * large);
 }
 

@@ -35,11 +35,32 @@ Measurement sum_segments(const Device& device, const std::vector<T>& values, con
   const Array<T> out(device, segments);
   const auto correct = [&] { return agrees(out, exact); };
   const auto repeatable = [&] { return correct() && out.to_vector() == reduce(in, {.offsets = given}).to_vector(); };
-  return compare(
-      cub_peer::device_ms, {"", [&] { reduce(in, out, {.offsets = given}); }, repeatable},
-      {against_flat ? flat_reduce(in, out, exact)
-                    : Peer{cub(), cub_peer::reduce_segments(in.data(), given.data(), segments, out.data()), correct}},
-      spoiler(out, T{7}), 4.0 * large + 8.0 * segments);
+  const auto by_segment = [&](auto cub) { return cub.reduce_segments(in.data(), given.data(), segments, out.data()); };
+  return compare(plain::device_ms, {"", [&] { reduce(in, out, {.offsets = given}); }, repeatable},
+                 against_flat ? std::vector{flat_reduce(in, out, exact)} : cub_peers(correct, by_segment),
+                 spoiler(out, T{7}), 4.0 * large + 8.0 * segments);
+}
+
+/// CUB splits the work evenly too if it gets a key for each element, which is made beforehand. It skips empty segments.
+Measurement sum_against_keys(const Device& device, const std::vector<int>& offsets) {
+  const std::vector<u32> values = random_words(large);
+  std::vector<u32> exact(offsets.size() - 1), of_runs, keys(large);
+  reference::reduce(values, exact, Cut::by_offsets(offsets));
+  for (u32 segment = 0; segment < exact.size(); ++segment) {
+    std::fill(keys.begin() + offsets[segment], keys.begin() + offsets[segment + 1], segment);
+    if (offsets[segment] < offsets[segment + 1]) of_runs.push_back(exact[segment]);
+  }
+  const Array in(device, values), by(device, keys);
+  const Array given(device, offsets);
+  const Array<u32> out(device, exact.size()), run_keys(device, exact.size());
+  const Counted<u32> runs{out, Scalar<std::int64_t>(device)};
+  const auto by_key = [&](auto cub) {
+    return cub.sum_by_key(by.data(), in.data(), large, run_keys.data(), out.data(), runs.count.data());
+  };
+  return compare(plain::device_ms,
+                 {"", [&] { reduce(in, out, {.offsets = given}); }, [&] { return agrees(out, exact); }},
+                 cub_peers([&] { return runs.to_vector() == of_runs; }, by_key, ", ReduceByKey"), spoiler(out, 7U),
+                 4.0 * large + 8.0 * static_cast<double>(exact.size()));
 }
 
 std::vector<int> skewed_offsets() {
@@ -55,7 +76,7 @@ Measurement scan_segments(const Device& device, const Cut& cut, const ScanOption
   const Array<u32> out(device, large);
   reference::scan(flat, expected, cut);
   reference::scan(flat, flat);
-  return compare(cub_peer::device_ms, {"", [&] { scan(in, out, options); }, [&] { return agrees(out, expected); }},
+  return compare(plain::device_ms, {"", [&] { scan(in, out, options); }, [&] { return agrees(out, expected); }},
                  {{"our flat scan", [&] { scan(in, out); }, [&] { return agrees(out, flat); }}}, spoiler(out, 7U),
                  8.0 * large + (options.offsets ? 4.0 * static_cast<double>(cut.offsets.size()) : 0));
 }
@@ -75,8 +96,7 @@ Measurement sum_axis(const Device& device, const Axis& axis) {
   reference::reduce(values, exact, Cut::along(axis));
   const Array in(device, values);
   const Array<float> out(device, exact.size());
-  return compare(cub_peer::device_ms,
-                 {"", [&] { reduce(in, out, {.axis = axis}); }, [&] { return agrees(out, exact); }},
+  return compare(plain::device_ms, {"", [&] { reduce(in, out, {.axis = axis}); }, [&] { return agrees(out, exact); }},
                  {flat_reduce(in, out, exact)}, spoiler(out, -1.0F), 4.0 * static_cast<double>(large + exact.size()));
 }
 
@@ -106,6 +126,9 @@ std::vector<Case> cuda_segment_cases(const Device& device) {
           {"cuda/segments/powerlaw", 30, [=] { return words(power_law_offsets(large)); }},
           {"cuda/segments/powerlaw-f32", 22,
            [=] { return sum_segments<double>(device, unit_floats(), power_law_offsets(large)); }},
+          {"cuda/segments/mean4-by-key", 1.20, [=] { return sum_against_keys(device, uniform_offsets(large, 4)); }},
+          {"cuda/segments/mean32-by-key", 1.50, [=] { return sum_against_keys(device, uniform_offsets(large, 32)); }},
+          {"cuda/segments/powerlaw-by-key", 1.50, [=] { return sum_against_keys(device, power_law_offsets(large)); }},
           {"cuda/segments/skew", 0.50, [=] { return words(skewed_offsets(), true); }},
           {"cuda/segments/scan", 0.65, [=] { return scan_power_law(device); }},
           {"cuda/segments/axis", 0.70, [=] { return worst_axis(device, scan_axis); }},

@@ -11,7 +11,8 @@ Measurement sort_keys(const Device& device) {
   const Array<std::uint32_t> in(device, keys), out(device, large);
   const auto correct = [&] { return is_sorting(keys, out.to_vector()); };
   return compare(timer_for(large), {"", [&] { sort_into(in, out); }, correct},
-                 {{cub(), cub_peer::sort(in.data(), out.data(), large), correct}}, spoiler(out, 7U), 8.0 * large);
+                 cub_peers(correct, [&](auto cub) { return cub.sort(in.data(), out.data(), large); }), spoiler(out, 7U),
+                 8.0 * large);
 }
 
 Measurement sort_pairs(const Device& device, int size) {
@@ -21,7 +22,7 @@ Measurement sort_pairs(const Device& device, int size) {
   const auto correct = [&] { return is_sorting(keys, out.to_vector(), moved.to_vector()); };
   return compare(
       timer_for(size), {"", [&] { sort_into(in, values, out, moved); }, correct},
-      {{cub(), cub_peer::sort(in.data(), values.data(), out.data(), moved.data(), size), correct}},
+      cub_peers(correct, [&](auto cub) { return cub.sort(in.data(), values.data(), out.data(), moved.data(), size); }),
       [&] { spoiler(out, 7U)(), spoiler(moved, 7U)(); }, 16.0 * size);
 }
 
@@ -33,9 +34,11 @@ Measurement sort_segments(const Device& device) {
   const Array given(device, offsets);
   const auto correct = [&] { return is_sorting(keys, out.to_vector(), {}, offsets); };
   const int segments = static_cast<int>(offsets.size()) - 1;
-  return compare(timer_for(size), {"", [&] { sort_into(in, out, {.offsets = given}); }, correct},
-                 {{cub(), cub_peer::sort_segments(in.data(), given.data(), segments, out.data(), size), correct}},
-                 spoiler(out, 7U), 8.0 * size + 4.0 * segments);
+  return compare(
+      timer_for(size), {"", [&] { sort_into(in, out, {.offsets = given}); }, correct},
+      cub_peers(correct,
+                [&](auto cub) { return cub.sort_segments(in.data(), given.data(), segments, out.data(), size); }),
+      spoiler(out, 7U), 8.0 * size + 4.0 * segments);
 }
 
 }  // namespace

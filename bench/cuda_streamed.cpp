@@ -30,7 +30,7 @@ Measurement reduce_from_host(const Device& device) {
   return compare(
       host_ms,
       {"", [&] { total = streamed::reduce<u64>(words, {.device = device}); }, [&] { return total == expected; }},
-      {{"a pinned cudaMemcpy", cub_peer::pinned_upload(words.data(), copied.data(), bytes), arrived}}, spoil, 0);
+      {{"a pinned cudaMemcpy", plain::pinned_upload(words.data(), copied.data(), bytes), arrived}}, spoil, 0);
 }
 
 }  // namespace

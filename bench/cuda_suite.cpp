@@ -19,7 +19,8 @@ Measurement scan_words(const Device& device, int size, int offset) {
   reference::scan(words, words);
   const auto correct = [&] { return out.to_vector() == words; };
   return compare(timer_for(size), {"", [&] { scan(in, out); }, correct},
-                 {{cub(), cub_peer::scan(in.data(), out.data(), size), correct}}, spoiler(out, 7U), 8.0 * size);
+                 cub_peers(correct, [&](auto cub) { return cub.scan(in.data(), out.data(), size); }), spoiler(out, 7U),
+                 8.0 * size);
 }
 
 Measurement scan_floats(const Device& device) {
@@ -31,7 +32,8 @@ Measurement scan_floats(const Device& device) {
   const auto near_exact = [&] { return std::ranges::equal(out.to_vector(), exact, close); };
   const auto near_and_repeatable = [&] { return near_exact() && out.to_vector() == scan(in).to_vector(); };
   return compare(timer_for(large), {"", [&] { scan(in, out); }, near_and_repeatable},
-                 {{cub(), cub_peer::scan(in.data(), out.data(), large), near_exact}}, spoiler(out, -1.0F), 8.0 * large);
+                 cub_peers(near_exact, [&](auto cub) { return cub.scan(in.data(), out.data(), large); }),
+                 spoiler(out, -1.0F), 8.0 * large);
 }
 
 Measurement scan_affine(const Device& device) {
@@ -47,10 +49,13 @@ Measurement scan_affine(const Device& device) {
     return std::ranges::equal(out.to_vector(), steps,
                               [](auto a, auto b) { return close(a.scale, b.scale) && close(a.offset, b.offset); });
   };
-  return compare(timer_for(size), {"", [&] { scan(in, out, op); }, correct},
-                 {{cub(), cub_peer::scan(in.data(), out.data(), size, false), correct},
-                  {cub() + ", packed", cub_peer::scan(in.data(), out.data(), size, true), correct}},
-                 spoiler(out, Affine{-1.0F, -1.0F}), 16.0 * size);
+  std::vector<Peer> peers;
+  for (const bool packed : {false, true}) {
+    const auto make = [&](auto cub) { return cub.scan(in.data(), out.data(), size, packed); };
+    peers = cub_peers(correct, make, packed ? ", packed" : "", peers);
+  }
+  return compare(timer_for(size), {"", [&] { scan(in, out, op); }, correct}, peers, spoiler(out, Affine{-1.0F, -1.0F}),
+                 16.0 * size);
 }
 
 Measurement reduce_words(const Device& device, int size) {
@@ -61,7 +66,8 @@ Measurement reduce_words(const Device& device, int size) {
   const Scalar<u32> out(device);
   const auto correct = [&] { return out.get() == expected; };
   return compare(timer_for(size), {"", [&] { reduce(in, out); }, correct},
-                 {{cub(), cub_peer::reduce(in.data(), out.data(), size), correct}}, spoiler(out, 7U), 4.0 * size);
+                 cub_peers(correct, [&](auto cub) { return cub.reduce(in.data(), out.data(), size); }),
+                 spoiler(out, 7U), 4.0 * size);
 }
 
 Measurement select_half(const Device& device) {
@@ -73,9 +79,11 @@ Measurement select_half(const Device& device) {
   reference::select(words, odd, words, kept);
   words.resize(kept);
   const auto correct = [&] { return out.to_vector() == words; };
-  return compare(timer_for(large), {"", [&] { select(in, odd, out.items, out.count); }, correct},
-                 {{cub(), cub_peer::select_odd(in.data(), out.items.data(), out.count.data(), large), correct}},
-                 spoiler(out.items, 0U), 4.0 * static_cast<double>(large + kept));
+  return compare(
+      timer_for(large), {"", [&] { select(in, odd, out.items, out.count); }, correct},
+      cub_peers(correct,
+                [&](auto cub) { return cub.select_odd(in.data(), out.items.data(), out.count.data(), large); }),
+      spoiler(out.items, 0U), 4.0 * static_cast<double>(large + kept));
 }
 
 Measurement tokenize(const Device& device) {
@@ -88,7 +96,7 @@ Measurement tokenize(const Device& device) {
   const lexer::SerialLexer serial;
   const Array<std::uint64_t> moves(device, serial.moves);
   const Array<std::uint16_t> starting_states(device, serial.starting_states);
-  const cub_peer::TokenizerArrays arrays{
+  const TokenizerArrays arrays{
       ours.text.data(),        large, moves.data(), starting_states.data(), ours.lines.data(), ours.tokens.items.data(),
       ours.tokens.count.data()};
   std::vector<lexer::Token> expected(text.size() + 1);
@@ -98,9 +106,13 @@ Measurement tokenize(const Device& device) {
   std::vector<Peer> peers;
   for (const bool split : {false, true}) {
     for (const bool flagged : {false, true}) {
-      const Work first = cub_peer::find_contexts(arrays, split), second = cub_peer::select_tokens(arrays, flagged);
-      peers.push_back({cub() + (split ? ", two scans" : ", one scan") + (flagged ? " and Flagged" : " and If"),
-                       [=] { first(), second(); }, correct});
+      const auto make = [&](auto cub) -> Work {
+        return [first = cub.find_contexts(arrays, split), second = cub.select_tokens(arrays, flagged)] {
+          first(), second();
+        };
+      };
+      const std::string scans = split ? ", two scans" : ", one scan";
+      peers = cub_peers(correct, make, scans + (flagged ? " and Flagged" : " and If"), peers);
     }
   }
   return compare(timer_for(large), {"", [&] { ours.run(); }, correct}, peers, spoil,
@@ -113,7 +125,7 @@ Suite cuda_suite(const Device& device) {
   const auto copy_rate = [device] {
     const Array in(device, random_words(large));
     const Array<u32> out(device, large);
-    return 8.0 * large / median_ms(cub_peer::device_ms, cub_peer::copy(in.data(), out.data(), sizeof(u32) * large));
+    return 8.0 * large / median_ms(plain::device_ms, plain::copy(in.data(), out.data(), sizeof(u32) * large));
   };
   Suite suite{{{"cuda/scan/u32", 1.10, [=] { return scan_words(device, large, 0); }},
                {"cuda/scan/f32", 1.05, [=] { return scan_floats(device); }},

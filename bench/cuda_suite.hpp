@@ -4,25 +4,34 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cub_peers.hpp"
 #include "harness.hpp"
+#include "plain_kernels.hpp"
 
 namespace bench {
 
 constexpr int large = 1 << 28;
 
-inline std::string cub() { return "CUB " + cub_peer::version(); }
+/// Gives `others`, and then a peer for each version of CUB, whose work is `make(cub)`. `form` is a part of its name.
+std::vector<Peer> cub_peers(const std::function<bool()>& correct, const auto& make, const std::string& form = "",
+                            std::vector<Peer> others = {}) {
+  const auto add = [&](auto cub) { others.push_back({cub.name() + form, make(cub), correct}); };
+  add(Cub<CubFrom::toolkit>());
+#ifdef UPSWEEP_BENCH_CUB_WHEEL
+  add(Cub<CubFrom::wheel>());
+#endif
+  return others;
+}
 
 constexpr int calls_in_a_row = 200;
 
 /// Small inputs are timed as many calls in a row, so that the cost of a call counts and that of the events does not.
 inline Timer timer_for(int size, int calls = calls_in_a_row) {
-  if (size > 1 << 20) return cub_peer::device_ms;
+  if (size > 1 << 20) return plain::device_ms;
   return [=](const Work& work) {
     const auto many = [&] {
       for (int i = 0; i < calls; ++i) work();
     };
-    return cub_peer::device_ms(many) / calls;
+    return plain::device_ms(many) / calls;
   };
 }
 

@@ -1,15 +1,13 @@
 // Every main operation beside CUB, over lengths from 2^8 to 2^30 and elements of 1 to 16 bytes. The reference would
 // take an hour over these, so the two sides check each other: their outputs must have the same digest.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "cub_sweep.hpp"
 #include "cuda_suite.hpp"
 
 namespace bench {
 namespace {
 
 using namespace upsweep;
-using cub_peer::SweepArrays;
 using u8 = std::uint8_t;
 using u16 = std::uint16_t;
 using u32 = std::uint32_t;
@@ -30,19 +28,19 @@ constexpr double patience_ms = 15;
 template <class T>
 Array<T> random_array(const Device& device, int size, u64 mask = ~u64{0}) {
   const Array<T> padded(device, size + 8);
-  cub_peer::fill_randomly(padded.data(), sizeof(T) * padded.size(), mask);
+  plain::fill_randomly(padded.data(), sizeof(T) * padded.size(), mask);
   return padded.slice(0, size);
 }
 
 /// `moved` is the bytes that the work must move. The outputs start alike on both sides, so they must end alike.
 template <class... T>
-Measurement against_cub(int size, double moved, const Work& ours, const Work& theirs, const Array<T>&... outputs) {
+Measurement against_cub(int size, double moved, const Work& ours, const auto& theirs, const Array<T>&... outputs) {
   const auto spoil = [&] { (spoiler(outputs, T{7})(), ...); };
-  const auto digests = [&] { return std::array{cub_peer::digest(outputs.data(), sizeof(T) * outputs.size())...}; };
-  spoil(), theirs();
+  const auto digests = [&] { return std::array{plain::digest(outputs.data(), sizeof(T) * outputs.size())...}; };
+  spoil(), theirs(Cub<CubFrom::toolkit>())();
   const auto expected = digests();
   const auto correct = [&] { return digests() == expected; };
-  return compare(timer_for(size, 50), {"", ours, correct}, {{cub(), theirs, correct}}, spoil, moved, patience_ms);
+  return compare(timer_for(size, 50), {"", ours, correct}, cub_peers(correct, theirs), spoil, moved, patience_ms);
 }
 
 template <class T>
@@ -50,7 +48,7 @@ Measurement scan_point(const Device& device, int size) {
   const Array<T> in = random_array<T>(device, size), out(device, size);
   return against_cub(
       size, 2.0 * sizeof(T) * size, [&] { scan(in, out); },
-      cub_peer::sweep_scan({sizeof(T), size, in.data(), out.data()}), out);
+      [&](auto cub) { return cub.sweep_scan({sizeof(T), size, in.data(), out.data()}); }, out);
 }
 
 template <class T>
@@ -58,7 +56,7 @@ Measurement reduce_point(const Device& device, int size) {
   const Array<T> in = random_array<T>(device, size), out(device, 1);
   return against_cub(
       size, 1.0 * sizeof(T) * size, [&] { reduce(in, out); },
-      cub_peer::sweep_reduce({sizeof(T), size, in.data(), out.data()}), out);
+      [&](auto cub) { return cub.sweep_reduce({sizeof(T), size, in.data(), out.data()}); }, out);
 }
 
 template <class T>
@@ -74,7 +72,10 @@ Measurement select_point(const Device& device, int size) {
   };
   return against_cub(
       size, 1.5 * sizeof(T) * size, [&] { select(in, odd, out, count); },
-      cub_peer::sweep_select({sizeof(T), size, in.data(), out.data(), nullptr, nullptr, count.data()}), out, count);
+      [&](auto cub) {
+        return cub.sweep_select({sizeof(T), size, in.data(), out.data(), nullptr, nullptr, count.data()});
+      },
+      out, count);
 }
 
 template <class T>
@@ -84,7 +85,7 @@ Measurement bincount_point(const Device& device, int size) {
   const Array<u32> counts(device, 256);
   return against_cub(
       size, 1.0 * sizeof(T) * size, [&] { bincount(in, counts); },
-      cub_peer::sweep_bincount({sizeof(T), size, in.data(), counts.data()}), counts);
+      [&](auto cub) { return cub.sweep_bincount({sizeof(T), size, in.data(), counts.data()}); }, counts);
 }
 
 /// CUB gives each segment a group, which suits lengths of some thousands best.
@@ -95,7 +96,9 @@ Measurement segments_point(const Device& device, int size) {
   const Array<T> in = random_array<T>(device, size), out(device, segments);
   return against_cub(
       size, 1.0 * sizeof(T) * size, [&] { reduce(in, out, {.offsets = offsets}); },
-      cub_peer::sweep_segments({sizeof(T), size, in.data(), out.data(), offsets.data(), nullptr, nullptr, segments}),
+      [&](auto cub) {
+        return cub.sweep_segments({sizeof(T), size, in.data(), out.data(), offsets.data(), nullptr, nullptr, segments});
+      },
       out);
 }
 
@@ -104,7 +107,7 @@ Measurement sort_point(const Device& device, int size) {
   const Array<T> in = random_array<T>(device, size), out(device, size);
   return against_cub(
       size, 2.0 * sizeof(T) * size, [&] { sort_into(in, out); },
-      cub_peer::sweep_sort({sizeof(T), size, in.data(), out.data()}), out);
+      [&](auto cub) { return cub.sweep_sort({sizeof(T), size, in.data(), out.data()}); }, out);
 }
 
 template <class T>
@@ -113,7 +116,9 @@ Measurement pairs_point(const Device& device, int size) {
   const Array<T> sorted(device, size), moved(device, size);
   return against_cub(
       size, 4.0 * sizeof(T) * size, [&] { sort_into(keys, values, sorted, moved); },
-      cub_peer::sweep_sort_pairs({2 * sizeof(T), size, keys.data(), sorted.data(), values.data(), moved.data()}),
+      [&](auto cub) {
+        return cub.sweep_sort_pairs({2 * sizeof(T), size, keys.data(), sorted.data(), values.data(), moved.data()});
+      },
       sorted, moved);
 }
 
@@ -127,7 +132,7 @@ Measurement keyed_point(const Device& device, int size) {
   const SweepArrays arrays{2 * sizeof(T), size, keys.data(), run_keys.data(), values.data(), sums.data(), count.data()};
   return against_cub(
       size, 2.125 * sizeof(T) * size, [&] { reduce_by_key(keys, values, run_keys, sums, count); },
-      cub_peer::sweep_reduce_by_key(arrays), run_keys, sums, count);
+      [&](auto cub) { return cub.sweep_reduce_by_key(arrays); }, run_keys, sums, count);
 }
 
 struct Series {

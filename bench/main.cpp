@@ -1,6 +1,7 @@
 // upsweep-bench: each case beside its peer, in one run, against its target.
 #include <fmt/format.h>
 #include <fmt/os.h>
+#include <fmt/ranges.h>
 #include <getopt.h>
 
 #include <map>

@@ -3,7 +3,7 @@
 #include "cub_support.cuh"
 #include "pinned_copy.hpp"
 
-namespace bench::cub_peer {
+namespace bench::plain {
 
 Work pinned_upload(const void* host, void* device, std::size_t bytes) {
   void* memory = nullptr;
@@ -14,4 +14,4 @@ Work pinned_upload(const void* host, void* device, std::size_t bytes) {
   };
 }
 
-}  // namespace bench::cub_peer
+}  // namespace bench::plain

@@ -142,7 +142,7 @@ def measured(cases: Iterator[Case], peer_name: str, timer: Callable[..., float],
 
 
 def swept(pattern: str) -> Iterator[Row]:
-    """The points that match, and then their worst and their mean. A pattern that names either of those runs all points."""
+    """The points that match, and then their worst and their mean. To name either of those runs all points."""
     worst_name, mean_name = "numpy/sweep/worst", "numpy/sweep/mean"
     is_whole = any(re.search(pattern, name) for name in (worst_name, mean_name))
     if not is_whole and "sweep" not in pattern:
