@@ -222,7 +222,10 @@ void bind_inputs(nb::module_& module) {
           [](u8 type, nb::handle number) { return Node::constant({static_cast<Type>(type), bits_of(type, number)}); })
       .def_static("counting", &Node::counting)
       .def_static("zip", &Node::zip)
-      .def("map", [](const Node& node, const Tape& tape) { return node.map(std::make_shared<Tape>(tape)); })
+      .def_static("map",
+                  [](const Tape& tape, std::vector<Node> operands, const Shape& shape) {
+                    return Node::zip(std::move(operands), shape).map(std::make_shared<Tape>(tape));
+                  })
       .def("gather", &Node::gather)
       .def("take", &Node::take)
       .def_ro("shape", &Node::shape)

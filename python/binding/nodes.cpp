@@ -98,10 +98,10 @@ Node Node::counting(i64 start, i64 step, std::size_t size) {
   return {{Type::i64}, {size}, [view](Call& call, Session&, std::size_t) { view.describe(call); }};
 }
 
-Node Node::zip(const std::vector<Node>& nodes, const Shape& shape) {
+Node Node::zip(std::vector<Node> nodes, const Shape& shape) {
   Types types;
   for (const Node& node : nodes) types.insert(types.end(), node.types.begin(), node.types.end());
-  return {types, shape, [nodes, shape](Call& call, Session& session, std::size_t size) {
+  return {types, shape, [nodes = std::move(nodes), shape](Call& call, Session& session, std::size_t size) {
             for (const Node& node : nodes) {
               const bool fits = node.shape.empty() || dynamic::size_of(node.shape) == size;
               fits ? node.describe(call, session, size) : describe_broadcast(call, session, node, shape);
@@ -110,10 +110,10 @@ Node Node::zip(const std::vector<Node>& nodes, const Shape& shape) {
           }};
 }
 
-Node Node::map(std::shared_ptr<const Tape> tape) const {
+Node Node::map(std::shared_ptr<const Tape> tape) && {
   const detail::Lambda lambda = tape->lambda();
   return {lambda.result->types, shape,
-          [before = describe, tape = std::move(tape)](Call& call, Session& session, std::size_t size) {
+          [before = std::move(describe), tape = std::move(tape)](Call& call, Session& session, std::size_t size) {
             before(call, session, size);
             call.map(tape->lambda());
           }};

@@ -15,9 +15,9 @@ struct Node {
   /// start, start + step, and so on.
   static Node counting(i64 start, i64 step, std::size_t size);
   /// The fields of `nodes` side by side, each broadcast to `shape`.
-  static Node zip(const std::vector<Node>& nodes, const dynamic::Shape& shape);
+  static Node zip(std::vector<Node> nodes, const dynamic::Shape& shape);
 
-  Node map(std::shared_ptr<const Tape> tape) const;
+  Node map(std::shared_ptr<const Tape> tape) &&;
   /// This node's elements at `indices`, or 0 where there is none.
   Node gather(const Node& indices) const;
   /// Ends after as many elements as `count` holds.

@@ -45,6 +45,9 @@ def test_arithmetic_among_numbers_is_pythons(formula, dtype):
 def test_numbers_that_python_cannot_work_out():
     same(up.copy(up.map(lambda v, k: up.where(k > 0, v * (1 / k), 0), [1.0], 0)), [0.0])
     with pytest.raises(ValueError, match="does not fit uint8"):
+        for k in (0, 1):
+            up.map(lambda v, k: v * (1000 // k), BYTES, k)
+    with pytest.raises(ValueError, match="does not fit uint8"):
         up.map(lambda v, k: v * up.maximum(k, 300), BYTES, 1)
     with pytest.raises(ValueError, match="over 4096 bits"):
         up.map(lambda v, k: v * 3**k, [1.0], 10**12)

@@ -188,3 +188,31 @@ def test_the_fields_of_a_scatter_do_not_see_each_other():
 def test_what_cannot_be_traced_says_so(function, words):
     with pytest.raises(TypeError, match=words):
         up.map(function, [1, 2])
+
+
+OFFSET = 0
+
+
+def test_a_kept_trace_follows_all_that_the_lambda_reads():
+    global OFFSET
+    x, box, module = np.array([1], np.int8), [0], np
+    for step, OFFSET in ((1, 0), (1.0, 0), (0.0, 0), (-0.0, 0), (np.int16(1), 0), (1, 5), (True, 5)):
+        box[0] += 1
+        for formula in (
+            lambda v: v * step + OFFSET,  # noqa: B023
+            lambda v, k=step: module.sign(1 / (v * k)),
+            lambda v: v + box[0],
+        ):
+            with np.errstate(divide="ignore"):
+                np.testing.assert_array_equal(up.copy(up.map(formula, x)), formula(x), strict=True)
+    draws = {
+        up.copy(
+            up.map(
+                lambda v: v * np.random.random(),
+                x,
+            ),
+            device="check",
+        )[0]
+        for _ in range(3)
+    }
+    assert len(draws) == 3

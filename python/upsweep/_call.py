@@ -12,7 +12,7 @@ from ._devices import held, hold, let_go, place_for, stream_handle
 from ._libraries import HOST, NUMPY, Allocating, Library, library_of
 from ._overlap import require_apart
 from ._records import flatten, shaped_like
-from ._types import is_integer, number_type, type_of
+from ._types import NUMBERS, is_integer, number_type, type_of
 from ._views import View, as_data, outline
 
 # What an array is to its operation.
@@ -186,6 +186,16 @@ class Call:
         return given + [self.library.finish(self.like, result, count) for result in self.results]
 
 
+def _plain_node(data: Any, kind: type, library: Library, gpu: int) -> _core.Node | None:
+    """None unless all of its arrays are of that class, and on that device."""
+    if type(data) is kind:
+        return library.node(data, None, False) if library.gpu(data) == gpu else None
+    if type(data) is View:
+        nodes: list[Any] = [_plain_node(argument, kind, library, gpu) for argument in data._arguments]
+        return None if None in nodes else data._stage.node(nodes, data.shape)
+    return _core.Node.constant(number_type(data), data) if type(data) in NUMBERS else None
+
+
 def call(
     name: str,
     operands: dict[int, Any],
@@ -201,10 +211,12 @@ def call(
     if held:
         let_go()
     like = operands[X]
+    if type(like) is View:
+        like = like._arguments[0]
     kind = type(like)
     library = library_of(kind)
-    plain = out is None and length is None and device is None and stream is None and isinstance(library, Allocating)
-    if not plain or library is None:
+    plain = length is None and device is None and stream is None and (out is None or type(out) is kind)
+    if not plain or not isinstance(library, Allocating) or issubclass(kind, np.generic):
         return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
 
     # Most calls have arrays of one library on one device. Their kernel may be short, so they skip the rest.
@@ -212,11 +224,19 @@ def call(
     nodes = {}
     for role, other in operands.items():
         if other is not None:
-            if other is not like and (type(other) is not kind or library.gpu(other) != gpu):
+            node = _plain_node(other, kind, library, gpu)
+            if node is None:
                 return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
-            nodes[role] = library.node(other, None, False)
+            nodes[role] = node
         elif role in _NEEDED:
             as_data(other)  # Raises.
+    outs = []
+    if out is not None:
+        if waits or library.gpu(out) != gpu:
+            return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
+        outs.append(library.node(out, None, True))
+        if not outs[0].is_dense:
+            require_apart(outs)
     place = place_for("cpu", 0) if gpu == HOST else place_for(f"cuda:{gpu}", library.current_stream(gpu) or 0)
     results = []
 
@@ -224,10 +244,10 @@ def call(
         results.append(library.empty(like, gpu, place, type_, shape))
         return library.fresh_node(results[-1])
 
-    count = _core.run(name, place, nodes, keywords, (), allocate, waits)
+    count = _core.run(name, place, nodes, keywords, outs, allocate, waits)
     for i, result in enumerate(results):
         results[i] = library.finish(like, result, count)
-    return results
+    return results if out is None else [out, *results]
 
 
 def record_like(data: Any, fields: list[Any]) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _tracing
+from ._purity import PURE_FUNCTIONS
 from ._records import flatten, shaped_like
 from ._tracing import UFUNCS, Traced, binary, compare, convert, exact, real, select, traced, unary
 from ._types import BOOL, F16, F32, NAMES, U8, U32, U64, is_float, is_integer, limits, promote, type_of, widened
@@ -23,6 +24,7 @@ def _traces(function: Callable[..., Any]) -> Callable[..., Any]:
         return (function if Traced in map(type, operands) else of_numpy)(*operands)
 
     either.__doc__ = f"As numpy.{function.__name__}, inside a lambda."
+    PURE_FUNCTIONS.add(either)
     return either
 
 
@@ -63,6 +65,7 @@ def cast(value: Any, dtype: Any) -> Any:
     return Traced("cast", type_, (value,)) if isinstance(value, Traced) else np.asarray(value).astype(NAMES[type_])[()]
 
 
+PURE_FUNCTIONS.update((where, cast))
 sqrt, exp, expm1, log, log1p, sin, cos, tanh, rint = map(
     _instruction, ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "rint")
 )

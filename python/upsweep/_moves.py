@@ -44,6 +44,11 @@ def scatter(
         "deterministic": flag(deterministic, "deterministic"),
         "strategy": name_of(strategy, "strategy"),
     }
+    library = library_of(type(out))
+    if library and type(values) is type(out) and not isinstance(op, Monoid) and library.outline(values)[1]:
+        # One array into another needs none of what follows.
+        operands = {X: values, INDICES: integers(indices)}
+        return call("scatter", operands, keywords, out, length, device, stream, updates=True)[0]
     indices, slots = as_data(integers(indices)), flatten(out)
     values = values if isinstance(values, int | float) else as_data(values)
     given = flatten(outline(values)[0])

@@ -20,7 +20,7 @@ def as_float(number: int) -> float:
 
 def kind_of(number: Any) -> object:
     """All that a trace knows of a number."""
-    return type(number), is_huge(number), number is not None and number >= 2**63
+    return type(number), is_huge(number), number >= 2**63
 
 
 class Formula(NamedTuple):
@@ -30,7 +30,7 @@ class Formula(NamedTuple):
     sources: list[tuple[int | None, int]]
 
     def result(self, arguments: Sequence[Any]) -> Any:
-        """None where Python has none. The lambda may not be going to use it, so the kernel's own rules then apply."""
+        """False where Python has none. The lambda may not be going to use it, so the kernel's own rules then apply."""
         numbers = [constant if position is None else arguments[position] for position, constant in self.sources]
         base, count = numbers[0], numbers[-1]
         growth = {operator.pow: abs(base).bit_length() - 1, operator.lshift: base != 0}.get(self.function, 0)
@@ -42,4 +42,4 @@ class Formula(NamedTuple):
         try:
             return self.function(*numbers)
         except (ArithmeticError, ValueError):
-            return None
+            return False

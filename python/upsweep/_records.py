@@ -26,3 +26,8 @@ def _fill(record: Any, fields: Iterator[Any]) -> Any:
     if not isinstance(record, tuple):
         return next(fields)
     return tuple_like(record, [_fill(member, fields) for member in record])
+
+
+def nesting_of(record: Any) -> object:
+    """The classes of its tuples, without its fields."""
+    return (type(record), *map(nesting_of, record)) if isinstance(record, tuple) else None

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from . import _core
+from ._purity import identity_of
 from ._tracing import Traced
 from ._types import BOOL, number_type
 
@@ -15,6 +16,7 @@ Numbers: TypeAlias = tuple[int, ...]
 
 # What is made of a lambda's steps is kept by their value, so it cannot go stale when a closure changes.
 MOST_TAPES = 256
+_traces_of_pure: dict[object, Any] = {}
 
 
 class Once:
@@ -30,12 +32,18 @@ class Once:
 
 def trace(function: Callable[..., Any], key_of: Callable[[], Any], run: Callable[[], Any]) -> Any:
     """What `run` makes of `function`. `key_of` gives all else that this depends on."""
-    if not isinstance(function, Once):
+    if isinstance(function, Once):
+        traces, key = function.traces, key_of()
+    elif (identity := identity_of(function)) is not None:
+        traces, key = _traces_of_pure, (identity, run.__code__, key_of())
+        if len(traces) >= MOST_TAPES:
+            traces.clear()
+    else:
         return run()
-    key = key_of()
-    if key not in function.traces:
-        function.traces[key] = run()
-    return function.traces[key]
+    found = traces.get(key)
+    if found is None:
+        found = traces[key] = run()
+    return found
 
 
 def origin_of(function: Any) -> int:

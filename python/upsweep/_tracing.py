@@ -164,11 +164,13 @@ def exact(of_python: Callable[..., Any], of_traced: Callable[..., Traced]) -> Ca
                 sources.append((each.known[1], 0))
             else:
                 return of_traced(*operands)
-        formula = Formula(of_python, sources)
-        if arguments is None or (result := formula.result(arguments.fields)) is None:
+        if arguments is None:
             return of_traced(*operands)
+        formula = Formula(of_python, sources)
+        result = formula.result(arguments.fields)
         arguments.formulas.append(formula)
-        return arguments.add(result)
+        operand = arguments.add(result)
+        return of_traced(*operands) if result is False else operand
 
     return operate
 

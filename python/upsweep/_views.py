@@ -13,7 +13,7 @@ from ._columns import as_numpy, require_no_nulls
 from ._libraries import library_of
 from ._numbers import Formula, as_float, is_huge, kind_of
 from ._prepare import recordable
-from ._records import flatten, shaped_like, tuple_like
+from ._records import flatten, nesting_of, shaped_like, tuple_like
 from ._tapes import MOST_TAPES, Numbers, Steps, needed, origin_of, steps_of, tape_from, tape_of, trace
 from ._tracing import Arguments, Traced, common_type, convert, require_fit, traced
 from ._types import BOOL, I64, NAMES, NUMBERS, flag, is_float, number_type, widened
@@ -55,10 +55,10 @@ class Stage:
             arguments[position] if index is None else arguments[position].gather(index.node(arguments, shape))
             for position, index in self.sources
         ]
-        return _core.Node.zip(operands or [_core.Node.constant(BOOL, False)], shape).map(self.tape)
+        return _core.Node.map(self.tape, operands or [_core.Node.constant(BOOL, False)], shape)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class View:
     """What `map` returns. It computes nothing, and is compiled into the operation that reads it."""
 
@@ -138,11 +138,14 @@ def _gather_fields(given: Any, arguments: Arguments, shapes: list[Shape]) -> Any
     if isinstance(given, tuple):
         flatten(given)  # It refuses an empty tuple.
         return tuple_like(given, [_gather_fields(member, arguments, shapes) for member in given])
-    if isinstance(given, NUMBERS) and not isinstance(given, np.generic):
+    if library := library_of(type(given)):
+        record, shape = library.outline(given)
+    elif isinstance(given, NUMBERS):
         shapes.append(())
         return arguments.add(given)
-    given = as_data(given)
-    record, shape = outline(given)
+    else:
+        given = as_data(given)
+        record, shape = outline(given)
     if isinstance(record, tuple):
         return shaped_like(record, [_gather_fields(field, arguments, shapes) for field in fields_of(given)])
     shapes.append(shape)
@@ -190,7 +193,8 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
         return shaped_like(returned, [each.type for each in results]), stage, narrowed, gathered.formulas, kinds
 
     def key_of() -> object:
-        return repr(given), *(each.weak and kind_of(field) for each, field in zip(operands, fields, strict=True))
+        kinds = [kind_of(fields[i]) if each.weak else each.type for i, each in enumerate(operands)]
+        return *kinds, *[nesting_of(each) for each in given]
 
     record, stage, narrowed, formulas, kinds = trace(function, key_of, run)
     if formulas is not gathered.formulas and formulas and not _work_out(formulas, kinds, fields):
@@ -253,7 +257,11 @@ class Monoid:
             stored = [_stored(traced(x), type_) for x, type_ in zip(results, wide, strict=True)]
             return tape_of(earlier + later, stored, origin_of(self.combine))
 
-        tape = trace(self.combine, lambda: (record, wanted and tuple(wanted), *(type(each) for each in identity)), run)
+        tape = trace(
+            self.combine,
+            lambda: (record, nesting_of(record), wanted and tuple(wanted), *(type(each) for each in identity)),
+            run,
+        )
         return tape, [number_of(each, "the identity") for each in identity], self.commutative
 
 
@@ -284,5 +292,5 @@ def traced_predicate(function: Callable[[Any], Any], record: Any) -> _core.Tape:
         keeps = convert(traced(function(shaped_like(record, operands))), BOOL)
         return tape_of(operands, [keeps], origin_of(function))
 
-    tape: _core.Tape = trace(function, lambda: record, run)
+    tape: _core.Tape = trace(function, lambda: (record, nesting_of(record)), run)
     return tape
