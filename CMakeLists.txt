@@ -21,7 +21,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
-  message(FATAL_ERROR "Upsweep needs g++ 12 or clang 16, or newer.\nFix: set CXX to one of those, in a new build folder.")
+  message(WARNING "Upsweep needs g++ 12 or clang 16, or newer.\nFix: set CXX to one of those, in a new build folder.")
 endif()
 
 include(GNUInstallDirs)

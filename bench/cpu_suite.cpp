@@ -239,6 +239,15 @@ Measurement sort_words(const Device& device) {
                  {{"VQSort", [&] { sorter(data.out.data(), size, hwy::SortAscending()); }, correct}}, restore,
                  8.0 * size);
 }
+
+/// VQSort has no threads, so this is the comparison on equal cores.
+Measurement sort_on_one_core(const Device& device) {
+  const int threads = get_num_threads();
+  set_num_threads(1);
+  Measurement measured = sort_words(device);
+  set_num_threads(threads);
+  return measured;
+}
 #endif
 
 }  // namespace
@@ -262,7 +271,8 @@ Suite cpu_suite(const Device& device) {
            {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }},
            {"cpu/segments/powerlaw", 1.00, [=] { return sum_segments(device); }},
 #ifdef UPSWEEP_BENCH_VQSORT
-           {"cpu/sort/keys", 1.30, [=] { return sort_words(device); }}
+           {"cpu/sort/keys", 1.30, [=] { return sort_words(device); }},
+           {"cpu/sort/one-core", 0.65, [=] { return sort_on_one_core(device); }}
 #endif
           },
           copy_rate};

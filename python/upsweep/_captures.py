@@ -13,6 +13,9 @@ import numpy as np
 from ._libraries import library_of
 from ._records import tuple_like
 
+# A larger array may have no room for a copy beside it.
+_MOST_COPIED_BYTES = 1 << 28
+
 
 def frozen(value: Any, done: dict[int, Any]) -> Any:
     """A copy of a function that later changes to its variables do not reach. `done` has the copies so far."""
@@ -45,7 +48,9 @@ def _each_array(function: Callable[[Any], Any], data: Any) -> Any:
     if dataclasses.is_dataclass(data) and hasattr(data, "_arguments") and not isinstance(data, type):
         return dataclasses.replace(data, _arguments=[_each_array(function, each) for each in data._arguments])
     library = library_of(type(data))
-    return function(data) if library and library.can_copy and not isinstance(data, np.generic) else data
+    is_plain = library and library.can_copy and not isinstance(data, np.generic)
+    is_dense = is_plain and str(getattr(data, "layout", "strided")).endswith("strided")
+    return function(data) if is_dense and data.nbytes <= _MOST_COPIED_BYTES else data
 
 
 def _has_changed(array: Any, earlier: Any) -> bool:

@@ -130,7 +130,7 @@ def repeat(
     array([0, 0, 1, 1, 2, 2])
     """
     values, counts = converted(values), counts if isinstance(counts, int) else converted(integers(counts))
-    if not outline(counts)[1] or (outline(counts)[1] == (1,) and outline(values)[1]):
+    if not outline(counts)[1]:
         counts = everywhere(counts, outline(values)[1])
     keywords = compacting(capacity, strategy)
     fields = call("repeat", {X: values, COUNTS: counts}, keywords, out, length, device, stream, waits=capacity is None)

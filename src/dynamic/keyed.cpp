@@ -50,7 +50,14 @@ Results searchsorted(const Request& request, std::size_t /*strategy*/) {
 }
 
 Results repeat(const Request& request, std::size_t strategy) {
-  const Operand &values = input_of(request), &counts = request.operands[Role::counts].value();
+  const Operand &values = input_of(request), &given = request.operands[Role::counts].value();
+  const Constant zero({Number::of(0)}, given.types, "counts");
+  const auto for_each_value = [&](Call& call) {
+    call.constant(detail::element_of(u32{0}), values.size());
+    call.gather([&] { given.describe(call); }, zero);
+  };
+  const bool serves_all = given.shape == Shape{1} && values.size() != 1;
+  const Operand counts = serves_all ? Operand{given.types, values.shape, for_each_value} : given;
   require_one_each(values, counts, "counts");
   const auto run = [&](detail::Walk describe_results) {
     detail::run_repeat(request.device, static_cast<ScanStrategy>(strategy),

@@ -87,6 +87,12 @@ class Reading(CommandTest):
             self.write(data=text)
             self.assertIn(cause, self.refusal("reduce data --column price"))
 
+    def test_one_count_serves_all_values_and_keys_with_axes_get_a_warning(self):
+        self.write(two="2")
+        self.assertEqual(self.upsweep("repeat - two", input="7 8").stdout, "7\n7\n8\n8\n")
+        self.save(keys=np.arange(4).reshape(2, 2))
+        self.assertIn("one sorted sequence", self.upsweep("searchsorted keys.npy two").stderr)
+
     def test_an_npz_is_named(self):
         np.savez(self.folder / "data", np.arange(3))
         self.assertIn("unzip a .npz", self.refusal("reduce data.npz"))
