@@ -30,8 +30,8 @@ double as_double(Type type, u64 bits) { return from_bits<double>(cast_bits(Type:
 bool are_close(const Types& types, const Bits& a, const Bits& b, double tolerance) {
   for (std::size_t i = 0; i < types.size(); ++i) {
     const double x = as_double(types[i], a[i]), y = as_double(types[i], b[i]);
-    if (a[i] != b[i] && !(is_float(types[i]) && std::abs(x - y) <= tolerance * std::min(std::abs(x), std::abs(y))))
-      return false;
+    const bool is_near = is_float(types[i]) && std::abs(x - y) <= tolerance * std::min(std::abs(x), std::abs(y));
+    if (a[i] != b[i] && !is_near) return false;
   }
   return true;
 }

@@ -7,6 +7,8 @@
 namespace upsweep::llvm_ir {
 namespace {
 
+Term is_not_a_number(const Term& x) { return x != x; }  // NOLINT(misc-redundant-expression)
+
 using ir::Opcode;
 
 /// An instruction, or an intrinsic (llvm.*).
@@ -116,14 +118,14 @@ Term to_f16(const Term& x) {
   // The last place of a half is 2^-24, so this addition does the rounding.
   const Term subnormal = (size.bits_as(Type::f32) + 0.5).bits() - x.number(0.5).bits();
   const Term result = select(size < 0x38800000, subnormal, normal) | ((x.bits() >> 16) & 0x8000);
-  return select(x != x, size.number(0x7E00), result).as(Type::u16).bits_as(Type::f16);
+  return select(is_not_a_number(x), size.number(0x7E00), result).as(Type::u16).bits_as(Type::f16);
 }
 
 /// LLVM's own saturating conversion takes a vector one component at a time.
 Term saturate(const Term& x, Type to) {
   const int digits = 8 * static_cast<int>(size_of(to)) - (is_signed(to) ? 1 : 0);
   const long double past = std::ldexp(1.0L, digits), least = is_signed(to) ? -past : 0;
-  const Term clamped = select(x > least, x, select(x == x, x.number(least), x.number(0)));
+  const Term clamped = select(x > least, x, select(is_not_a_number(x), x.number(0), x.number(least)));
   const Term fits = clamped < past;
   const Term whole = conversion(is_signed(to) ? "fptosi" : "fptoui", select(fits, clamped, x.number(0)), to);
   return select(fits, whole, x.constant(to, ~u64{0} >> (64 - digits)));
@@ -136,7 +138,7 @@ Term convert(const Term& x, Type to) {
   if (to == Type::f16) return to_f16(x);
   if (from == Type::bf16) return (x.bits().as(Type::u32) << 16).bits_as(to);
   if (to == Type::bf16)
-    return select(x != x, x.constant(Type::u32, 0x7FC0), round_off(x.bits(), 16)).as(Type::u16).bits_as(to);
+    return select(is_not_a_number(x), x.constant(Type::u32, 0x7FC0), round_off(x.bits(), 16)).as(Type::u16).bits_as(to);
   if (to == Type::boolean) return x != 0;
   if (is_float(from) && !is_float(to)) return saturate(x, to);
   if (type_name(to) == type_name(from)) return {x.text, to, x.width, x.name};

@@ -21,8 +21,7 @@ int default_threads() {
   const std::string_view word = given != nullptr ? given : "";
   if (word.empty()) return std::min(static_cast<int>(available_cores()), most_threads);
   int count = 0;
-  const char* end = word.data() + word.size();
-  if (std::from_chars(word.data(), end, count).ptr != end || count < 1 || count > most_threads) {
+  if (std::from_chars(word.begin(), word.end(), count).ptr != word.end() || count < 1 || count > most_threads) {
     refuse(fmt::format("UPSWEEP_NUM_THREADS is '{}'", word),
            fmt::format("set it to a number from 1 to {}, or leave it empty.", most_threads));
   }

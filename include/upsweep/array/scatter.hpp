@@ -27,7 +27,7 @@ namespace detail {
 
 // The walk pushes the values and the indices; then for scatter a user's monoid if there is one, and for gather the
 // fill and the output. A monoid goes with `deterministic`.
-void run_scatter(std::size_t values, std::size_t indices, const Memory& out, const ScatterOptions& options, Walk walk);
+void run_scatter(std::size_t values, std::size_t indices, const Memory& out, const ScatterOptions& given, Walk walk);
 void run_gather(const Device& device, std::size_t values, std::size_t indices, Bounds bounds, std::size_t row,
                 Walk walk);
 

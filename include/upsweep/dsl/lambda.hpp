@@ -127,7 +127,9 @@ void call_on_host(const void* function, const std::uint64_t* operands, std::uint
 /// Gives null for a function that is written for traced values alone.
 template <class F, class Result, class... Argument>
 constexpr HostCall host_call() {
-  if constexpr (Callable<F, TracedAs<Argument>...> && Callable<F, PlainAs<Argument>...>) {
+  if constexpr (!Callable<F, TracedAs<Argument>...>) {
+    return nullptr;  // Its mistake is reported elsewhere, and once is enough.
+  } else if constexpr (Callable<F, PlainAs<Argument>...>) {
     using Returned = ResultOf<F, PlainAs<Argument>...>;
     if constexpr (!std::is_void_v<Returned>) {
       if constexpr (are_scalars(fields_of<Returned>) && field_count<Returned> == field_count<Result>)

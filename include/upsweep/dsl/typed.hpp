@@ -71,5 +71,7 @@ UPSWEEP_FUNCTION(cos) UPSWEEP_FUNCTION(tanh) UPSWEEP_FUNCTION(pow) UPSWEEP_FUNCT
 }  // namespace upsweep
 // clang-format on
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): C++ allows this one.
 template <class T>
 struct std::numeric_limits<upsweep::Typed<T>> : std::numeric_limits<T> {};
+// NOLINTEND(bugprone-std-namespace-modification)

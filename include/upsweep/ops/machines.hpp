@@ -20,7 +20,7 @@ struct ScanStatesProgramOptions {
   ScanStrategy strategy = ScanStrategy::automatic;
 };
 
-Program scan_states_program(const Target& target, const Source& symbols, const MachineTables& machine, const Sink& sink,
+Program scan_states_program(const Target& target, const Source& symbols, const MachineTables& given, const Sink& sink,
                             const ScanStatesProgramOptions& options = {});
 
 }  // namespace upsweep

@@ -49,7 +49,8 @@ void add_steps(Code& code, u32 id, u32 partner) {
   const Opcode opcode = instruction.opcode;
   const std::span operands = code.kernel.operands(instruction);
   const bool is_one_step = has(opcode, ir::vectors_only) && opcode != Opcode::permute;
-  for (u8 k = 0; k < (is_one_step ? 1 : instruction.width); ++k) {
+  const u8 steps = is_one_step ? 1 : instruction.width;
+  for (u8 k = 0; k < steps; ++k) {
     Step& step = code.steps.emplace_back(Step{.arithmetic = arithmetic_of(code.kernel, instruction),
                                               .result = code.slot(id, k),
                                               .instruction = opcode == Opcode::end ? partner : id,

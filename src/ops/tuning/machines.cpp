@@ -40,7 +40,8 @@ Tiling machine_tiling(const Target& target, const Source& symbols, const Types& 
 
 MachineStretch machine_stretch(const Target& target, const Source& symbols, const Size& states) {
   const u32 run = std::min(symbol_run(target, symbols), table::longest_run);
-  const Size length = symbols.capacity(), pays = target.serial ? is_above(target.processors, 2 * states) : 1;
+  const Size& length = symbols.capacity();
+  const Size pays = target.serial ? is_above(target.processors, 2 * states) : 1;
   // The effects take less memory than the symbols do.
   const Size count = minimum(length / (4 * states), pays * table::machine_stretches * target.processors);
   return {run, maximum(ceil_div(length, maximum(count, 1) * run), 1) * run};
