@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <strings.h>
 
 #include <algorithm>
 
 #include "base/refuse.hpp"
-#include "text.hpp"
 
 namespace upsweep::cli {
 namespace {
@@ -65,13 +65,29 @@ struct Rows {
 
 bool is_blank(std::span<const std::string> cells) { return std::ranges::all_of(cells, &std::string::empty); }
 
+bool differ_in_case_at_most(const std::string& a, const std::string& b) {
+  return strcasecmp(a.c_str(), b.c_str()) == 0;
+}
+
+/// Where no column has just that name, those that have it in another case get it.
+bool find_name(Cells& names, const std::string& name) {
+  if (std::ranges::count(names, name) > 0) return true;
+  std::ranges::replace_if(names, [&](const std::string& each) { return differ_in_case_at_most(each, name); }, name);
+  return std::ranges::count(names, name) > 0;
+}
+
+bool labels_totals(const std::string& cell) {
+  constexpr std::array labels{"total", "totals", "total:", "grand total", "subtotal", "sum"};
+  return std::ranges::any_of(labels, [&](const char* label) { return differ_in_case_at_most(cell, label); });
+}
+
 struct ColumnNames {
   char separator;
   Cells names;
 };
 
 /// Passes over blank lines, comments and Excel's "sep=" to the line that has the names.
-ColumnNames take_header(Rows& rows, std::string_view name) {
+ColumnNames take_header(Rows& rows, const std::string& name) {
   for (; !rows.text.empty(); rows.skip_line()) {
     Cells most;
     for (const char separator : separators) {
@@ -79,7 +95,7 @@ ColumnNames take_header(Rows& rows, std::string_view name) {
       Cells names = rest.take_row(separator);
       const bool is_comment =
           rows.text.starts_with('#') && !name.starts_with('#') && (separator == ' ' || rows.text.starts_with("# "));
-      if (!is_comment && (names.size() > 1 || separator == '\n') && std::ranges::count(names, name) > 0) {
+      if (!is_comment && (names.size() > 1 || separator == '\n') && find_name(names, name)) {
         rows = rest;
         return {separator, names};
       }
@@ -96,8 +112,9 @@ ColumnNames take_header(Rows& rows, std::string_view name) {
 
 }  // namespace
 
-void for_each_cell(std::string_view text, std::string_view name,
+void for_each_cell(std::string_view text, const TextOptions& options,
                    const std::function<void(std::size_t, std::string_view)>& body) {
+  const std::string& name = options.column.value();
   Rows rows{text};
   auto [separator, names] = take_header(rows, name);
   if (std::ranges::count(names, name) > 1)
@@ -106,6 +123,7 @@ void for_each_cell(std::string_view text, std::string_view name,
   const std::size_t widest = names.size();
   while (names.size() > column + 1 && names.back().empty()) names.pop_back();  // A separator may end the line.
 
+  std::size_t line_of_totals = 0;
   while (!rows.text.empty()) {
     const Rows start = rows;
     const Cells cells = rows.take_row(separator);
@@ -127,7 +145,12 @@ void for_each_cell(std::string_view text, std::string_view name,
         refuse(fmt::format("line {} has nothing under {}", start.line, cli::quoted(name)),
                "fill it in, or remove the row.");
       body(start.line, cells[column]);
+      line_of_totals = std::ranges::any_of(cells, labels_totals) ? start.line : 0;
     }
+  }
+  if (line_of_totals != 0) {
+    options.warn(fmt::format("line {} looks like a row of totals, but is read as data\nFix: remove it, if it is one.",
+                             line_of_totals));
   }
 }
 

@@ -89,11 +89,8 @@ HostArray read_array(const std::string& path, const ReadOptions& options) {
   try {
     if (options.raw) return parse_raw(bytes, *options.raw);
     if (is_npy(path, bytes) && options.column) refuse("a .npy file has no named columns", "leave --column out.");
-    const auto warn = [&](std::size_t columns) {
-      fmt::print(stderr,
-                 "upsweep: warning: the {} columns of {} are read as one sequence\n"
-                 "Fix: for just one of the first input, pass --column NAME; for each apart, --axis 0.\n",
-                 columns, shown_path(path));
+    const auto warn = [&](const std::string& message) {
+      fmt::print(stderr, "upsweep: warning: {}: {}\n", shown_path(path), message);
     };
     return is_npy(path, bytes) ? parse_npy(bytes) : parse_text(bytes, {options.table, options.column, warn});
   } catch (const Error& error) {

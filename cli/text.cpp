@@ -154,9 +154,12 @@ HostArray parse_text(std::string_view text, const TextOptions& options) {
     }
   };
   if (options.column) {
-    for_each_cell(text, *options.column, [&](std::size_t line, std::string_view cell) { add_row(line, {&cell, 1}); });
-  } else if (for_each_line(text, add_row) > 1 && columns > 1 && !table && options.on_joined_columns) {
-    options.on_joined_columns(columns);
+    for_each_cell(text, options, [&](std::size_t line, std::string_view cell) { add_row(line, {&cell, 1}); });
+  } else if (for_each_line(text, add_row) > 1 && columns > 1 && !table) {
+    options.warn(
+        fmt::format("its {} columns are read as one sequence\nFix: for just one of the first input, pass "
+                    "--column NAME; for each apart, --axis 0.",
+                    columns));
   }
   if (!real && line_with_huge != 0 && line_with_negative != 0) {
     refuse(fmt::format("no integer type holds both the large number on line {} and the negative one on line {}",

@@ -16,8 +16,8 @@ bool is_error_cell(std::string_view word);
 struct TextOptions {
   bool table = false;                   ///< Each line is a row.
   std::optional<std::string> column{};  ///< The text is CSV or TSV, of which just this column is read.
-  /// This is told how many columns a table with a header has, if they are read as one sequence.
-  std::function<void(std::size_t)> on_joined_columns{};
+  /// This is told of what is read in a way that may not be meant.
+  std::function<void(const std::string&)> warn = [](const std::string& /*message*/) {};
 };
 
 /// Numbers between white space, in the first of i64, u64 and f64 that suits them all. A byte-order mark, blank lines,

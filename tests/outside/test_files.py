@@ -68,10 +68,13 @@ class Reading(CommandTest):
             'sep=;\r"name, full";"price";\r"a;""b""\rc";10;\r#2; -20 ;\r;;\r',
             '# prices, by id\n\nid, price\n# none yet\n"x, y", "10"\n\n5" disk,-20\n',
             "id  price\n 1     10\n 2    -20 \n",
-            "price\n10\n# more\n-20\n",
+            "PRICE\n10\n# more\n-20\n",
         ):
             self.write(data=text)
             self.assertEqual(self.upsweep("copy data --column price").stdout, "10\n-20\n", text)
+
+    def test_a_row_of_totals_gets_a_warning(self):
+        self.assertIn("line 3 looks like", self.upsweep("reduce - --column b", input="a,b\nx,1\nTotal,1\n").stderr)
 
     def test_bad_tables_are_refused_by_cause(self):
         for text, cause in {
