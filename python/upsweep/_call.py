@@ -159,8 +159,7 @@ class Call:
                 original = self.node(array)
                 nodes.append(self.allocate(original.types[0], original.shape))
                 _core.run("copy", self.place, {X: original}, {}, nodes[-1:], self.allocate, False)
-        if len(nodes) > 1 or not nodes[0].is_dense:
-            require_apart(nodes)
+        require_apart(nodes)
         return nodes
 
     def run(self, name: str, keywords: dict[str, Any], length: Any, updates: bool, waits: bool) -> list[Any]:
@@ -215,28 +214,22 @@ def call(
         like = like._arguments[0]
     kind = type(like)
     library = library_of(kind)
-    plain = length is None and device is None and stream is None and (out is None or type(out) is kind)
+    plain = length is None and device is None and stream is None and (out is None or (type(out) is kind and not waits))
     if not plain or not isinstance(library, Allocating) or issubclass(kind, np.generic):
         return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
 
     # Most calls have arrays of one library on one device. Their kernel may be short, so they skip the rest.
     gpu = library.gpu(like)
-    nodes = {}
+    nodes: dict[int, Any] = {}
     for role, other in operands.items():
-        if other is not None:
-            node = _plain_node(other, kind, library, gpu)
-            if node is None:
-                return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
-            nodes[role] = node
-        elif role in _NEEDED:
-            as_data(other)  # Raises.
+        if other is not None or role in _NEEDED:
+            nodes[role] = _plain_node(other, kind, library, gpu)
+    if None in nodes.values() or (out is not None and library.gpu(out) != gpu):
+        return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
     outs = []
     if out is not None:
-        if waits or library.gpu(out) != gpu:
-            return Call(operands, out, device, stream).run(name, keywords, length, updates, waits)
         outs.append(library.node(out, None, True))
-        if not outs[0].is_dense:
-            require_apart(outs)
+        require_apart(outs)
     place = place_for("cpu", 0) if gpu == HOST else place_for(f"cuda:{gpu}", library.current_stream(gpu) or 0)
     results = []
 

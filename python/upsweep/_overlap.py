@@ -23,6 +23,8 @@ def _overlaps_itself(array: Any) -> bool:
 
 
 def require_apart(outputs: Sequence[_core.Node], inputs: Sequence[_core.Node] = ()) -> None:
+    if not inputs and len(outputs) == 1 and outputs[0].is_dense:
+        return
     others = [_outline(node) for node in inputs if 0 not in node.shape]
     for node in outputs:
         if 0 in node.shape:

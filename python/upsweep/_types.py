@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ._numbers import is_huge
+
 # fmt: off
 NAMES = (
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
@@ -64,7 +66,7 @@ def number_type(number: float) -> int:
         return BOOL
     if isinstance(number, float):
         return F64
-    if not -(2**63) <= number < 2**64:
+    if is_huge(number):
         raise ValueError(f"{number} needs more than 64 bits\nFix: pass it as a float.")
     return I64 if number < 2**63 else U64
 
