@@ -54,6 +54,8 @@ def numpy_cases() -> Iterator[Case]:
     yield Case("numpy/bincount", 2, lambda: up.bincount(small, 256), lambda: np.bincount(small, minlength=256))
     yield Case("numpy/select", 2, lambda: up.select(x, mask), lambda: x[mask])
     yield Case("numpy/sum", 1, lambda: up.reduce(x), lambda: x.sum())
+    few = np.random.default_rng(1).random(1000, np.float32)
+    yield Case("numpy/call/sum", 0.6, lambda: up.reduce(few), lambda: np.sum(few), calls=2000)
 
 
 def torch_cases(torch: Any) -> Iterator[Case]:
@@ -72,6 +74,15 @@ def torch_cases(torch: Any) -> Iterator[Case]:
     )
     yield Case("torch/cumsum-8-rows", 40, lambda: up.scan(rows, axis=1), lambda: torch.cumsum(rows, 1))
     yield Case("torch/cumsum-1024", 1 / 1.5, lambda: up.scan(few), lambda: torch.cumsum(few, 0), calls=1000)
+    thousand = f[:1000]
+    yield Case("torch/call/sum", 0.9, lambda: up.reduce(thousand), lambda: torch.sum(thousand), calls=1000)
+    yield Case(
+        "torch/call/lambda",
+        1,
+        lambda: up.reduce(up.map(lambda v: v * v + 1, thousand)),
+        lambda: torch.sum(thousand * thousand + 1),
+        calls=1000,
+    )
 
     # PyTorch orders ties as it likes, so a stable sort is the judge.
     scores = torch.randn(64, 150_000, device="cuda")

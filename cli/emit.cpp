@@ -36,11 +36,12 @@ Outline outline_of(const std::string& word, const ReadOptions& options) {
 }
 
 void call_on_outlines(const CallFlags& flags, const Device& device) {
-  dynamic::Request request{.device = device, .keywords = flags.parse()};
+  const dynamic::OpSpec& operation = dynamic::operation_named(flags.operation);
+  dynamic::Call call(operation, device);
+  call.keywords = flags.parse();
   const auto tensor = [&](const Outline& outline) {
     return dynamic::Tensor::allocate(device, outline.type, outline.shape);
   };
-  const dynamic::Operation& operation = dynamic::operation_named(flags.operation);
   const dynamic::ByRole<std::string> paths = flags.paths();
   dynamic::ByRole<Outline> outlines;
   for (const Role role : dynamic::roles) {
@@ -59,20 +60,21 @@ void call_on_outlines(const CallFlags& flags, const Device& device) {
                       : role == Role::transitions ? Outline{Type::u8, {16, 256}}
                                                   : x;
   }
-  if (!flags.capacity) request.keywords.capacity = dynamic::size_of(x.shape);
-  if (!flags.k) request.keywords.k = 1;
-  if (!flags.bins) request.keywords.bins = 256;
-  if (!paths[Role::edges] && flags.range.empty()) request.keywords.range = Range{0, 1};
+  if (!flags.capacity) call.keywords.capacity = dynamic::element_count(x.shape);
+  if (!flags.k) call.keywords.k = 1;
+  if (!flags.bins) call.keywords.bins = 256;
+  if (!paths[Role::edges] && flags.range.empty()) call.keywords.range = Range{0, 1};
 
   for (const Role role : dynamic::roles) {
-    if (outlines[role]) request.operands[role] = dynamic::Operand::of(tensor(*outlines[role]));
+    if (outlines[role]) call.with(role, tensor(*outlines[role]).node());
   }
-  if (operation.updates) {
+  dynamic::Results out;
+  if (operation.writes == detail::Writes::slots) {
     const std::size_t size = flags.size ? parse_count(*flags.size, "--size") : rows;
     const Outline slots = flags.base ? outline_of(*flags.base, {}) : slots_for(x, outlines[Role::indices]->shape, size);
-    request.out = {tensor({request.keywords.dtype.value_or(slots.type), slots.shape})};
+    out = {tensor({call.keywords.dtype.value_or(slots.type), slots.shape})};
   }
-  operation(request);
+  dynamic::run(call, out);
 }
 
 std::string summary(const std::vector<catalog::RecordedLaunch>& launches, std::string_view comment) {

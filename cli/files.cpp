@@ -109,7 +109,7 @@ std::optional<dynamic::HostTensor> map_array(const std::string& path, const Read
         options.raw ? NpyContents{*options.raw, {count_raw(bytes, *options.raw)}, bytes} : open_npy(bytes);
     if (found.big_endian || found.fortran_order) return {};
     const std::size_t offset = bytes.size() - found.data.size();
-    return dynamic::HostTensor{detail::HostMemory::map(path, dynamic::layout_for({found.type}), offset), found.shape};
+    return dynamic::HostTensor{detail::HostMemory::map(path, dynamic::layout_for(found.type), offset), found.shape};
   } catch (const Error& error) {
     throw in_file(path, error);
   }

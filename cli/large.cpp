@@ -69,7 +69,7 @@ std::pair<std::string, std::string> obstacle_to_streaming(const CallFlags& flags
 }  // namespace
 
 MappedArrays map_large_inputs(const CallFlags& flags) {
-  const dynamic::Operation& operation = dynamic::operation_named(flags.operation);
+  const dynamic::OpSpec& operation = dynamic::operation_named(flags.operation);
   if (!dynamic::streams(operation) || is_segmented(flags)) return {};
   MappedArrays mapped;
   // A result may be eight times as wide as its input.
@@ -101,14 +101,16 @@ void explain_shortage(const CallFlags& flags) {
 
 catalog::Answer solve_streamed(const CallFlags& flags, const catalog::Problem& problem, MappedArrays mapped,
                                const Device& device) {
-  const dynamic::Operation& operation = dynamic::operation_named(flags.operation);
-  dynamic::Request request{.device = device, .keywords = problem.keywords};
+  const dynamic::OpSpec& operation = dynamic::operation_named(flags.operation);
+  dynamic::Call request(operation, device);
+  request.keywords = problem.keywords;
   if (const auto& edges = problem.arrays[Role::edges])
-    request.operands[Role::edges] = dynamic::Operand::of(catalog::upload(*edges, device));
-  if (problem.out) request.out = {catalog::upload(*problem.out, device)};
+    request.with(Role::edges, catalog::upload(*edges, device).node());
+  dynamic::Results out;
+  if (problem.out) out = {catalog::upload(*problem.out, device)};
   for (const Role role : dynamic::streamed_roles) {
     if (const auto& array = problem.arrays[role])
-      mapped[role] = {{&dynamic::layout_for({array->type}), array->bytes.data(), array->size()}, array->shape};
+      mapped[role] = {{&dynamic::layout_for(array->type), array->bytes.data(), array->size()}, array->shape};
   }
 
   const detail::HostMemory& x = mapped[Role::x]->memory;
@@ -117,7 +119,7 @@ catalog::Answer solve_streamed(const CallFlags& flags, const catalog::Problem& p
     const double share = x.size > 0 ? static_cast<double>(done) / static_cast<double>(x.size) : 1;
     bar.show(progress_bar(share, x.size * x.layout->size, start));
   };
-  const dynamic::StreamedRequest call(operation, request, mapped, budget_of(flags), progress);
+  const dynamic::StreamedRequest call(request, out, mapped, budget_of(flags), progress);
   if (!dynamic::streams_results(operation)) return {catalog::download(call.run())};
 
   require_outputs(flags, 1);

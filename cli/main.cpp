@@ -14,41 +14,6 @@ using dynamic::Role;
 
 constexpr int mismatch_status = 1, error_status = 2;
 
-struct Subcommand {
-  std::string name;
-  std::string description;
-  std::vector<std::string> flags;
-};
-
-std::vector<Subcommand> subcommands() {
-  const std::vector<std::string> segments{"axis", "offsets"};
-  return {{"scan", "Running totals", {"op", "exclusive", "reverse", "init", "dtype", "axis", "offsets", "keys"}},
-          {"scan_states", "The state of a machine after each symbol", {"transitions", "exclusive", "init", "dtype"}},
-          {"reduce", "The total", {"op", "init", "dtype", "axis", "offsets"}},
-          {"count_nonzero", "How many are not zero", segments},
-          {"popcount", "How many bits are set", segments},
-          {"any", "Whether some are not zero", segments},
-          {"all", "Whether none is zero", segments},
-          {"argmin", "The position of the least", segments},
-          {"argmax", "The position of the greatest", segments},
-          {"select", "Those that a mask keeps", {"keep", "capacity"}},
-          {"nonzero", "The positions of those that are not zero", {"capacity"}},
-          {"partition", "Those that a mask keeps, and then the others", {"keep"}},
-          {"bincount", "How often each whole number occurs", {"bins", "weights", "dtype", "axis"}},
-          {"histogram", "How many fall into each bin", {"bins", "range", "weights", "dtype", "axis"}},
-          {"sort", "The keys in order, and their values", {"values", "descending", "bits", "axis", "offsets"}},
-          {"argsort", "Where each sorted key comes from", {"descending", "bits", "axis", "offsets"}},
-          {"top_k", "The greatest few, and their positions", {"k", "axis"}},
-          {"reduce_by_key", "The key and the total of each run of equal keys", {"values", "op", "capacity"}},
-          {"run_lengths", "The value and the length of each run", {"capacity"}},
-          {"unique", "The distinct values, in order", {"capacity"}},
-          {"searchsorted", "Where each query belongs in the sorted input", {"queries", "side"}},
-          {"repeat", "Each value as often as its count says", {"counts", "capacity"}},
-          {"scatter", "Moves values to their indices", {"indices", "base", "op", "unique", "bounds", "dtype"}},
-          {"gather", "Fetches values by index", {"indices", "fill", "bounds"}},
-          {"copy", "Converts between formats and types", {"dtype"}}};
-}
-
 void add_threads(CLI::App& app) {
   const auto set = [](const std::string& word) {
     set_num_threads(static_cast<int>(std::min<std::size_t>(parse_count(word, "--threads"), INT_MAX)));
@@ -57,10 +22,11 @@ void add_threads(CLI::App& app) {
 }
 
 /// Where the call is only `shown`, it needs no arrays and has no output.
-void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, bool shown) {
-  CLI::App& app = *parent.add_subcommand(subcommand.name, subcommand.description)->group("Operations");
-  app.parse_complete_callback([&flags, name = subcommand.name] { flags.operation = name; })->fallthrough(shown);
-  const auto has = [&](std::string_view flag) { return std::ranges::count(subcommand.flags, flag) > 0; };
+void add_call(CLI::App& parent, const dynamic::OpSpec& operation, CallFlags& flags, bool shown) {
+  CLI::App& app =
+      *parent.add_subcommand(std::string(operation.name), std::string(operation.summary))->group("Operations");
+  app.parse_complete_callback([&flags, name = operation.name] { flags.operation = name; })->fallthrough(shown);
+  const auto has = [&](std::string_view flag) { return operation.takes(flag); };
   const auto option = [&](const std::string& name, Word& word, const char* type, const std::string& help) {
     return app.add_option(name, word, help)->type_name(type);
   };
@@ -68,7 +34,6 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
   const auto interval = [&](const std::string& name, std::vector<std::string>& words, const std::string& help) {
     app.add_option(name, words, help)->type_size(2)->expected(1)->allow_extra_args(false)->type_name("LOW HIGH");
   };
-  const dynamic::Operation& operation = dynamic::operation_named(subcommand.name);
   dynamic::Keywords& keywords = flags.keywords;
 
   option("input", flags.files[Role::x], "FILE", "A .npy or text file, or - for standard input")->required(!shown);
@@ -84,7 +49,7 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
         ->required(!shown);
     option("--outputs", flags.files[Role::outputs], "FILE", "A table like that of what to give in place of the states");
   }
-  if (has("base")) {
+  if (operation.writes == detail::Writes::slots) {
     option("base", flags.base, "FILE", "What the slots hold beforehand")
         ->excludes(option("--size", flags.size, "N", "Start from this many zeros"));
     app.add_flag("--deterministic", keywords.deterministic, "Combine floats in a fixed order");
@@ -142,7 +107,7 @@ void add_call(CLI::App& parent, const Subcommand& subcommand, CallFlags& flags, 
 std::vector<std::string> words_of(std::span<char*> arguments) {
   std::vector<std::string> words(arguments.begin() + 1, arguments.end());
   const auto id = std::ranges::find_if(words, [](const std::string& word) {
-    return std::ranges::count(dynamic::operations(), word.substr(0, word.find('.')), &dynamic::Operation::name) > 0;
+    return std::ranges::count(dynamic::operations(), word.substr(0, word.find('.')), &dynamic::OpSpec::name) > 0;
   });
   if (id != words.end() && words[0] == "emit" && id->find('.') != std::string::npos) {
     const std::string strategy = "--strategy=" + id->substr(id->find('.') + 1);
@@ -175,8 +140,10 @@ int run(std::span<char*> arguments) {
   emitting->add_option("--target", language, "The language")->check(CLI::IsMember({"ir", "cuda", "glsl", "llvm"}));
   emitting->require_subcommand(0, 1)->footer(
       "An array may be a file, or a type and shape such as 'f32[64,4096]', or left out.");
-  for (const Subcommand& subcommand : subcommands())
-    add_call(app, subcommand, flags, false), add_call(*emitting, subcommand, flags, true);
+  for (const dynamic::OpSpec* operation : dynamic::operations()) {
+    add_call(app, *operation, flags, false);
+    add_call(*emitting, *operation, flags, true);
+  }
 
   try {
     app.parse(words_of(arguments));

@@ -140,10 +140,11 @@ NpyContents open_npy(std::string_view file) {
   std::memcpy(&header_bytes, length.data(), length.size());
   const Header header = HeaderParser(take(header_bytes)).parse();
 
-  const std::size_t width = size_of(*header.type), claimed = saturating_product(dynamic::size_of(*header.shape), width);
+  const std::size_t width = size_of(*header.type),
+                    claimed = saturating_product(dynamic::element_count(*header.shape), width);
   if (claimed != file.size()) {
     refuse(fmt::format("its header claims {} of the shape {}, which is {} bytes, but {} follow", name_of(*header.type),
-                       dynamic::to_string(*header.shape), claimed, file.size()),
+                       dynamic::shape_text(*header.shape), claimed, file.size()),
            claimed > file.size() ? "the file is truncated; copy or save it again." : "save one array in each file.");
   }
   return {*header.type, *header.shape, file, header.big_endian, *header.fortran_order};
@@ -165,7 +166,7 @@ HostArray parse_npy(std::string_view file) {
 std::string npy_header(Type type, const Shape& shape) {
   if (type == Type::bf16) refuse("the .npy format has no bf16", "pass --dtype f32, or write a .raw file.");
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                                 size_of(type) == 1 ? '|' : '<', code_of(type), dynamic::to_string(shape));
+                                 size_of(type) == 1 ? '|' : '<', code_of(type), dynamic::shape_text(shape));
   // The data starts at a multiple of 64 bytes.
   const std::size_t length_bytes = text.size() < 65'000 ? 2 : 4, before = npy_magic.size() + 2 + length_bytes;
   text.resize(round_up<std::size_t>(before + text.size() + 1, 64) - before, ' ');

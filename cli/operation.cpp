@@ -43,7 +43,7 @@ catalog::Problem read_problem(const CallFlags& flags, const dynamic::Keywords& k
   for (const Role role : dynamic::roles) {
     if (paths[role] && !mapped[role]) problem.arrays[role] = read_array(*paths[role], flags.read_options(role));
   }
-  if (dynamic::operation_named(flags.operation).updates) problem.out = base_of(flags, problem);
+  if (dynamic::operation_named(flags.operation).writes == detail::Writes::slots) problem.out = base_of(flags, problem);
   if (flags.keywords.accumulate) {
     if (!flags.outputs[0].ends_with(".npy"))
       refuse("--accumulate adds to the counts in a .npy file", "name that file with -o.");
@@ -72,7 +72,7 @@ void write_results(const CallFlags& flags, std::span<const HostArray> results) {
 }  // namespace
 
 void run_operation(const CallFlags& flags) try {
-  const dynamic::Operation& operation = dynamic::operation_named(flags.operation);
+  const dynamic::OpSpec& operation = dynamic::operation_named(flags.operation);
   const dynamic::Keywords keywords = flags.parse();
   const MappedArrays mapped = map_large_inputs(flags);
   require_room(flags, mapped);
@@ -87,7 +87,7 @@ void run_operation(const CallFlags& flags) try {
       mapped[Role::x] ? solve_streamed(flags, problem, mapped, device) : catalog::solve(operation, problem, device);
   if (answer.empty()) return;
   if (flags.plot) draw(problem, answer[0]);
-  const bool counts_kept = operation.count == dynamic::Count::divides_results;
+  const bool counts_kept = operation.count == dynamic::CountUse::divides_results;
   if (!flags.plot || flags.outputs != std::vector<std::string>{"-"})
     write_results(flags, std::span(answer).first(counts_kept ? 1 : answer.size()));
   if (counts_kept) fmt::print(stderr, "{} kept\n", element_text(answer[1], 0));

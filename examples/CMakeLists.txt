@@ -16,6 +16,9 @@ target_link_libraries(node-sums PRIVATE upsweep::upsweep)
 add_executable(breadth-first breadth_first.cpp)
 target_link_libraries(breadth-first PRIVATE upsweep::upsweep)
 
+add_executable(bvh bvh.cpp)
+target_link_libraries(bvh PRIVATE upsweep::upsweep)
+
 add_executable(top-customers top_customers.cpp)
 target_link_libraries(top-customers PRIVATE upsweep::upsweep)
 

@@ -97,8 +97,15 @@ std::vector<Memory> split(const Memory& memory, const Lengths& starts) {
   return pieces;
 }
 
-std::size_t length_of(const Extent& extent) {
-  return extent.count ? minimum(cast<std::size_t>(maximum(extent.count->get(), 0)), extent.size) : extent.size;
+std::size_t length_of(const Node& input) {
+  if (input->count == nullptr) return input->size;
+  return minimum(cast<std::size_t>(maximum(Scalar<i64>(Array<i64>(input.count())).get(), 0)), input->size);
+}
+
+void prepare(const Ranks& ranks, Call& call) {
+  const Inference inference = infer(call, ranks.device);
+  fit_outputs(call, inference);
+  check_arrays(call, inference);
 }
 
 Bytes download(const Memory& memory) {

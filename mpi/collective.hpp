@@ -3,6 +3,7 @@
 #pragma once
 
 #include "array/memory.hpp"
+#include "array/op_spec.hpp"
 #include "ranks.hpp"
 #include "upsweep/mpi/operation.hpp"
 
@@ -53,7 +54,10 @@ Lengths starts_of(const Lengths& lengths);
 std::vector<Memory> split(const Memory& memory, const Lengths& starts);
 
 /// Waits, if there is a count on the device.
-std::size_t length_of(const Extent& extent);
+std::size_t length_of(const Node& input);
+/// Checks this rank's call and allocates its outputs. The last step would do so too, but by then other ranks have
+/// written theirs.
+void prepare(const Ranks& ranks, Call& call);
 Bytes download(const Memory& memory);
 
 /// Throws if an option is `given` that has no meaning across ranks.

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "collective.hpp"
+#include "upsweep/array/copy.hpp"
 #include "upsweep/array/keyed.hpp"
 
 namespace upsweep::detail {
@@ -15,23 +16,18 @@ namespace {
 /// For each range and rank. A range can pass an even share by a stride on every rank and one more: by 1.5 / 16 of it.
 constexpr std::size_t oversampling = 16;
 
-/// `sources` pushes the keys and any values.
-void sort_columns(const Extent& extent, Walk sources, const std::vector<Memory>& sorted, const SortOptions& options) {
-  run_sort(sorted[0].device, extent, sorted.size() > 1 ? Sorting::pairs : Sorting::keys, options, [&](Call& call) {
-    sources(call);
-    for (const Memory& column : sorted) call.write(column);
-  });
+/// `call` has the keys and any values.
+void sort_columns(Call& call, const std::vector<Memory>& sorted) {
+  call.into(Node::array(sorted[0]), sorted.size() > 1 ? Node::array(sorted[1]) : Node()).run();
 }
 
 /// For each splitter, how many of the sorted keys come before it, or with Side::right do not come after it.
 std::vector<i64> count_before(const Memory& keys, const Memory& splitters, Side side, bool descending) {
   const Array<i64> counts(keys.device, splitters.size);
   const Side rising_side = (side == Side::left) != descending ? Side::left : Side::right;
-  run_searchsorted(keys.device, keys.size, splitters.size, rising_side, [&](Call& call) {
-    descending ? call.reversed([&] { call.read(keys); }) : call.read(keys);
-    call.read(splitters);
-    call.write(memory_of(counts));
-  });
+  Call call(searchsorted_spec, SearchOptions{rising_side});
+  call.with(Role::x, descending ? Node::array(keys).reversed() : Node::array(keys));
+  call.with(Role::queries, Node::array(splitters)).into(node_of(counts)).run();
   std::vector<i64> before = counts.to_vector();
   for (i64& count : before) count = descending ? cast<i64>(keys.size) - count : count;
   return before;
@@ -47,10 +43,7 @@ Lengths find_ranges(const Collective& all, const Memory& keys, bool descending) 
   const Memory own = all.allocate(*keys.layout, offered[all.rank]);
   if (own.size > 0) {
     const Memory from_first = keys.slice(stride - 1, keys.size - stride + 1);
-    run_copy(all.device, own.size, [&](Call& call) {
-      call.strided([&] { call.read(from_first); }, stride, own.size);
-      call.write(own);
-    });
+    Call(copy_spec).with(Role::x, Node::array(from_first).strided(cast<i64>(stride))).into(Node::array(own)).run();
   }
   const Memory samples = all.gather(own, offered);
   Lengths starts(parts + 1, keys.size);
@@ -58,8 +51,7 @@ Lengths find_ranges(const Collective& all, const Memory& keys, bool descending) 
   if (keys.size == 0 || parts == 1) return starts;
 
   const Array<i64> order(all.device, samples.size);
-  run_sort(all.device, {samples.size, all.device, {}}, Sorting::positions, {.descending = descending},
-           [&](Call& call) { call.read(samples), call.write(memory_of(order)); });
+  Call(argsort_spec, SortOptions{descending}).with(Role::x, Node::array(samples)).into(node_of(order)).run();
   const std::vector<i64> sorted = order.to_vector();
 
   // A range ends with its splitter, which is the last of an even share of the samples.
@@ -88,34 +80,30 @@ Lengths find_ranges(const Collective& all, const Memory& keys, bool descending) 
 
 }  // namespace
 
-Parts run_mpi_sort(const Ranks& ranks, std::initializer_list<Column> columns, const SortOptions& options) {
-  refuse_option(options.axis.has_value(), "sort", "axis");
-  refuse_option(options.offsets.has_value(), "sort", "offsets");
-  refuse_option(options.bits.has_value(), "sort", "bits");
-  const Column &keys = *columns.begin(), &values = *std::rbegin(columns);
-  const Extent extent = common_extent({keys.input.extent(), values.input.extent()});
-  const Collective all(
-      ranks, choose_device(options.device, extent.device, ranks.device),
-      fmt::format("{}sort of {}{}", options.descending ? "descending " : "", name_of(keys.layout->types),
-                  columns.size() > 1 ? " with values of " + name_of(values.layout->types) : ""));
+Parts run_mpi_sort(const Ranks& ranks, Call call) {
+  refuse_option(call.flat_axis.has_value(), "sort", "axis");
+  refuse_option(static_cast<bool>(call[Role::offsets]), "sort", "offsets");
+  refuse_option(call.keywords.bits.has_value(), "sort", "bits");
+  const Inference inference = infer(call, ranks.device);
+  const Node keys = call[Role::x], values = call[Role::values];
+  const bool descending = call.keywords.descending;
+  const Collective all(ranks, *call.device,
+                       fmt::format("{}sort of {}{}", descending ? "descending " : "", name_of(keys->types()),
+                                   values ? " with values of " + name_of(values->types()) : ""));
 
   std::vector<Memory> sorted;
-  for (const Column& column : columns) sorted.push_back(all.allocate(*column.layout, extent.size));
-  const auto given = [&](Call& call) {
-    for (const Column& column : columns) column.input.describe(call);
-  };
-  sort_columns(extent, given, sorted, options);
+  for (const Result& column : inference.results) sorted.push_back(all.allocate(*column.layout, keys->size));
+  sort_columns(call, sorted);
 
-  const Lengths starts = find_ranges(all, sorted[0].slice(0, length_of(extent)), options.descending);
+  const std::size_t own_length = length_of(values && values->count != nullptr ? values : keys);
+  const Lengths starts = find_ranges(all, sorted[0].slice(0, own_length), descending);
   const Lengths incoming = all.announce(split(sorted[0], starts));
   for (Memory& column : sorted) column = all.exchange(split(column, starts), incoming);
 
   const std::size_t length = sorted[0].size;
-  const auto received = [&](Call& call) {
-    for (const Memory& column : sorted) call.read(column);
-  };
+  call.with(Role::x, Node::array(sorted[0])).with(Role::values, values ? Node::array(sorted[1]) : Node());
   // What came from one rank alone is in order already.
-  if (std::ranges::max(incoming) < length) sort_columns({length, all.device, {}}, received, sorted, options);
+  if (std::ranges::max(incoming) < length) sort_columns(call, sorted);
 
   const Lengths offsets = starts_of(all.gather({length}));
   all.agree();

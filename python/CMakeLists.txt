@@ -8,8 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 find_package(nanobind CONFIG REQUIRED)
 
 # From Python 3.12 on, a wheel is built on the stable ABI, and so serves every later version.
-nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS binding/arrays.cpp binding/gil.cpp binding/module.cpp binding/nodes.cpp
-                    binding/session.cpp binding/tape.cpp)
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS binding/arrays.cpp binding/gil.cpp binding/keywords.cpp
+                    binding/module.cpp binding/placement.cpp binding/session.cpp binding/strides.cpp binding/tracing.cpp)
 foreach(library nanobind-static nanobind-static-abi3)
   if(TARGET ${library})
     target_compile_options(${library} PRIVATE -w)

@@ -31,7 +31,7 @@ def room_of(path: str) -> str:
     if path in ("upsweep/mpi.hpp", "upsweep/reference.hpp"):
         return Path(path).stem
     folder = Path(path.removeprefix("upsweep/")).parent.as_posix()
-    return "ops" if folder.startswith("ops/") else folder
+    return folder.partition("/")[0] if folder.startswith(("ops/", "array/")) else folder
 
 
 def reachable(room: str) -> set[str]:

@@ -45,6 +45,8 @@ compile_rooms(upsweep base ir dsl runtime array dynamic)
 add_library(upsweep::upsweep ALIAS upsweep)
 target_include_directories(upsweep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# The library's calls to itself then skip the dynamic linker's table, which a small call would notice.
+target_link_options(upsweep PRIVATE LINKER:-Bsymbolic-functions)
 if(NOT SKBUILD) # A wheel has no links.
   set_target_properties(upsweep PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()

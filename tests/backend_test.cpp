@@ -73,8 +73,8 @@ TEST_P(Backends, NeverFuseAMultiplyAndAnAdd) {
 }
 
 TEST(RandomKernels, LeaveNoOpcodeOut) {
-  // Traps and the look-back, which alone needs a buffer's size, have tests of their own.
-  std::set<ir::Opcode> used{ir::Opcode::trap, ir::Opcode::argument, ir::Opcode::buffer_size};
+  // Traps, prints and the look-back, which alone needs a buffer's size, have tests of their own.
+  std::set<ir::Opcode> used{ir::Opcode::trap, ir::Opcode::print, ir::Opcode::argument, ir::Opcode::buffer_size};
   for (const Type type : {Type::u64, Type::f32}) {
     for (const RandomKernel& random :
          {every_opcode_on({}, type), cooperation_on({}, type), random_web({}, 0), vectors_of(cpu_target(1), type, 4)}) {
@@ -82,7 +82,8 @@ TEST(RandomKernels, LeaveNoOpcodeOut) {
         used.insert(instruction.opcode);
     }
   }
-  for (const ir::OpcodeInfo& row : ir::opcode_table) EXPECT_TRUE(used.contains(row.opcode)) << row.name;
+  for (const ir::OpcodeInfo& row : ir::opcode_table)
+    EXPECT_NE(used.contains(row.opcode), has(row.opcode, ir::functions_only)) << row.name;
 }
 
 TEST(Arithmetic, HasNoUndefinedCases) {

@@ -27,7 +27,7 @@ TEST_F(Errors, WrongLengths) {
   EXPECT_TRUE(refuses([&] { reduce(three, four); }, "reduce writes 1 element(s) to its output, which has 4"));
   EXPECT_TRUE(refuses([&] { partition(three, always, four, count); }, "partition writes 3"));
   EXPECT_TRUE(refuses([&] { select(three, always, discard, four); }, "to its count, which has 4"));
-  EXPECT_TRUE(refuses([&] { select(four, three, discard, count); }, "have 4 and 3 elements"));
+  EXPECT_TRUE(refuses([&] { select(four, three, discard, count); }, "(4,), and its mask (3,)"));
   EXPECT_TRUE(refuses([&] { zip(four, three); }, "have 4 and 3 elements"));
   EXPECT_TRUE(refuses([&] { copy(zip(three, three), unzip(four, reals)); }, "outputs of unzip have 4 and 2"));
   EXPECT_TRUE(refuses([&] { zip(take(four, count), take(four, Scalar<i64>(device))); }, "different counts"));

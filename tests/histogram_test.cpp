@@ -221,7 +221,7 @@ TEST(HistogramErrors, NameTheirCause) {
   EXPECT_TRUE(mentions(refusal([&] { bincount(four, 0).size(); }), {"asked for 0 bins"}));
   EXPECT_TRUE(mentions(refusal([&] { bincount(four, three.slice(3)); }), {"an output of 0 elements"}));
   EXPECT_TRUE(mentions(refusal([&] { bincount(four, four); }), {"overlaps"}));
-  EXPECT_TRUE(mentions(refusal([&] { bincount(four, counting(3), three); }), {"have 4 and 3 elements"}));
+  EXPECT_TRUE(mentions(refusal([&] { bincount(four, counting(3), three); }), {"(4,), and its weights (3,)"}));
   EXPECT_TRUE(mentions(refusal([&] { bincount(four, three, {.axis = Axis({2, 3}, 0)}); }),
                        {"shape of 6 elements, but the input has 4"}));
   EXPECT_TRUE(mentions(refusal([&] { bincount(four, three, {.axis = Axis({2, 2}, 0)}); }), {"for each of 2 row(s)"}));

@@ -248,8 +248,8 @@ TEST(KeyedErrors, NameTheirCause) {
   const Array<int> four(device, {1, 2, 3, 4}), three(device, {1, 2, 3});
   const Scalar<i64> count(device);
   const auto refusal = [](const std::function<void()>& call) { return error_of(ErrorKind::argument, call); };
-  EXPECT_TRUE(mentions(refusal([&] { (void)reduce_by_key(four, three); }), {"have 4 and 3 elements"}));
-  EXPECT_TRUE(mentions(refusal([&] { (void)repeat(four, three); }), {"have 4 and 3 elements"}));
+  EXPECT_TRUE(mentions(refusal([&] { (void)reduce_by_key(four, three); }), {"(4,), and its values (3,)"}));
+  EXPECT_TRUE(mentions(refusal([&] { (void)repeat(four, three); }), {"(4,), and its counts (3,)"}));
   EXPECT_TRUE(mentions(refusal([&] { unique(three, three, count); }), {"an output of unique overlaps"}));
   EXPECT_TRUE(mentions(refusal([&] { run_lengths(four, discard, discard, three); }),
                        {"run_lengths writes 1 element(s) to its count, which has 3"}));

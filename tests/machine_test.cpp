@@ -72,8 +72,8 @@ TEST(MachineErrors, NameTheirCause) {
   const auto refusal = [&](const StateMachine<>& machine, const ScanStatesOptions& options = {}) {
     return error_of(ErrorKind::argument, [&] { (void)scan_states(symbols, machine, options); });
   };
-  EXPECT_TRUE(mentions(refusal({3, table}), {"3 state(s) has 4 transition(s)"}));
-  EXPECT_TRUE(mentions(refusal({2, table, symbols}), {"4 transitions, but 2 outputs"}));
+  EXPECT_TRUE(mentions(refusal({3, table}), {"3 state(s) has a table of 4 element(s)"}));
+  EXPECT_TRUE(mentions(refusal({2, table, symbols}), {"(2, 2), and the outputs (2, 1)"}));
   EXPECT_TRUE(mentions(refusal({2, table, table}, {.exclusive = true}), {"cannot be exclusive"}));
   EXPECT_TRUE(mentions(refusal({2, table}, {.init = 2}), {"from 0 to 1"}));
   EXPECT_TRUE(mentions(refusal({300, constant(0, 600)}), {"u8", "299"}));

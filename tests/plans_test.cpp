@@ -9,14 +9,14 @@ using Plans = OnDevice;
 INSTANTIATE_ON(Plans, hardware_devices());
 
 TEST_P(Plans, PastTheirBoundTheLeastUsedAreDroppedButRecordingsStillRun) {
-  detail::Runtime& runtime = runtime_of(device);
-  const std::weak_ptr unused = runtime.remember({1, 2}, {}), used = runtime.remember({3, 4}, {});
+  detail::PlanCache& plans = runtime_of(device).plans();
+  const std::weak_ptr unused = plans.remember({1, 2}, {}), used = plans.remember({3, 4}, {});
   const Array<u64> out(device, 1);
   const auto add = [&](u64 step) { copy(map([step](auto x) { return x + step; }, out), out); };
   copy(constant(u64{0}, 1), out);
   const Recording recorded(device, [&] { add(1'000'000); });
-  constexpr u64 calls = detail::Runtime::most_plans + 20;
-  for (u64 step = 1; step <= calls; ++step) add(step), runtime.recall({3, 4});
+  constexpr u64 calls = detail::PlanCache::most_plans + 20;
+  for (u64 step = 1; step <= calls; ++step) add(step), plans.recall({3, 4});
   EXPECT_TRUE(unused.expired());
   EXPECT_FALSE(used.expired());
   add(1);

@@ -7,6 +7,7 @@
 
 #include "dsl/trace.hpp"
 #include "dsl/vector.hpp"
+#include "upsweep/dsl/table.hpp"
 
 namespace upsweep::test {
 namespace {
@@ -126,6 +127,16 @@ bool reinterprets(Type from, Type to) {
   return size_of(from) == size_of(to) && from != Type::boolean && to != Type::boolean;
 }
 
+/// Gives an element of a random table of constants, or 0 for about half of the indices.
+Value looked_up(Type type, Value byte, std::mt19937_64& random) {
+  std::array<u64, 16> bytes{};
+  for (u64& word : bytes) word = random() & (type == Type::boolean ? 0x0101010101010101 : ~u64{0});
+  const std::size_t size = sizeof bytes / size_of(type);
+  Value element;
+  detail::constant_table_load(bytes.data(), size, Layout::of({type}), cast<u64>(byte) % (2 * size), {&element, 1});
+  return element;
+}
+
 class Web {
  public:
   explicit Web(Builder& builder) : builder_(builder) {
@@ -151,6 +162,8 @@ class Web {
       row.opcode == Opcode::if_ ? if_(any(Type::boolean), region, region)
                                 : for_(0, any(Type::u8) % 4, [&](Value) { region(); });
       add(state);
+    } else if (row.opcode == Opcode::constant_word) {
+      add(looked_up(type, any(Type::u8), builder_.random));
     } else if (builder_.random() % 3 == 0) {
       // The bits of a NaN are unspecified, so they must not show.
       const Value from = any(pick(all_types()));
@@ -280,6 +293,10 @@ RandomKernel vectors_of(const Target& target, Type type, u32 width) {
     }
     for (const Type to : all_types()) output(fmt::format("cast to {}", name_of(to)), given[0].as(to));
 
+    const auto from_table = [&](Value k) {
+      return Record(looked_up(type, builder.operand(0, Type::u8, k), builder.random));
+    };
+    output("constant_word", vectorized(width, from_table)[0]);
     output("ramp", ramp(Type::i16, width));
     output("permute", permute(given[0], given[1], width, [&](u32 k) { return (5 * k + 3) % (2 * width); }));
     output("insert", with_component(given[0], global_index(), builder.operand(1, type)));

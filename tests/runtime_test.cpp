@@ -43,6 +43,10 @@ TEST_P(Runtime, ANewLengthOrScalarAllocatesNothing) {
     scan(scaled, out.slice(0, size), {.init = size});
     reduce(unit_spans(size), into(count, [](auto span) { return span.second; }), join_spans);
     select(scaled, [](auto x) { return x > 5; }, out, count);
+    const auto follow = [](auto x, auto next) {
+      return loop([](auto at) { return at < 1000; }, [&](auto at) { return next[at] | 1024; }, x);
+    };
+    copy(map(follow, scaled, table(scaled)), out.slice(0, size));
   };
   calls(1000);
   const std::size_t before = allocations;

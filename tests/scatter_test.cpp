@@ -215,7 +215,8 @@ TEST(ScatterStrategies, AFewWritesInOrderNeedNoScratchOfTheOutputsSize) {
 TEST(ScatterErrors, NameTheirCause) {
   const Array<int> four(Device("check"), {1, 2, 3, 4}), three(Device("check"), {1, 2, 3});
   const auto refusal = [](const std::function<void()>& call) { return error_of(ErrorKind::argument, call); };
-  EXPECT_TRUE(mentions(refusal([&] { scatter(four, counting(3), three); }), {"4 item(s) and 3 indices"}));
+  EXPECT_TRUE(
+      mentions(refusal([&] { scatter(four, counting(3), three); }), {"need values of the shape (3,), not (4,)"}));
   EXPECT_TRUE(mentions(refusal([&] { scatter(four, counting(2), three, {.row = 2}); }),
                        {"3 elements of the output are not whole rows of 2"}));
   EXPECT_TRUE(mentions(refusal([&] { scatter(four, counting(4), four); }), {"overlaps"}));

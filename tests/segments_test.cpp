@@ -272,7 +272,7 @@ TEST(SegmentErrors, NameTheirCause) {
   const Axis rows({2, 2}, 1);
   const auto refusal = [](const std::function<void()>& call) { return error_of(ErrorKind::argument, call); };
   EXPECT_TRUE(mentions(refusal([&] { (void)scan(four, {.axis = rows, .keys = four}); }), {"exclude each other"}));
-  EXPECT_TRUE(mentions(refusal([&] { (void)scan(four, {.keys = none}); }), {"have 4 and 0 elements"}));
+  EXPECT_TRUE(mentions(refusal([&] { (void)scan(four, {.keys = none}); }), {"(4,), and its keys (0,)"}));
   EXPECT_TRUE(mentions(refusal([&] { (void)scan(none, {.axis = rows}); }), {"a shape of 4 elements"}));
   EXPECT_TRUE(mentions(refusal([&] { (void)scan(four, {.row = 2}); }), {"goes with offsets"}));
   EXPECT_TRUE(mentions(refusal([&] { scan(four, four, {.keys = four}); }), {"overlaps"}));

@@ -290,7 +290,7 @@ TEST(SortErrors, NameTheirCause) {
   EXPECT_TRUE(mentions(refused([&] { return sort(keys, {.bits = BitRange{4, 33}}); }), {"no bits from 4 up to 33"}));
   EXPECT_TRUE(mentions(refused([&] { return sort(keys, {.strategy = SortStrategy::chained}); }), {"could hang"}));
   EXPECT_TRUE(mentions(refused([&] { return top_k(keys, 5); }), {"5 of 4", "at most 4"}));
-  EXPECT_TRUE(mentions(refused([&] { return sort(keys, keys.slice(1)); }), {"4 and 3 elements"}));
+  EXPECT_TRUE(mentions(refused([&] { return sort(keys, keys.slice(1)); }), {"(4,), and its values (3,)"}));
   EXPECT_TRUE(mentions(refused([&] { sort_into(keys.slice(1), keys.slice(0, 3)); }), {"overlaps"}));
   EXPECT_TRUE(
       mentions(error_of(ErrorKind::type, [&] { (void)sort(Array<float>(device, 1), {.bits = BitRange{0, 8}}); }),

@@ -20,12 +20,7 @@ template <Input In, Output Out, Operator Combine>
 void scan(const Communicator& world, const In& input, const Out& output, const Combine& op,
           const ScanOptions<detail::AccumulatorFor<In, Out, Combine>>& options = {}) {
   detail::failing_together(world, [&] {
-    const Device device =
-        detail::rank_device(world, options.device, detail::extent_of(input).device, detail::device_of(output));
-    detail::run_mpi_scan(
-        ranks_of(world), device, input, detail::Accumulation::of<In>(op, options.init), options.exclusive,
-        options.reverse, detail::Cuts::of(options), options.strategy,
-        [&](detail::Call& call) { detail::describe_output<detail::AccumulatorFor<In, Out, Combine>>(call, output); });
+    detail::run_mpi_scan(ranks_of(world), detail::accumulation(detail::scan_spec, input, output, op, options));
   });
 }
 
@@ -39,11 +34,9 @@ void scan(const Communicator& world, const In& input, const Out& output,
 template <Input In, Operator Combine>
 [[nodiscard]] auto scan(const Communicator& world, const In& input, const Combine& op,
                         const ScanOptions<detail::Accumulator<Combine, ElementOf<In>>>& options = {}) {
-  return detail::failing_together(world, [&] {
-    return detail::with_new_output<detail::Accumulator<Combine, ElementOf<In>>>(
-        input, detail::rank_device(world, options.device, detail::extent_of(input).device),
-        [&](const auto& output) { mpi::scan(world, input, output, op, options); });
-  });
+  const detail::Fresh<detail::Accumulator<Combine, ElementOf<In>>> output;
+  mpi::scan(world, input, output, op, options);
+  return detail::counted_like(output, input);
 }
 
 template <Input In>
@@ -57,12 +50,7 @@ template <Input In, Output Out, Operator Combine>
 void reduce(const Communicator& world, const In& input, const Out& output, const Combine& op,
             const ReduceOptions<detail::AccumulatorFor<In, Out, Combine>>& options = {}) {
   detail::failing_together(world, [&] {
-    const detail::Cuts cuts = detail::Cuts::of(options);
-    const Device device =
-        detail::rank_device(world, options.device, cuts.device(detail::extent_of(input)), detail::device_of(output));
-    detail::run_mpi_reduce(
-        ranks_of(world), device, input, detail::Accumulation::of<In>(op, options.init), cuts, options.strategy,
-        [&](detail::Call& call) { detail::describe_output<detail::AccumulatorFor<In, Out, Combine>>(call, output); });
+    detail::run_mpi_reduce(ranks_of(world), detail::accumulation(detail::reduce_spec, input, output, op, options));
   });
 }
 
@@ -75,14 +63,9 @@ void reduce(const Communicator& world, const In& input, const Out& output,
 template <Input In, Operator Combine, class T = detail::Accumulator<Combine, ElementOf<In>>>
 [[nodiscard]] Reduced<T> reduce(const Communicator& world, const In& input, const Combine& op,
                                 const ReduceOptions<std::type_identity_t<T>>& options = {}) {
-  return detail::failing_together(world, [&] {
-    const detail::Extent& extent = detail::extent_of(input);
-    ReduceOptions<T> placed = options;
-    placed.device = detail::rank_device(world, options.device, detail::Cuts::of(options).device(extent));
-    Reduced<T> result = detail::allocate_reduced<T>(extent, placed);
-    mpi::reduce(world, input, result, op, placed);
-    return result;
-  });
+  const detail::Fresh<T> results;
+  mpi::reduce(world, input, results, op, options);
+  return detail::as_reduced(results, options);
 }
 
 template <Input In>
@@ -96,8 +79,10 @@ template <Input In, class Keep>
 [[nodiscard]] Part<ElementOf<In>> select(const Communicator& world, const In& input, const Keep& keep,
                                          const SelectOptions& options = {}) {
   if constexpr (Input<Keep>) {
-    const auto [columns, offset, total] =
-        detail::failing_together(world, [&] { return detail::run_mpi_select(ranks_of(world), input, keep, options); });
+    const auto [columns, offset, total] = detail::failing_together(world, [&] {
+      return detail::run_mpi_select(
+          ranks_of(world), detail::Call(detail::select_spec, options).of(input).with(detail::Role::keep, keep));
+    });
     return {Array<ElementOf<In>>(columns[0]), offset, total};
   } else {
     return mpi::select(world, input, map(keep, input), options);
@@ -108,8 +93,10 @@ template <Input In, class Keep>
 template <Input In>
 [[nodiscard]] Part<std::int64_t> nonzero(const Communicator& world, const In& input,
                                          const SelectOptions& options = {}) {
-  const auto [columns, offset, total] =
-      detail::failing_together(world, [&] { return detail::run_mpi_select(ranks_of(world), {}, input, options); });
+  const auto [columns, offset, total] = detail::failing_together(world, [&] {
+    return detail::run_mpi_select(ranks_of(world),
+                                  detail::Call(detail::select_spec, options).with(detail::Role::keep, input));
+  });
   return {Array<std::int64_t>(columns[0]), offset, total};
 }
 
@@ -118,8 +105,10 @@ template <Input In, class Count>
 void bincount(const Communicator& world, const In& input, const Array<Count>& counts,
               const HistogramOptions& options = {}) {
   detail::failing_together(world, [&] {
-    detail::run_mpi_bincount(ranks_of(world), input, {}, memory_of(counts), layout_of<detail::Widened<Count>>(),
-                             options);
+    detail::run_mpi_bincount(ranks_of(world),
+                             detail::counting_call(input, detail::Unweighted{}, detail::IntegerBins{}, options)
+                                 .into(detail::node_of(counts)),
+                             layout_of<detail::Widened<Count>>());
   });
 }
 
@@ -128,8 +117,10 @@ template <Input In, Input Weights, class Sum>
 void bincount(const Communicator& world, const In& input, const Weights& weights, const Array<Sum>& sums,
               const HistogramOptions& options = {}) {
   detail::failing_together(world, [&] {
-    detail::run_mpi_bincount(ranks_of(world), input, weights, memory_of(sums), layout_of<detail::Widened<Sum>>(),
-                             options);
+    detail::run_mpi_bincount(
+        ranks_of(world),
+        detail::counting_call(input, weights, detail::IntegerBins{}, options).into(detail::node_of(sums)),
+        layout_of<detail::Widened<Sum>>());
   });
 }
 
@@ -137,12 +128,10 @@ template <Input In>
 [[nodiscard]] Array<std::int64_t> bincount(const Communicator& world, const In& input, std::size_t bins,
                                            const HistogramOptions& options = {}) {
   return detail::failing_together(world, [&] {
-    Array<std::int64_t> counts(detail::rank_device(world, options.device, detail::extent_of(input).device),
-                               detail::histogram_size(bins, options));
-    HistogramOptions anew = options;
-    anew.accumulate = false;
-    mpi::bincount(world, input, counts, anew);
-    return counts;
+    const detail::Fresh<std::int64_t> counts;
+    detail::Call call = detail::counting_call(input, detail::Unweighted{}, detail::IntegerBins{}, options);
+    detail::run_mpi_bincount(ranks_of(world), detail::into_new_bins(call, counts, bins), layout_of<std::int64_t>());
+    return counts.array();
   });
 }
 
@@ -150,8 +139,8 @@ template <Input In>
 /// segments or `bits`.
 template <Input Keys>
 [[nodiscard]] Part<ElementOf<Keys>> sort(const Communicator& world, const Keys& keys, const SortOptions& options = {}) {
-  const auto [columns, offset, total] =
-      detail::failing_together(world, [&] { return detail::run_mpi_sort(ranks_of(world), {keys}, options); });
+  const auto [columns, offset, total] = detail::failing_together(
+      world, [&] { return detail::run_mpi_sort(ranks_of(world), detail::Call(detail::sort_spec, options).of(keys)); });
   return {Array<ElementOf<Keys>>(columns[0]), offset, total};
 }
 
@@ -159,8 +148,10 @@ template <Input Keys, Input Values>
 [[nodiscard]] Sorted<Part<ElementOf<Keys>>, Part<ElementOf<Values>>> sort(const Communicator& world, const Keys& keys,
                                                                           const Values& values,
                                                                           const SortOptions& options = {}) {
-  const auto [columns, offset, total] =
-      detail::failing_together(world, [&] { return detail::run_mpi_sort(ranks_of(world), {keys, values}, options); });
+  const auto [columns, offset, total] = detail::failing_together(world, [&] {
+    return detail::run_mpi_sort(ranks_of(world),
+                                detail::Call(detail::sort_spec, options).of(keys).with(detail::Role::values, values));
+  });
   return {{Array<ElementOf<Keys>>(columns[0]), offset, total}, {Array<ElementOf<Values>>(columns[1]), offset, total}};
 }
 

@@ -111,13 +111,12 @@ using DrainedElement = typename decltype(detail::drain_of(std::declval<Out&>()))
 
 template <class Options>
 Feed feed_for(const Options& options) {
-  return {choose_device(options.device, {}), options.budget, {}};
+  return {choose_device(options.device), options.budget, {}};
 }
 
 template <class Item, class T, class Combine>
 Carry carry_for(const Device& device, const Combine& op, const std::optional<T>& init) {
-  return {device, layout_of<Widened<T>>(), [&op](Call& call) { describe_operator<Item, T>(call, op); },
-          init ? std::optional(element_of(*init)) : std::nullopt};
+  return {device, layout_of<Widened<T>>(), operator_node<Item, T>(op), init ? constant_node(*init) : Node()};
 }
 
 /// `Result` if that is not void, and otherwise the input's element, unless a monoid brings its own type.
@@ -214,10 +213,8 @@ template <class Result = void, Input In, Operator Combine>
   detail::Feed feed = detail::feed_for(options);
   const auto items = detail::add_columns(feed.columns, input);
   detail::Carry carry = detail::carry_for<detail::StreamedElement<In>>(feed.device, op, options.init);
-  detail::pump(feed, {}, [&](const detail::Chunk& chunk) {
-    const auto view = items(chunk.inputs.data());  // A program refers to its lambdas after the walk.
-    carry.reduce([&](detail::Call& call) { detail::describe_input(call, view); });
-  });
+  detail::pump(feed, {},
+               [&](const detail::Chunk& chunk) { carry.reduce(detail::node_of(items(chunk.inputs.data()))); });
   const Scalar<std::conditional_t<std::is_void_v<Result>, T, Result>> total(feed.device);
   upsweep::copy(Array<detail::Widened<T>>(carry.total()), total);
   return total.get();
@@ -240,9 +237,7 @@ void scan(const In& input, Out&& output, const Combine& op,
   const auto items = detail::add_columns(feed.columns, input);
   detail::Carry carry = detail::carry_for<Item>(feed.device, op, options.init);
   detail::pump(feed, detail::drain_of(output), [&](const detail::Chunk& chunk) {
-    const auto view = items(chunk.inputs.data());
-    const auto walk = [&](detail::Call& call) { detail::describe_input(call, view); };
-    carry.scan(walk, *chunk.output, options.exclusive, options.reverse);
+    carry.scan(detail::node_of(items(chunk.inputs.data())), *chunk.output, options.exclusive, options.reverse);
   });
 }
 

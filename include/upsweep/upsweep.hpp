@@ -5,6 +5,7 @@
 #pragma once
 
 #include "upsweep/array/copy.hpp"
+#include "upsweep/array/for_each.hpp"
 #include "upsweep/array/histogram.hpp"
 #include "upsweep/array/keyed.hpp"
 #include "upsweep/array/machine.hpp"

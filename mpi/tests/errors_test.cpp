@@ -22,7 +22,7 @@ TEST_F(MpiErrors, ABadArgumentStopsAllRanksBeforeTheyWrite) {
   expect_everywhere(ErrorKind::argument, {on_last + "scan writes 4 element(s) to its output, which has 3\nFix: pass"},
                     [&] { mpi::scan(world, ones, out.array); });
   EXPECT_EQ(out.values(), before);
-  expect_everywhere(ErrorKind::argument, {on_last + "inputs that are read side by side have 4 and 3"},
+  expect_everywhere(ErrorKind::argument, {on_last + "the input has the shape (4,), and its values (3,)"},
                     [&] { (void)mpi::sort(world, ones, out.array); });
   expect_everywhere(ErrorKind::argument, {on_last + "a histogram was asked for 0 bins"},
                     [&] { (void)mpi::bincount(world, ones, is_last ? 0 : 2); });

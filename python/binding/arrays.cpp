@@ -19,22 +19,21 @@ nb::dlpack::dtype dlpack_type(Type type) {
   return {static_cast<u8>(code), static_cast<u8>(8 * size_of(type)), 1};
 }
 
-Type type_of_array(const nb::ndarray<nb::ro>& array) {
+Type type_of_dlpack(nb::dlpack::dtype dtype) {
   for (u8 i = 0; i <= static_cast<u8>(Type::f64); ++i) {
-    if (dlpack_type(static_cast<Type>(i)) == array.dtype()) return static_cast<Type>(i);
+    if (dlpack_type(static_cast<Type>(i)) == dtype) return static_cast<Type>(i);
   }
   // These are the codes of dlpack.h. Those from the first of the small floats on are all such.
   constexpr u8 complex = 5, first_small_float = 7;
-  const auto [code, bits, lanes] = array.dtype();
+  const auto [code, bits, lanes] = dtype;
   const char* kind = code == complex ? "complex" : code >= first_small_float ? "float" : "with a width of ";
   throw Error(ErrorKind::type, fmt::format("Upsweep has no type {}{}", kind, bits * lanes),
               "pass bool, integers, or real floats of 16 to 64 bits.");
 }
 
-int gpu_of(const nb::ndarray<nb::ro>& array) {
-  const int kind = array.device_type();
+int gpu_of(int kind, int number) {
   if (kind == nb::device::cpu::value || kind == nb::device::cuda_host::value) return on_host;
-  if (kind == nb::device::cuda::value || kind == nb::device::cuda_managed::value) return array.device_id();
+  if (kind == nb::device::cuda::value || kind == nb::device::cuda_managed::value) return number;
   refuse(fmt::format("an array is on DLPack's device {}", kind), "move it to the host, or to an NVIDIA GPU.");
 }
 
@@ -48,6 +47,32 @@ nb::ndarray<nb::ro> import(nb::handle array, bool writable) {
                           writable ? " for writing" : ""),
               "pass a dense or strided array of numbers.");
 }
+
+/// The table of functions that a class of DLPack 1.2 or later may have, as far as it is used here.
+struct ExchangeApi {
+  u32 major_version, minor_version;
+  const void *previous, *allocate, *export_tensor, *import_tensor;
+  int (*view)(void* array, nb::dlpack::dltensor* tensor);
+};
+
+const ExchangeApi* exchange_api_of(nb::handle array) {
+  static const nb::handle name = nb::str("__dlpack_c_exchange_api__").release();
+  const nb::object capsule = nb::getattr(array.type(), name, nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return nullptr;
+  const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  return api->major_version == 1 && api->view != nullptr ? api : nullptr;
+}
+
+/// Gives the type for a format of Python's struct module that has the host's own byte order and alignment.
+std::optional<Type> type_of_buffer(const Py_buffer& buffer) {
+  const std::string_view format = buffer.format;
+  const auto is_among = [&](std::string_view codes) { return format.size() == 1 && codes.find(format) != codes.npos; };
+  if (is_among("efd")) return format == "e" ? Type::f16 : format == "f" ? Type::f32 : Type::f64;
+  if (is_among("bhilqBHILQ")) return integer_type(buffer.itemsize, is_among("bhilq"));
+  return format == "?" ? std::optional(Type::boolean) : std::nullopt;
+}
+
+std::shared_ptr<Foreign> new_foreign() { return std::allocate_shared<Foreign>(detail::PoolAllocator<Foreign>()); }
 
 /// GPU memory that a library has let go of. Its last reads may still be queued, on a stream that we do not know, so the
 /// memory is freed in batches, after a wait for the whole device.
@@ -65,7 +90,7 @@ std::shared_ptr<void> allocate_for_export(const Place& place, Type type, std::si
   // The default stream outlives any other, so it does the allocating and freeing.
   const Device device(place.device.name());
   if (abandoned.bytes > Abandoned::most_bytes) Owned::free_abandoned();
-  const detail::Memory memory = detail::Memory::allocate(device, dynamic::layout_for({type}), size);
+  const detail::Memory memory = detail::Memory::allocate(device, dynamic::layout_for(type), size);
   if (place.stream != nullptr) runtime_of(device).precede(place.stream);
   return {memory.address, [memory](void* /*address*/) {
             const std::scoped_lock lock(abandoned.mutex);
@@ -77,14 +102,60 @@ std::shared_ptr<void> allocate_for_export(const Place& place, Type type, std::si
 
 }  // namespace
 
-Foreign::Foreign(nb::handle array, bool writable, bool as_bf16)
-    : held(entering_python([&] { return import(array, writable); })),
-      type(as_bf16 ? Type::bf16 : type_of_array(held)),
-      gpu(gpu_of(held)),
-      shape(held.shape_ptr(), held.shape_ptr() + held.ndim()),
-      strides(held.stride_ptr(), held.stride_ptr() + held.ndim()),
-      lowest(static_cast<std::byte*>(const_cast<void*>(held.data()))) {
-  if (held.size() == 0) return;
+void Foreign::describe(const nb::dlpack::dltensor& tensor, bool as_bf16) {
+  type = as_bf16 ? Type::bf16 : type_of_dlpack(tensor.dtype);
+  gpu = gpu_of(tensor.device.device_type, tensor.device.device_id);
+  shape.assign(tensor.shape, tensor.shape + tensor.ndim);
+  strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+  locate(static_cast<const std::byte*>(tensor.data) + tensor.byte_offset);
+}
+
+std::shared_ptr<Foreign> Foreign::of(nb::handle array, bool writable, bool as_bf16) {
+  std::shared_ptr<Foreign> foreign = new_foreign();
+  const nb::ndarray<nb::ro>& held = foreign->imported_ = entering_python([&] { return import(array, writable); });
+  foreign->describe({const_cast<void*>(held.data()),
+                     {held.device_type(), held.device_id()},
+                     static_cast<int>(held.ndim()),
+                     held.dtype(),
+                     const_cast<i64*>(held.shape_ptr()),
+                     const_cast<i64*>(held.stride_ptr())},
+                    as_bf16);
+  return foreign;
+}
+
+std::shared_ptr<Foreign> Foreign::of_exchange(nb::handle array) {
+  const ExchangeApi* api = exchange_api_of(array);
+  nb::dlpack::dltensor tensor;
+  if (api == nullptr || entering_python([&] { return api->view(array.ptr(), &tensor); }) != 0) {
+    PyErr_Clear();
+    return nullptr;
+  }
+  if (tensor.data == nullptr || (tensor.strides == nullptr && tensor.ndim > 0)) return nullptr;
+  std::shared_ptr<Foreign> foreign = new_foreign();
+  foreign->viewed_ = nb::borrow(array);
+  foreign->describe(tensor, false);
+  return foreign;
+}
+
+std::shared_ptr<Foreign> Foreign::of_buffer(nb::handle array, bool writable) {
+  std::shared_ptr<Foreign> foreign = new_foreign();
+  Py_buffer& buffer = foreign->buffer_;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, writable ? PyBUF_RECORDS : PyBUF_RECORDS_RO) != 0) PyErr_Clear();
+  const std::optional<Type> type = buffer.obj != nullptr ? type_of_buffer(buffer) : std::nullopt;
+  if (!type) return nullptr;
+  foreign->type = *type;
+  foreign->shape.assign(buffer.shape, buffer.shape + buffer.ndim);
+  foreign->strides.assign(buffer.strides, buffer.strides + buffer.ndim);
+  for (i64& stride : foreign->strides) stride /= buffer.itemsize;
+  foreign->locate(buffer.buf);
+  return foreign;
+}
+
+Foreign::~Foreign() { PyBuffer_Release(&buffer_); }
+
+void Foreign::locate(const void* data) {
+  lowest = static_cast<std::byte*>(const_cast<void*>(data));
+  if (dynamic::element_count(shape) == 0) return;
   if (lowest == nullptr) refuse("an array has a shape but no memory", "pass one that holds real data.");
   if (reinterpret_cast<std::uintptr_t>(lowest) % size_of(type) != 0) {
     refuse(fmt::format("an array of {} starts at an address that is no multiple of {}", name_of(type), size_of(type)),
@@ -109,9 +180,9 @@ bool Foreign::is_dense() const {
 }
 
 std::tuple<std::uintptr_t, std::vector<i64>, u32> Foreign::footprint() const {
-  std::vector<i64> in_bytes = strides;
+  std::vector<i64> in_bytes(strides.begin(), strides.end());
   for (i64& stride : in_bytes) stride *= size_of(type);
-  return {reinterpret_cast<std::uintptr_t>(held.data()), in_bytes, size_of(type)};
+  return {reinterpret_cast<std::uintptr_t>(lowest + first * size_of(type)), in_bytes, size_of(type)};
 }
 
 bool Foreign::spans_meet(const Foreign& other) const {
@@ -129,19 +200,19 @@ Place Place::on_stream(std::uintptr_t handle) const {
   static auto& opened = *new std::vector<Device>;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  return {opened.emplace_back(detail::Runtime::open<Device>(device.name(), std::move(backend))), gpu,
+  return {opened.emplace_back(runtime_of(device).beside<Device>(std::move(backend))), gpu,
           reinterpret_cast<void*>(handle)};
 }
 
-Owned::Owned(const Place* place, Type type, dynamic::Shape shape)
+Owned::Owned(const Place* place, Type type, Shape shape)
     : type_(type), shape_(std::move(shape)), gpu_(place != nullptr ? place->gpu : on_host) {
   if (place != nullptr) {
-    memory_ = allocate_for_export(*place, type, dynamic::size_of(shape_));
+    memory_ = allocate_for_export(*place, type, dynamic::element_count(shape_));
     return;
   }
   // JAX copies what is less aligned than this.
   constexpr u64 alignment = 64;
-  const u64 bytes = std::min(saturating_product(dynamic::size_of(shape_), size_of(type)), u64{1} << 60);
+  const u64 bytes = std::min(saturating_product(dynamic::element_count(shape_), size_of(type)), u64{1} << 60);
   memory_ = {std::aligned_alloc(alignment, round_up(bytes + 1, alignment)), std::free};
   if (!memory_) throw std::bad_alloc();
 }

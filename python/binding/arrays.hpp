@@ -1,4 +1,4 @@
-// Arrays that cross the border by DLPack.
+// Arrays that cross the border.
 #pragma once
 
 #include <nanobind/ndarray.h>
@@ -12,12 +12,25 @@ namespace upsweep::python {
 
 namespace nb = nanobind;
 
+using detail::Node, dynamic::Role, dynamic::Shape;
+
 constexpr int on_host = -1;
 
 /// Another library's array, which it keeps alive.
-struct Foreign {
+class Foreign {
+ public:
   /// Takes a DLPack capsule, or anything that gives one. `as_bf16` says that its 16-bit integers stand for those.
-  Foreign(nb::handle array, bool writable, bool as_bf16);
+  static std::shared_ptr<Foreign> of(nb::handle array, bool writable, bool as_bf16);
+  // These two cost less. Each gives null for an array that it cannot take.
+  /// Takes an array of NumPy's by Python's buffers.
+  static std::shared_ptr<Foreign> of_buffer(nb::handle array, bool writable);
+  /// Takes an array whose class has DLPack's table of C functions, as PyTorch's has from 2.10 on.
+  static std::shared_ptr<Foreign> of_exchange(nb::handle array);
+
+  Foreign() = default;
+  Foreign(const Foreign&) = delete;
+  Foreign& operator=(const Foreign&) = delete;
+  ~Foreign();
 
   /// Whether its elements lie side by side, in row-major order.
   bool is_dense() const;
@@ -26,15 +39,24 @@ struct Foreign {
   /// Whether the memory between its lowest and highest elements meets that of `other`.
   bool spans_meet(const Foreign& other) const;
 
-  nb::ndarray<nb::ro> held;
-  Type type;
-  int gpu;
-  dynamic::Shape shape;
-  std::vector<i64> strides;
+  Type type{};
+  int gpu = on_host;
+  Shape shape;
+  detail::PooledVector<i64> strides;
   // The memory from its lowest element to its highest, and where the first lies in that.
-  std::byte* lowest;
+  std::byte* lowest = nullptr;
   std::size_t span = 0;
   std::size_t first = 0;
+
+ private:
+  void describe(const nb::dlpack::dltensor& tensor, bool as_bf16);
+  /// Finds the span, from the shape, the strides and the address of the first element.
+  void locate(const void* data);
+
+  // One of these keeps it alive.
+  nb::ndarray<nb::ro> imported_;
+  nb::object viewed_;
+  Py_buffer buffer_{};
 };
 
 /// A device, and the GPU that its memory is on.
@@ -51,7 +73,7 @@ struct Place {
 class Owned {
  public:
   /// On the host, unless there is a `place`.
-  Owned(const Place* place, Type type, dynamic::Shape shape);
+  Owned(const Place* place, Type type, Shape shape);
 
   /// Waits for the GPUs, and frees the memory that other libraries have let go of.
   static void free_abandoned();
@@ -63,7 +85,7 @@ class Owned {
  private:
   std::shared_ptr<void> memory_;
   Type type_;
-  dynamic::Shape shape_;
+  Shape shape_;
   int gpu_;
 };
 

@@ -1,89 +1,267 @@
 #include "session.hpp"
 
-#include <fmt/format.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <unistd.h>
 
-#include <cstring>
-
-#include "array/memory.hpp"
 #include "base/refuse.hpp"
-#include "nodes.hpp"
+#include "gil.hpp"
+#include "keywords.hpp"
+#include "runtime/interruption.hpp"
+#include "runtime/runtime.hpp"
+#include "strides.hpp"
+#include "tracing.hpp"
+#include "upsweep/array/for_each.hpp"
 
 namespace upsweep::python {
 namespace {
 
-/// Writes to the array's elements alone. What lies between them may be another thread's.
-void download(const detail::Memory& dense, const Foreign& array) {
-  if (array.is_dense()) return dense.download(array.lowest, array.span);
-  const u32 bytes = size_of(array.type);
-  std::vector<std::byte> elements(dense.size * bytes);
-  dense.download(elements.data(), dense.size);
-  dynamic::Shape position(array.shape.size());
-  auto place = static_cast<i64>(array.first);
-  for (std::size_t i = 0; i < dense.size; ++i) {
-    std::memcpy(array.lowest + place * bytes, &elements[i * bytes], bytes);
-    for (std::size_t axis = position.size(); axis-- > 0; position[axis] = 0) {
-      place += array.strides[axis];
-      if (++position[axis] < array.shape[axis]) break;
-      place -= array.strides[axis] * static_cast<i64>(array.shape[axis]);
-    }
+using detail::PooledVector;
+
+/// A call on so many elements is soon over, and would be slowed by handing its launches to another thread.
+constexpr std::size_t longest_uninterrupted = std::size_t{1} << 22;
+
+/// The names that are looked up in every call, and what the package has under others. They live for good.
+struct Names {
+  static nb::handle text(const char* name) { return PyUnicode_InternFromString(name); }
+  static nb::handle find(const char* module, const char* name) {
+    return nb::getattr(nb::module_::import_(module), name).release();
   }
+
+  nb::handle body = text("_body"), arguments = text("_arguments"), shape = text("shape"), monoid = text("monoid");
+  nb::handle array = text("array"), outputs = text("outputs"), empty = text("empty");
+  nb::handle ndarray = find("numpy", "ndarray"), generic = find("numpy", "generic");
+  nb::handle view = find("upsweep._views", "View"), bound = find("upsweep._views", "Bound");
+  nb::handle converted = find("upsweep._views", "converted"), outline = find("upsweep._views", "outline");
+  nb::handle library_of = find("upsweep._libraries", "library_of");
+  nb::handle checks = find("upsweep._keywords", "CHECKS"), number_type = find("upsweep._types", "number_type"),
+             library = find("upsweep._libraries", "NUMPY");
+};
+
+const Names& names() {
+  static const Names all;
+  return all;
+}
+
+bool is_a(nb::handle object, nb::handle type) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+}
+/// Such an array may be more than its numbers, as a masked one is.
+bool is_numpy_subclass(nb::handle object) {
+  return !object.type().is(names().ndarray) && is_a(object, names().ndarray);
+}
+bool is_number(nb::handle object) { return PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr()); }
+bool has_lambda(nb::handle object) { return object.type().is(names().view) || object.type().is(names().bound); }
+
+void require_depth(u32 depth) {
+  if (depth > detail::most_view_nesting) detail::refuse_nesting();
+}
+
+Shape shape_of(nb::handle lengths) {
+  Shape shape;
+  for (const nb::handle length : nb::borrow<nb::tuple>(lengths)) shape.push_back(nb::cast<std::size_t>(length));
+  return shape;
+}
+
+nb::object tuple_of(const Shape& shape) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(shape)));
+  for (std::size_t i = 0; i < shape.size(); ++i)
+    PyTuple_SetItem(tuple.ptr(), cast<Py_ssize_t>(i), PyLong_FromSize_t(shape[i]));
+  return tuple;
+}
+
+Node number_node(nb::handle number, nb::handle type) {
+  return constant_node(std::array{number_of(number)}, {static_cast<Type>(nb::cast<u8>(type))}, "a scalar");
+}
+
+Node range_node(nb::handle range) {
+  const auto nth = [](auto n, auto first, auto distance) { return first + n * distance; };
+  return map(nth, counting(nb::len(range)), nb::cast<i64>(range.attr("start")), nb::cast<i64>(range.attr("step"))).node;
 }
 
 }  // namespace
 
-bool Session::is_here(const Foreign& array) const {
-  if (array.gpu != on_host && array.gpu != place_.gpu) {
-    refuse(fmt::format("the work runs on {}, but one of its arrays is on cuda:{}", place_.device.name(), array.gpu),
-           "move the array there, or leave device out.");
+void Session::find_names() { names(); }
+
+Session::Session(nb::dict operands, nb::dict keywords, nb::object out)
+    : operands_(std::move(operands)), keywords_(std::move(keywords)), out_(std::move(out)) {
+  if (!out_.is_none()) {
+    const auto direct = nb::isinstance<nb::tuple>(out_) ? nullptr : add_array(out_, !is_numpy_subclass(out_), true);
+    is_plain_ &= direct && direct->is_dense();
+    if (is_plain_) entries_.emplace(out_.ptr(), Entry{out_, direct});
   }
-  return array.gpu != on_host || place_.device.name() == "cpu";
-}
-
-detail::Memory Session::find(const Foreign& array, bool has_values) {
-  const Layout& layout = dynamic::layout_for({array.type});
-  if (is_here(array)) return detail::unowned(place_.device, layout, array.lowest, array.span);
-  for (const auto& [original, memory] : copies_) {
-    if (original == array.lowest && memory.size == array.span && memory.layout == &layout) return memory;
+  for (const auto& [role, given] : operands_) {
+    if (!given.is_none()) find(given, 0);
   }
-  detail::Memory memory = detail::Memory::allocate(place_.device, layout, array.span);
-  if (has_values) memory.upload(array.lowest, array.span);
-  copies_.push_back({array.lowest, memory});
-  return memory;
+  if (PyObject* monoid = PyDict_GetItem(keywords_.ptr(), names().monoid.ptr())) find(nb::handle(monoid)[0], 0);
 }
 
-detail::Memory Session::memory_of(const Foreign& array) {
-  for (const Output& output : outputs_) works_in_place_ |= output.array->is_dense() && output.array->spans_meet(array);
-  return find(array, true);
+nb::list Session::arrays() const {
+  nb::list all;
+  for (const nb::handle array : arrays_) all.append(array);
+  return all;
 }
 
-detail::Memory Session::output(const std::shared_ptr<const Foreign>& array, bool has_values) {
-  detail::Memory dense = find(*array, has_values);
-  if (!array->is_dense()) {
-    dense = detail::Memory::allocate(place_.device, *dense.layout, dynamic::size_of(array->shape));
-    detail::run_copy(place_.device, dense.size, [&](detail::Call& call) {
-      Node::of(array).describe(call, *this, dense.size);
-      call.write(dense);
+nb::object Session::plain() const {
+  return is_plain_ && !arrays_.empty() ? nb::make_tuple(arrays_[0], gpu_) : nb::object(nb::none());
+}
+
+std::shared_ptr<const Foreign> Session::add_array(nb::handle array, bool may_be_direct, bool writable) {
+  arrays_.push_back(array);
+  const bool is_numpy = is_a(array, names().ndarray);
+  is_plain_ &= may_be_direct && (array.type().is(arrays_[0].type()) || (is_numpy && is_a(arrays_[0], names().ndarray)));
+  if (!is_plain_) return nullptr;
+  std::shared_ptr<const Foreign> direct = is_numpy ? Foreign::of_buffer(array, writable) : Foreign::of_exchange(array);
+  if (direct && arrays_.size() == 1) gpu_ = direct->gpu;
+  is_plain_ = direct && direct->gpu == gpu_;
+  return direct;
+}
+
+Session::Entry& Session::find(nb::handle given, u32 depth) {
+  require_depth(depth);
+  const auto [place, is_new] = entries_.try_emplace(given.ptr(), Entry{nb::borrow(given)});
+  Entry& entry = place->second;
+  if (!is_new || is_number(given)) return entry;
+  if (has_lambda(given)) {
+    for (const nb::handle argument : nb::borrow<nb::list>(given.attr(names().arguments))) find(argument, depth + 1);
+    return entry;
+  }
+  if (!is_a(given, names().ndarray) && names().library_of(given.type()).is_none())
+    entry.data = names().converted(given);
+  if (nb::isinstance<nb::tuple>(entry.data)) {
+    for (const nb::handle member : entry.data) find(member, depth + 1);
+  } else if (!PyRange_Check(entry.data.ptr()) && !is_a(entry.data, names().generic)) {
+    entry.direct = add_array(entry.data, !entry.data.is(given) || !is_numpy_subclass(given), false);
+  }
+  return entry;
+}
+
+Node Session::node_of(nb::handle given, u32 depth) {
+  Entry& entry = find(given, depth);
+  if (!entry.node) entry.node = new_node(entry, depth + 1);
+  return entry.node;
+}
+
+Node Session::new_node(Entry& entry, u32 depth) {
+  const nb::handle data = entry.data;
+  if (runs_plain_ && entry.direct) return placement_->input(*entry.direct);
+  if (is_number(data)) return number_node(data, names().number_type(data));
+  if (is_a(data, names().generic)) return number_node(data.attr("item")(), names().outline(data)[0]);
+  if (PyRange_Check(data.ptr())) return range_node(data);
+  if (data.type().is(names().bound)) return function_of(data, depth);
+  PooledVector<Node> inputs;
+  if (data.type().is(names().view)) {
+    Node function = function_of(data, depth, &inputs);
+    Shape shape = shape_of(data.attr(names().shape));
+    for (Node& input : inputs) input = broadcast(std::move(input), shape);
+    return map_node(std::move(inputs), std::move(shape), std::move(function));
+  }
+  if (nb::isinstance<nb::tuple>(data)) {
+    for (const nb::handle member : data) inputs.push_back(node_of(member, depth));
+    return map_node(std::move(inputs), shape_of(names().outline(data)[1]));
+  }
+  entry.exported = nb::cast<std::shared_ptr<Foreign>>(site_.attr(names().array)(data, false));
+  return placement_->input(*entry.exported);
+}
+
+Node Session::function_of(nb::handle bound, u32 depth, PooledVector<Node>* elements) {
+  const Body& body = nb::cast<const Body&>(bound.attr(names().body));
+  const auto arguments = nb::borrow<nb::list>(bound.attr(names().arguments));
+  for (const u32 position : body.elements) elements->push_back(node_of(arguments[position], depth));
+  PooledVector<Node> tables;
+  for (const u32 position : body.tables) tables.push_back(node_of(arguments[position], depth));
+  has_loop_ |= body.has_loop;
+  return function_node(body.function, body.result, std::move(tables), body.origin);
+}
+
+dynamic::Results Session::place_outputs(bool are_tables) {
+  dynamic::Results out;
+  if (out_.is_none()) return out;
+  if (runs_plain_) return {placement_->output(entries_.at(out_.ptr()).direct, true)};
+  for (const nb::handle array : site_.attr(names().outputs))
+    out.push_back(placement_->output(nb::cast<std::shared_ptr<Foreign>>(array), true));
+  if (!are_tables) return out;
+  for (std::size_t i = 0; i < out.size(); ++i) find(out_[i], 0).node = out[i].node();
+  return {};
+}
+
+dynamic::Tensor Session::allocate(Type type, const Shape& shape) {
+  const auto code = static_cast<u8>(type);
+  const nb::object lengths = tuple_of(shape);
+  if (!runs_plain_)
+    return placement_->output(nb::cast<std::shared_ptr<Foreign>>(site_.attr(names().empty)(code, lengths)), false);
+
+  const nb::handle empty = PyTuple_GetItem(site_.ptr(), 0), keywords = PyTuple_GetItem(site_.ptr(), 1);
+  const nb::handle dtype = PyList_GetItem(PyTuple_GetItem(site_.ptr(), 2), code);
+  const std::array arguments{lengths.ptr(), dtype.ptr()};
+  // NumPy knows bfloat16 only from another package, and may lack it.
+  const nb::object array = dtype.is_none()
+                               ? names().library.attr(names().empty)(nb::none(), on_host, nb::none(), code, lengths)
+                               : nb::steal(PyObject_Vectorcall(empty.ptr(), arguments.data(), 0, keywords.ptr()));
+  if (!array) throw nb::python_error();
+  results_.append(array);
+  std::shared_ptr<Foreign> direct =
+      is_a(array, names().ndarray) ? Foreign::of_buffer(array, true) : Foreign::of_exchange(array);
+  if (!direct)
+    direct = nb::cast<std::shared_ptr<Foreign>>(names().library_of(array.type()).attr("export_fresh")(array));
+  return placement_->output(direct, false);
+}
+
+std::optional<i64> Session::run(std::string_view name, const Place& place, nb::handle site, nb::handle length,
+                                bool waits) {
+  if (Interruption::current() != nullptr)
+    refuse("a signal's handler called Upsweep during another of its calls",
+           "set a flag there, and make the call later.");
+  const bool is_for_each = name == detail::for_each_spec.name;
+  dynamic::Call call(is_for_each ? detail::for_each_spec : dynamic::operation_named(name), place.device);
+  set_keywords(call.keywords, keywords_, names().checks);
+  site_ = site;
+  runs_plain_ = nb::isinstance<nb::tuple>(site);
+  placement_.emplace(place);
+  const dynamic::Results out = place_outputs(is_for_each);
+  std::size_t longest = 0;
+  for (const auto& [key, given] : operands_) {
+    const auto role = static_cast<Role>(nb::cast<u8>(key));
+    if (given.is_none() && role != Role::x && role != call.spec->needs) continue;
+    longest = std::max(longest, call.with(role, node_of(given, 0))[role]->size);
+  }
+  if (!length.is_none()) {
+    const Role counted = call[Role::indices] ? Role::indices : Role::x;
+    call.with(counted, call[counted].take(placement_->input(nb::cast<const Foreign&>(length)).memory()));
+  }
+  if (const nb::handle monoid = PyDict_GetItem(keywords_.ptr(), names().monoid.ptr())) {
+    const Node combine = node_of(monoid[0], 0);
+    const Node identity = constant_node(numbers_of(monoid[1]), combine->types(), "the identity");
+    call.keywords.monoid = Node::monoid(combine, identity, nb::cast<bool>(monoid[2]));
+  }
+
+  WithoutGil others_may_run;
+  const auto allocate_result = [&](Type type, const Shape& shape) {
+    if (waits && shape.empty()) return dynamic::Tensor::allocate(place.device, type, {}).memory;
+    std::optional<dynamic::Tensor> result;
+    others_may_run.with_gil([&] { result = allocate(type, shape); });
+    return result->memory;
+  };
+  const auto heed_signals = [&] {
+    if (placement_->works_in_place() && !has_loop_) return;  // To stop would lose the input.
+    others_may_run.with_gil([] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
     });
-  }
-  outputs_.push_back({array, dense});
-  return dense;
-}
+  };
 
-void Session::finish() {
-  for (const Output& output : outputs_) {
-    const Foreign& array = *output.array;
-    const detail::Memory& dense = output.dense;
-    if (!is_here(array)) {
-      download(dense, array);
-    } else if (!array.is_dense()) {
-      const ScatterOptions options{.unique = true, .strategy = ScatterStrategy::direct};
-      detail::run_scatter(dense.size, dense.size, find(array, true), options, [&](detail::Call& call) {
-        call.read(dense);
-        describe_places(call, array.shape, array.strides, array.first);
-      });
-    }
-  }
-  if (place_.gpu == on_host) place_.device.synchronize();
+  // Off a GPU a call finds its own fault, which another thread's must not take first.
+  std::unique_lock<std::recursive_mutex> turn;
+  if (place.gpu == on_host) turn = runtime_of(place.device).take_turn();
+  std::optional<Interruption> interruption;
+  // Python handles signals on its main thread alone.
+  if ((longest > longest_uninterrupted || has_loop_) && gettid() == getpid()) interruption.emplace(heed_signals);
+  const dynamic::Results results = dynamic::run(call, out, std::cref(allocate_result));
+  interruption.reset();
+  placement_->finish();
+  if (!waits) return {};
+  i64 count = 0;
+  results.back().memory.download(&count, 1);
+  return count;
 }
 
 }  // namespace upsweep::python

@@ -1,42 +1,63 @@
-// One call's view of Python's arrays. Those where the work runs are used as they are. Those on the host are copied to
-// the device, and back if they are written.
+// One call from Python: its arrays, views and lambdas as the nodes of a Call.
 #pragma once
 
-#include "arrays.hpp"
+#include <optional>
+#include <unordered_map>
+
+#include "placement.hpp"
 
 namespace upsweep::python {
 
 class Session {
  public:
-  explicit Session(const Place& place) : place_(place) {}
+  /// The package calls this once, when all its modules are there.
+  static void find_names();
 
-  /// From the array's lowest element to its highest.
-  detail::Memory memory_of(const Foreign& array);
-  /// Dense memory that stands for `array` until finish(). Unless it `has_values`, it starts uninitialised.
-  detail::Memory output(const std::shared_ptr<const Foreign>& array, bool has_values);
-  /// Brings the outputs home. Waits unless they are all on the GPU.
-  void finish();
-  /// Whether an output may lie where an input does.
-  bool works_in_place() const { return works_in_place_; }
+  /// Finds the arrays of the call. `operands` has data by role, and None for what was not given.
+  Session(nb::dict operands, nb::dict keywords, nb::object out);
+
+  /// Gives them in order, with `out` first if that is a single array.
+  nb::list arrays() const;
+  /// Gives the first array and its GPU, if all are of its class, lie beside it, and need no conversion.
+  nb::object plain() const;
+
+  /// Returns the count at which the results end, if the call `waits` for that. The `site` (see _site.py) exports the
+  /// arrays and makes the results. A plain call has a tuple there instead, and leaves its new results here. That has
+  /// a function like numpy.empty, its keywords for the shape and the dtype, and a list of the dtypes.
+  std::optional<i64> run(std::string_view name, const Place& place, nb::handle site, nb::handle length, bool waits);
+  const nb::list& results() const { return results_; }
 
  private:
-  struct Copy {
-    const void* original;
-    detail::Memory memory;
+  /// What is known of an object, which is met once however many views share it.
+  struct Entry {
+    nb::object data;                          ///< A list or the like has become an array here.
+    std::shared_ptr<const Foreign> direct{};  ///< A plain call takes this for the array.
+    std::shared_ptr<const Foreign> exported{};
+    Node node{};
   };
 
-  struct Output {
-    std::shared_ptr<const Foreign> array;
-    detail::Memory dense;
-  };
+  std::shared_ptr<const Foreign> add_array(nb::handle array, bool may_be_direct, bool writable);
+  Entry& find(nb::handle given, u32 depth);
+  Node node_of(nb::handle given, u32 depth);
+  Node new_node(Entry& entry, u32 depth);
+  Node function_of(nb::handle bound, u32 depth, detail::PooledVector<Node>* elements = nullptr);
+  dynamic::Results place_outputs(bool are_tables);
+  dynamic::Tensor allocate(Type type, const Shape& shape);
 
-  bool is_here(const Foreign& array) const;
-  detail::Memory find(const Foreign& array, bool has_values);
+  nb::dict operands_, keywords_;
+  nb::object out_;
+  std::unordered_map<PyObject*, Entry, std::hash<PyObject*>, std::equal_to<>,
+                     detail::PoolAllocator<std::pair<PyObject* const, Entry>>>
+      entries_;
+  detail::PooledVector<nb::handle> arrays_;
+  bool is_plain_ = true;
+  int gpu_ = on_host;
+  bool has_loop_ = false;
 
-  const Place& place_;
-  std::vector<Copy> copies_;
-  std::vector<Output> outputs_;
-  bool works_in_place_ = false;
+  nb::handle site_;
+  bool runs_plain_ = false;
+  std::optional<Placement> placement_;
+  nb::list results_;
 };
 
 }  // namespace upsweep::python

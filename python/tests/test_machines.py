@@ -48,7 +48,7 @@ def test_views_bytes_and_records():
         (([2], [[0, 0]]), {}, ValueError, "not below the 2 columns"),
         (([0], [[0, 7]]), {}, ValueError, "leads to the state 7"),
         (([0], [[0]]), {"init": 1}, ValueError, "init is the state 1"),
-        (([0], [[0]] * 200), {"dtype": np.int8}, ValueError, "a state of 199"),
+        (([0], [[0]] * 200), {"dtype": np.int8}, ValueError, "may give 199"),
         (([0.5], [[0]]), {}, TypeError, "symbols"),
         (([0], [[0.5]]), {}, TypeError, "transitions"),
         (([0], None), {}, TypeError, "None stands where an array should"),

@@ -15,19 +15,27 @@ array([ 1,  3,  6, 10])
 from . import _core
 from ._compactions import nonzero, partition, select
 from ._devices import devices, free_scratch, scratch_bytes, synchronize
+from ._flow import cond, loop, print, trap_if
 from ._functions import (
     abs,
+    arctan2,
+    bitcast,
     bitwise_count,
     cast,
     ceil,
     clip,
     cos,
+    erf,
     exp,
+    exp2,
     expm1,
     floor,
+    fma,
+    fmod,
     isfinite,
     isinf,
     isnan,
+    leading_zeros,
     log,
     log1p,
     log2,
@@ -35,21 +43,27 @@ from ._functions import (
     logaddexp,
     maximum,
     minimum,
+    mul_high,
     power,
     rint,
+    rsqrt,
+    sigmoid,
     sign,
     sin,
+    softplus,
     sqrt,
     tan,
     tanh,
+    trailing_zeros,
     trunc,
     where,
 )
 from ._histograms import bincount, histogram
 from ._keyed import reduce_by_key, repeat, run_lengths, searchsorted, unique
-from ._moves import copy, gather, scatter
+from ._moves import copy, for_each, gather, scatter
 from ._prepare import prepare
 from ._sorts import argsort, sort, top_k
+from ._tables import atomic
 from ._threads import get_num_threads, set_num_threads
 from ._totals import all, any, argmax, argmin, count_nonzero, popcount, reduce, scan, scan_states
 from ._views import Monoid, View, map, monoid
@@ -58,11 +72,13 @@ __version__: str = _core.version
 
 # fmt: off
 __all__ = [
-    "Monoid", "View", "abs", "all", "any", "argmax", "argmin", "argsort", "bincount", "bitwise_count", "cast", "ceil",
-    "clip", "copy", "cos", "count_nonzero", "devices", "exp", "expm1", "floor", "free_scratch", "gather",
-    "get_num_threads", "histogram", "isfinite", "isinf", "isnan", "log", "log1p", "log2", "log10", "logaddexp", "map",
-    "maximum", "minimum", "monoid", "nonzero", "partition", "popcount", "power", "prepare", "reduce", "reduce_by_key",
-    "repeat", "rint", "run_lengths", "scan", "scan_states", "scatter", "scratch_bytes", "searchsorted", "select",
-    "set_num_threads", "sign", "sin", "sort", "sqrt", "synchronize", "tan", "tanh", "top_k", "trunc", "unique", "where",
+    "Monoid", "View", "abs", "all", "any", "arctan2", "argmax", "argmin", "argsort", "atomic", "bincount", "bitcast",
+    "bitwise_count", "cast", "ceil", "clip", "cond", "copy", "cos", "count_nonzero", "devices", "erf", "exp", "exp2",
+    "expm1", "floor", "fma", "fmod", "for_each", "free_scratch", "gather", "get_num_threads", "histogram", "isfinite",
+    "isinf", "isnan", "leading_zeros", "log", "log1p", "log2", "log10", "logaddexp", "loop", "map", "maximum",
+    "minimum", "monoid", "mul_high", "nonzero", "partition", "popcount", "power", "prepare", "print", "reduce",
+    "reduce_by_key", "repeat", "rint", "rsqrt", "run_lengths", "scan", "scan_states", "scatter", "scratch_bytes",
+    "searchsorted", "select", "set_num_threads", "sigmoid", "sign", "sin", "softplus", "sort", "sqrt", "synchronize",
+    "tan", "tanh", "top_k", "trailing_zeros", "trap_if", "trunc", "unique", "where",
 ]
 # fmt: on

@@ -44,9 +44,13 @@ def frozen(value: Any, done: dict[int, Any]) -> Any:
     return copy.copy(value) if has_state else value
 
 
-def _each_array(function: Callable[[Any], Any], data: Any) -> Any:
+def _each_array(function: Callable[[Any], Any], data: Any, done: dict[int, Any]) -> Any:
+    """`done` has what became of the views so far, which stay shared."""
     if dataclasses.is_dataclass(data) and hasattr(data, "_arguments") and not isinstance(data, type):
-        return dataclasses.replace(data, _arguments=[_each_array(function, each) for each in data._arguments])
+        if id(data) not in done:
+            arguments = [_each_array(function, each, done) for each in data._arguments]
+            done[id(data)] = dataclasses.replace(data, _arguments=arguments)
+        return done[id(data)]
     library = library_of(type(data))
     is_plain = library and library.can_copy and not isinstance(data, np.generic)
     is_dense = is_plain and str(getattr(data, "layout", "strided")).endswith("strided")
@@ -67,11 +71,11 @@ class Captured:
         self._originals: dict[int, tuple[Any, Any]] = {}
 
     def as_it_is_now(self, data: Any) -> Any:
-        return copy.deepcopy(data) if isinstance(data, list | bytearray) else _each_array(self._copy_of, data)
+        return copy.deepcopy(data) if isinstance(data, list | bytearray) else _each_array(self._copy_of, data, {})
 
     def settled(self, data: Any) -> Any:
         """What `as_it_is_now` gave, but with the arrays themselves where they have not changed since."""
-        return _each_array(self._original_of, data)
+        return _each_array(self._original_of, data, {})
 
     def _copy_of(self, array: Any) -> Any:
         if id(array) not in self._latest or _has_changed(array, self._latest[id(array)]):

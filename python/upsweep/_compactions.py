@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._call import KEEP, X, call, converted, counted_like, record_like
-from ._keywords import compacting, name_of
+from ._call import KEEP, X, call, counted_call, record_like
 from ._prepare import recordable
-from ._views import outline, traced_predicate
+from ._views import converted, outline, traced_predicate
 
 
-def _keeping(x: Any, keep: Any, keywords: dict[str, Any]) -> dict[int, Any]:
-    """The operands of select and partition. A predicate goes into the `keywords` instead."""
+def _keeping(x: Any, keep: Any) -> dict[int, Any]:
+    """The operands of select and partition."""
     if keep is None:
         raise TypeError("keep is None\nFix: pass a mask or a predicate.")
     if not callable(keep):
         return {X: x, KEEP: keep}
     x = converted(x)
-    keywords["predicate"] = traced_predicate(keep, outline(x)[0])
-    return {X: x}
+    return {X: x, KEEP: traced_predicate(keep, outline(x)[0])}
 
 
 @recordable
@@ -43,9 +41,7 @@ def select(
     >>> up.reduce(kept, length=count)
     np.int64(7)
     """
-    keywords = compacting(capacity, strategy)
-    fields = call("select", _keeping(x, keep, keywords), keywords, out, length, device, stream, waits=capacity is None)
-    return counted_like((x,), fields, capacity)
+    return counted_call("select", _keeping(x, keep), (x,), capacity, strategy, out, length, device, stream)
 
 
 @recordable
@@ -64,9 +60,7 @@ def nonzero(
     >>> up.nonzero([[0, 5], [7, 0]])
     array([1, 2])
     """
-    keywords = compacting(capacity, strategy)
-    fields = call("nonzero", {X: x}, keywords, out, length, device, stream, waits=capacity is None)
-    return counted_like((None,), fields, capacity)
+    return counted_call("nonzero", {X: x}, (None,), capacity, strategy, out, length, device, stream)
 
 
 @recordable
@@ -85,6 +79,5 @@ def partition(
     >>> up.partition([1, 2, 3, 4], lambda v: v % 2 == 0)
     (array([2, 4, 1, 3]), np.int64(2))
     """
-    keywords = {"strategy": name_of(strategy, "strategy")}
-    fields = call("partition", _keeping(x, keep, keywords), keywords, out, length, device, stream)
+    fields = call("partition", _keeping(x, keep), {"strategy": strategy}, out, length, device, stream)
     return record_like(x, fields), fields[-1]

@@ -25,6 +25,8 @@ def _key_of(device: str, stream: int) -> tuple[str, int, int]:
 
 
 def place_for(device: str, stream: int) -> _core.Place:
+    if found := _places.get((device, stream, 0)):
+        return found
     key = _key_of(device, stream)
     if key not in _places:
         place = _core.Place.open("cpu" if device == "cpu:0" else device)

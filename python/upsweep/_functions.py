@@ -1,4 +1,4 @@
-"""Functions for use inside lambdas, under NumPy's names. On anything but traced values, they are NumPy's."""
+"""Functions for use inside lambdas, under NumPy's names if it has any. They work on plain numbers and arrays too."""
 
 import functools
 import math
@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _tracing
+from . import _core, _tracing, _views
+from ._moves import copy
 from ._purity import PURE_FUNCTIONS
 from ._records import flatten, shaped_like
-from ._tracing import UFUNCS, Traced, binary, compare, convert, exact, real, select, traced, unary
-from ._types import BOOL, F16, F32, NAMES, U8, U32, U64, is_float, is_integer, limits, promote, type_of, widened
+from ._tracer import current
+from ._tracing import UFUNCS, Traced, binary, compare, computed, convert, exact, real, select, traced, unary
+from ._types import BOOL, F16, I32, NAMES, U8, is_float, is_integer, limits, promote, type_of, widened
 
 
 def _traces(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,10 +38,24 @@ def _instruction(name: str, keeps_integers: bool = False) -> Callable[..., Any]:
     return _traces(function)
 
 
-def _in_floats(formula: Callable[..., Any], *operands: Any) -> Traced:
-    """`formula`, rounded to a 16-bit float only at its end."""
+def _formula(name: str, *operands: Any) -> Traced:
+    """One of the library's own functions of floats, rounded to a 16-bit float only at its end."""
     type_ = promote(_tracing.common_type(*map(traced, operands)), F16)
-    return convert(formula(*(convert(convert(traced(each), type_), widened(type_)) for each in operands)), type_)
+    values = (convert(convert(traced(each), type_), widened(type_))._value() for each in operands)
+    return convert(Traced("computed", widened(type_), _core.formulas[name](*values)), type_)
+
+
+def _beyond_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes `function` serve on NumPy's arrays and numbers too, by running it over them."""
+
+    @functools.wraps(function)
+    def either(*operands: Any) -> Any:
+        if current.tracer is not None:
+            return function(*operands)
+        return copy(_views.map(function, *operands))
+
+    PURE_FUNCTIONS.add(either)
+    return either
 
 
 def where(condition: Any, a: Any, b: Any) -> Any:
@@ -62,10 +78,22 @@ def cast(value: Any, dtype: Any) -> Any:
     array([  1, 255], dtype=uint8)
     """
     type_ = type_of(dtype)
-    return Traced("cast", type_, (value,)) if isinstance(value, Traced) else np.asarray(value).astype(NAMES[type_])[()]
+    return computed("cast", type_, value) if isinstance(value, Traced) else np.asarray(value).astype(NAMES[type_])[()]
 
 
-PURE_FUNCTIONS.update((where, cast))
+def bitcast(value: Any, dtype: Any) -> Any:
+    """The bits of `value`, as another type of the same size.
+
+    >>> up.copy(up.map(lambda v: up.bitcast(v, "uint32"), np.float32([1.0])))
+    array([1065353216], dtype=uint32)
+    """
+    type_ = type_of(dtype)
+    if not isinstance(value, Traced):
+        return np.asarray(value).view(NAMES[type_])[()]
+    return computed("cast" if value.type == type_ else "reinterpret", type_, value)
+
+
+PURE_FUNCTIONS.update((where, cast, bitcast))
 sqrt, exp, expm1, log, log1p, sin, cos, tanh, rint = map(
     _instruction, ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "rint")
 )
@@ -106,38 +134,69 @@ def power(base: Any, exponent: Any) -> Any:
     return base**exponent if isinstance(base, Traced) else exponent.__rpow__(base)
 
 
-# A GPU's logarithms may fall just short at a power of their base, which floor() would turn into a whole step.
+def _of_numpy(name: str) -> Callable[..., Any]:
+    def function(*operands: Any) -> Any:
+        return _formula(name, *operands)
+
+    function.__name__ = function.__qualname__ = name
+    return _traces(function)
+
+
+exp2, log2, log10, tan, arctan2, logaddexp = map(_of_numpy, ("exp2", "log2", "log10", "tan", "arctan2", "logaddexp"))
 
 
 @_traces
-def log2(x: Any) -> Any:
-    def formula(wide: Any) -> Any:
-        bits, before_fraction = (U32, 9) if wide.type == F32 else (U64, 12)
-        fraction = binary("shift_left", Traced("reinterpret", bits, (wide,)), before_fraction)
-        result = real("log2", wide)
-        return select(fraction, result, rint(result))
-
-    return _in_floats(formula, x)
+def fmod(a: Any, b: Any) -> Any:
+    return binary("rem", a, b)
 
 
-@_traces
-def log10(x: Any) -> Any:
-    def formula(wide: Any) -> Any:
-        nearest = rint(result := real("log10", wide))
-        factors: list[Any] = [select(cast(nearest, "int32") >> i & 1, 10.0 ** (1 << i), 1.0) for i in range(5)]
-        return select(wide == math.prod(factors), nearest, result)
-
-    return _in_floats(formula, x)
+@_beyond_numpy
+def sigmoid(x: Any) -> Any:
+    """1 / (1 + exp(-x)), inside a lambda."""
+    return _formula("sigmoid", x)
 
 
-@_traces
-def tan(x: Any) -> Any:
-    return _in_floats(lambda wide: sin(wide) / cos(wide), x)
+@_beyond_numpy
+def softplus(x: Any) -> Any:
+    """log(1 + exp(x)), which does not overflow on the way, inside a lambda."""
+    return _formula("softplus", x)
 
 
-@_traces
-def logaddexp(a: Any, b: Any) -> Any:
-    return _in_floats(lambda x, y: maximum(x, y) + select(x == y, math.log(2), log1p(exp(-abs(x - y)))), a, b)
+@_beyond_numpy
+def erf(x: Any) -> Any:
+    """The error function, inside a lambda."""
+    return _formula("erf", x)
+
+
+@_beyond_numpy
+def rsqrt(x: Any) -> Any:
+    """1 / sqrt(x), inside a lambda."""
+    return _formula("rsqrt", x)
+
+
+@_beyond_numpy
+def fma(a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding, inside a lambda."""
+    return real("fma", a, b, c)
+
+
+@_beyond_numpy
+def mul_high(a: Any, b: Any) -> Any:
+    """The upper half of the product of two integers, in their common type, inside a lambda."""
+    type_ = _tracing.common_type(traced(a), traced(b))
+    return Traced("computed", type_, _core.formulas["mul_high"](*(convert(traced(x), type_)._value() for x in (a, b))))
+
+
+@_beyond_numpy
+def leading_zeros(x: Any) -> Any:
+    """The zero bits above an integer's highest one, as int32, inside a lambda."""
+    return cast(unary("leading_zeros", x), NAMES[I32])
+
+
+@_beyond_numpy
+def trailing_zeros(x: Any) -> Any:
+    """The zero bits below an integer's lowest one, as int32, inside a lambda."""
+    return cast(unary("trailing_zeros", x), NAMES[I32])
 
 
 @_traces

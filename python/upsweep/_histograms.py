@@ -4,22 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ._call import EDGES, WEIGHTS, X, call, converted, whole_number
-from ._keywords import axis_of, integers, name_of
+from ._call import EDGES, WEIGHTS, X, call
+from ._keywords import integers, whole_number
 from ._prepare import recordable
 from ._records import flatten
-from ._types import flag, is_integer, type_of
-from ._views import as_data, number_of, outline
-
-
-def _counting(dtype: Any, axis: Any, accumulate: Any, deterministic: Any, strategy: Any) -> dict[str, Any]:
-    return {
-        "dtype": None if dtype is None else type_of(dtype),
-        "axis": axis_of(axis),
-        "accumulate": flag(accumulate, "accumulate"),
-        "deterministic": flag(deterministic, "deterministic"),
-        "strategy": name_of(strategy, "strategy"),
-    }
+from ._types import is_integer
+from ._views import as_data, converted, number_of, outline
 
 
 def _outgrows_doubles(low: Any, high: Any) -> bool:
@@ -55,8 +45,8 @@ def bincount(
     >>> up.bincount([0, 1, 99, 1, -1], 3)
     array([1, 2, 0])
     """
-    keywords = _counting(dtype, axis, accumulate, deterministic, strategy)
-    keywords["bins"] = whole_number(bins, "bins") or 0
+    keywords = dict(dtype=dtype, axis=axis, accumulate=accumulate, deterministic=deterministic, strategy=strategy)
+    keywords["bins"] = 0 if bins is None else bins
     operands = {X: integers(x), WEIGHTS: weights}
     return call("bincount", operands, keywords, out, length, device, stream, updates=accumulate)[0]
 
@@ -88,7 +78,7 @@ def histogram(
     >>> up.histogram([1, 5, 50], [0, 10, 100], weights=[0.5, 0.25, 2.0])
     array([0.75, 2.  ])
     """
-    keywords = _counting(dtype, axis, accumulate, deterministic, strategy)
+    keywords = dict(dtype=dtype, axis=axis, accumulate=accumulate, deterministic=deterministic, strategy=strategy)
     if range is not None:
         if (len(range) if isinstance(range, list | tuple) else np.shape(range)) not in (2, (2,)):
             raise ValueError(f"range is {range!r}\nFix: pass the first edge and the last.")
@@ -96,10 +86,11 @@ def histogram(
         keywords["range"] = [float(end) for end in ends]
     edges = as_data(list(bins) if isinstance(bins, tuple) else bins)
     if not outline(edges)[1]:
-        edges, keywords["bins"] = None, whole_number(bins, "bins")
-        if range is not None and keywords["bins"] and _outgrows_doubles(*ends):
+        edges = None
+        keywords["bins"] = bins = whole_number(bins, "bins")
+        if range is not None and bins and _outgrows_doubles(*ends):
             x = converted(x)
             if is_integer(flatten(outline(x)[0])[0]):
-                edges, keywords["range"] = _whole_edges(ends[0], ends[1], keywords["bins"]), None
+                edges, keywords["range"] = _whole_edges(ends[0], ends[1], bins), None
     operands = {X: x, WEIGHTS: weights, EDGES: edges}
     return call("histogram", operands, keywords, out, length, device, stream, updates=accumulate)[0]

@@ -6,10 +6,10 @@ Keys compare as they sort.
 import warnings
 from typing import Any, Literal
 
-from ._call import COUNTS, QUERIES, VALUES, X, call, converted, counted_like
-from ._keywords import Op, accumulation, compacting, integers, name_of
+from ._call import COUNTS, QUERIES, VALUES, X, call, counted_call
+from ._keywords import Op, integers, with_operator
 from ._prepare import recordable
-from ._views import Monoid, everywhere, outline
+from ._views import Monoid, converted, everywhere, outline
 
 
 @recordable
@@ -31,11 +31,11 @@ def reduce_by_key(
     (array([7, 8, 7]), array([3, 3, 4]))
     """
     totals = out[1] if isinstance(out, tuple) and len(out) == 2 else None
-    values, keywords = accumulation(converted(values), op, None, None, None, totals, None)
-    keywords |= compacting(capacity, strategy)
-    operands = {X: keys, VALUES: values}
-    fields = call("reduce_by_key", operands, keywords, out, length, device, stream, waits=capacity is None)
-    return counted_like((keys, values), fields, capacity)
+    keywords: dict[str, Any] = {}
+    operands = {X: keys, VALUES: with_operator(converted(values), op, totals, keywords)}
+    return counted_call(
+        "reduce_by_key", operands, (keys, values), capacity, strategy, out, length, device, stream, **keywords
+    )
 
 
 @recordable
@@ -54,9 +54,7 @@ def run_lengths(
     >>> up.run_lengths([7, 7, 8, 7])
     (array([7, 8, 7]), array([2, 1, 1]))
     """
-    keywords = compacting(capacity, strategy)
-    fields = call("run_lengths", {X: x}, keywords, out, length, device, stream, waits=capacity is None)
-    return counted_like((x, None), fields, capacity)
+    return counted_call("run_lengths", {X: x}, (x, None), capacity, strategy, out, length, device, stream)
 
 
 @recordable
@@ -75,9 +73,7 @@ def unique(
     >>> up.unique([3, 1, 3, 2])
     array([1, 2, 3])
     """
-    keywords = compacting(capacity, strategy)
-    fields = call("unique", {X: x}, keywords, out, length, device, stream, waits=capacity is None)
-    return counted_like((x,), fields, capacity)
+    return counted_call("unique", {X: x}, (x,), capacity, strategy, out, length, device, stream)
 
 
 @recordable
@@ -106,7 +102,7 @@ def searchsorted(
             "Fix: pass keys.reshape(-1) if that is meant, or else search each row apart.",
             stacklevel=3,
         )
-    keywords = {"side": name_of(side, "side"), "strategy": name_of(strategy, "strategy")}
+    keywords = {"side": side, "strategy": strategy}
     return call("searchsorted", {X: sorted, QUERIES: queries}, keywords, out, length, device, stream)[0]
 
 
@@ -132,6 +128,6 @@ def repeat(
     values, counts = converted(values), counts if isinstance(counts, int) else converted(integers(counts))
     if not outline(counts)[1]:
         counts = everywhere(counts, outline(values)[1])
-    keywords = compacting(capacity, strategy)
-    fields = call("repeat", {X: values, COUNTS: counts}, keywords, out, length, device, stream, waits=capacity is None)
-    return counted_like((values,), fields, capacity)
+    return counted_call(
+        "repeat", {X: values, COUNTS: counts}, (values,), capacity, strategy, out, length, device, stream
+    )

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import cache, cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,10 @@ class Export:
         return np.array(np.from_dlpack(self), dtype, copy=copy)
 
     def _copy(self) -> "Export":
-        original = _core.Node.of(self.owned.capsule(), False, False)
-        copy = Export(self.place, original.types[0], original.shape)
-        out = _core.Node.of(copy.owned.capsule(), True, False)
-        _core.run("copy", self.place or place_for("cpu", 0), {0: original}, {}, [out], lambda *_: out, False)
+        original = _core.Array.of(self.owned.capsule(), False, False)
+        copy = Export(self.place, original.type, original.shape)
+        site = SimpleNamespace(array=lambda *_: original, outputs=[_core.Array.of(copy.owned.capsule(), True, False)])
+        _core.Session({0: self}, {}, ()).run("copy", self.place or place_for("cpu", 0), site, None, False)
         return copy
 
     def __dlpack__(
@@ -69,11 +70,21 @@ class Library:
 
     def outline(self, array: Any) -> tuple[int, tuple[int, ...]]:
         self.require_plain(array)
-        node = self.node(array, None, False)
-        return node.types[0], tuple(node.shape)
+        exported = self.export(array, None, False)
+        return exported.type, tuple(exported.shape)
 
     def current_stream(self, gpu: int) -> int | None:
         return None
+
+    def plain_site(self, session: _core.Session, like: Any, gpu: int, out: Any) -> tuple[_core.Place, Any] | None:
+        """Where a call runs whose arrays are all `like` that one, and how its results are made.
+
+        None unless the binding may take the arrays just as they are.
+        """
+        return None
+
+    def explain(self, error: RuntimeError) -> None:
+        """Raises the error that stands for this one of the library's allocator, if there is any."""
 
     def is_narrow(self) -> bool:
         """Whether results have at most 32 bits."""
@@ -82,16 +93,16 @@ class Library:
     def on(self, gpu: int) -> AbstractContextManager[Any]:
         return nullcontext()
 
-    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+    def export(self, array: Any, stream: int | None, writable: bool) -> _core.Array:
         """With a `stream`, that one waits for whatever the library still has to do to the array."""
         if stream is not None:
             with self.on(self.gpu(array)):
                 array = array.__dlpack__(stream=stream or LEGACY_STREAM)
-        return _core.Node.of(array, writable, False)
+        return _core.Array.of(array, writable, False)
 
-    def fresh_node(self, array: Any) -> _core.Node:
+    def export_fresh(self, array: Any) -> _core.Array:
         """For what `empty` has just made, which needs no checks."""
-        return self.node(array, None, False)
+        return self.export(array, None, False)
 
     def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
         return Export(None if gpu == HOST else place, type_, shape)
@@ -145,6 +156,17 @@ class Allocating(Library):
 
 
 class NumPy(Allocating):
+    @cached_property
+    def _host(self) -> tuple[_core.Place, Any]:
+        return place_for("cpu", 0), (
+            np.empty,
+            ("shape", "dtype"),
+            [None if name == "bfloat16" else np.dtype(name) for name in NAMES],
+        )
+
+    def plain_site(self, session: _core.Session, like: Any, gpu: int, out: Any) -> tuple[_core.Place, Any] | None:
+        return self._host
+
     def gpu(self, array: Any) -> int:
         return HOST
 
@@ -152,7 +174,7 @@ class NumPy(Allocating):
         if isinstance(array, np.ma.MaskedArray):
             raise TypeError("Upsweep would ignore a masked array's mask\nFix: pass its filled() or compressed().")
 
-    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+    def export(self, array: Any, stream: int | None, writable: bool) -> _core.Array:
         if type(array) is not np.ndarray:
             self.require_plain(array)
             array = np.asarray(array)
@@ -163,7 +185,7 @@ class NumPy(Allocating):
             if writable:
                 raise ValueError("out is unaligned or byte-swapped\nFix: pass a plain array.")
             array = array.astype(array.dtype.newbyteorder("="))
-        return _core.Node.of(array.view(np.uint16) if bf16 else array, writable, bf16)
+        return _core.Array.of(array.view(np.uint16) if bf16 else array, writable, bf16)
 
     def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
         if type_ == BF16 and "bfloat16" not in np.sctypeDict:
@@ -171,13 +193,14 @@ class NumPy(Allocating):
         return np.empty(shape, NAMES[type_])
 
     def finish(self, like: Any, result: Any, length: int | None) -> Any:
-        return result[()] if result.ndim == 0 else super().finish(like, result, length)
+        return result[()] if result.ndim == 0 else result if length is None else result[:length]
 
 
 class Torch(Allocating):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
         self.dtypes = [getattr(self.torch, name) for name in NAMES]
+        self.duals = self.torch.autograd.forward_ad
         self.is_in_jit_trace = getattr(self.torch._C, "_is_tracing", bool)  # PyTorch is retiring that tracer.
 
     def gpu(self, array: Any) -> int:
@@ -186,6 +209,21 @@ class Torch(Allocating):
     def current_stream(self, gpu: int) -> int:
         # torch.cuda.current_stream() would take longer than the launch.
         return int(self.torch._C._cuda_getCurrentRawStream(gpu))
+
+    def plain_site(self, session: _core.Session, like: Any, gpu: int, out: Any) -> tuple[_core.Place, Any] | None:
+        if self.duals._current_level >= 0 or self._is_traced():
+            return None
+        for array in session.arrays():
+            if array.requires_grad or array.is_neg():
+                return None
+        if out is not None:
+            self.torch.autograd.graph.increment_version(out)
+        place = place_for("cpu", 0) if gpu == HOST else place_for(f"cuda:{gpu}", self.current_stream(gpu))
+        return place, (like.new_empty, ("size", "dtype"), self.dtypes)  # By keyword, PyTorch parses a size sooner.
+
+    def explain(self, error: RuntimeError) -> None:
+        if "memory" in str(error) and "Fix: " not in str(error):  # Only a GPU's allocator has an error of its own.
+            raise MemoryError(f"{error}\nFix: free other tensors, or work on slices.") from error
 
     def on(self, gpu: int) -> AbstractContextManager[Any]:
         context: AbstractContextManager[Any] = self.torch.cuda.device(gpu)
@@ -200,8 +238,7 @@ class Torch(Allocating):
         return bool(self.is_in_jit_trace())
 
     def require_plain(self, array: Any) -> None:
-        duals = self.torch.autograd.forward_ad
-        has_tangent = duals._current_level >= 0 and duals.unpack_dual(array).tangent is not None
+        has_tangent = self.duals._current_level >= 0 and self.duals.unpack_dual(array).tangent is not None
         if has_tangent or (array.requires_grad and self.torch.is_grad_enabled()):
             raise TypeError(
                 f"a tensor {'has a tangent' if has_tangent else 'requires a gradient'}, and Upsweep records none\n"
@@ -213,7 +250,7 @@ class Torch(Allocating):
                 "Fix: make the call outside the trace, or inside a torch.library.custom_op."
             )
 
-    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
+    def export(self, array: Any, stream: int | None, writable: bool) -> _core.Array:
         self.require_plain(array)
         if array.requires_grad:
             array = array.detach()
@@ -224,22 +261,15 @@ class Torch(Allocating):
         if writable:
             self.torch.autograd.graph.increment_version(array)
         try:
-            if stream is None:
-                return _core.Node.of(self.torch.to_dlpack(array), writable, False)
-            return super().node(array, stream, writable)
+            return self.export_fresh(array) if stream is None else super().export(array, stream, writable)
         except (RuntimeError, BufferError) as error:
             raise TypeError(f"{error}\nFix: pass a dense tensor that holds real data, outside torch.func.") from error
 
-    def fresh_node(self, array: Any) -> _core.Node:
-        return _core.Node.of(self.torch.to_dlpack(array), False, False)
+    def export_fresh(self, array: Any) -> _core.Array:
+        return _core.Array.of(self.torch.to_dlpack(array), False, False)
 
     def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
-        try:
-            return like.new_empty(shape, dtype=self.dtypes[type_])
-        except RuntimeError as error:
-            if "memory" not in str(error):  # Only a GPU's allocator has an error of its own.
-                raise
-            raise MemoryError(f"{error}\nFix: free other tensors, or work on slices.") from error
+        return like.new_empty(size=shape, dtype=self.dtypes[type_])
 
 
 class CuPy(Allocating):
@@ -256,15 +286,15 @@ class CuPy(Allocating):
         context: AbstractContextManager[Any] = self.cupy.cuda.Device(gpu)
         return context
 
-    def node(self, array: Any, stream: int | None, writable: bool) -> _core.Node:
-        return super().node(array, -1 if stream is None else stream, writable)  # -1 waits for nothing.
+    def export(self, array: Any, stream: int | None, writable: bool) -> _core.Array:
+        return super().export(array, -1 if stream is None else stream, writable)  # -1 waits for nothing.
 
     def empty(self, like: Any, gpu: int, place: _core.Place, type_: int, shape: Sequence[int]) -> Any:
         with self.on(gpu):
             return self.cupy.empty(shape, NAMES[type_])
 
 
-NUMPY = NumPy()
+NUMPY: Library = NumPy()
 
 
 @cache

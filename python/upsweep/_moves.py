@@ -1,16 +1,17 @@
-"""Scatter, gather and copy. The package's docstring has the keywords that all operations share."""
+"""Scatter, gather, copy and for_each. The package's docstring has the keywords that all operations share."""
 
+from collections.abc import Callable
 from typing import Any
 
 from . import _core
 from ._call import INDICES, X, call, record_like, require_fields_apart
-from ._keywords import Bounds, Op, integers, name_of, numbers_of
+from ._keywords import Bounds, Op, integers
 from ._libraries import library_of
-from ._prepare import recordable
+from ._prepare import recordable, require_passed
 from ._records import flatten, shaped_like
-from ._tracing import require_fit
-from ._types import flag
-from ._views import Monoid, as_data, everywhere, fields_of, outline
+from ._tracer import Tracer
+from ._tracing import Traced, require_fit
+from ._views import Arguments, Monoid, as_data, everywhere, fields_of, outline
 
 
 @recordable
@@ -37,13 +38,13 @@ def scatter(
     >>> up.scatter([1, 2, 3], [0, 2, 0], np.zeros(3, int), op="add")
     array([4, 0, 2])
     """
-    keywords = {
-        "op": None if isinstance(op, Monoid) else name_of(op, "op"),
-        "unique": flag(unique, "unique"),
-        "bounds": name_of(bounds, "bounds"),
-        "deterministic": flag(deterministic, "deterministic"),
-        "strategy": name_of(strategy, "strategy"),
+    keywords: dict[str, Any] = {
+        "unique": unique,
+        "bounds": bounds,
+        "deterministic": deterministic,
+        "strategy": strategy,
     }
+    keywords["op"] = None if isinstance(op, Monoid) else op
     library = library_of(type(out))
     if library and type(values) is type(out) and not isinstance(op, Monoid) and library.outline(values)[1]:
         # One array into another needs none of what follows.
@@ -58,7 +59,7 @@ def scatter(
         raise TypeError(f"out is a {type(out).__name__}\nFix: pass the array that the values go into.")
     types, shape = outline(out)
     if len(slots) > 1:
-        require_fields_apart(out, (indices, length))
+        require_fields_apart(out, indices, length)
     if isinstance(op, Monoid):
         keywords["monoid"] = op._traced(outline(values)[0], flatten(types))
         parts = [(values, out)]
@@ -96,11 +97,7 @@ def gather(
     >>> up.gather([10, 20, 30], [2, -1, 0], fill=7)
     array([30,  7, 10])
     """
-    keywords = {
-        "fill": numbers_of(fill, "fill"),
-        "bounds": name_of(bounds, "bounds"),
-        "strategy": name_of(strategy, "strategy"),
-    }
+    keywords = {"fill": fill, "bounds": bounds, "strategy": strategy}
     operands = {X: values, INDICES: integers(indices)}
     return record_like(values, call("gather", operands, keywords, out, length, device, stream))
 
@@ -114,5 +111,42 @@ def copy(
     >>> up.copy(up.map(lambda a, b: (a + b, a * b), [1, 2], [3, 4]))
     (array([4, 6]), array([3, 8]))
     """
-    keywords = {"strategy": name_of(strategy, "strategy")}
-    return record_like(x, call("copy", {X: x}, keywords, out, length, device, stream))
+    return record_like(x, call("copy", {X: x}, {"strategy": strategy}, out, length, device, stream))
+
+
+@recordable
+def for_each(
+    function: Callable[..., Any], *arguments: Any, length: Any = None, device: Any = None, stream: Any = None
+) -> None:
+    """Calls `function` once for each position, in no order. The arguments are as for `map`.
+
+    It may store to those that it indexes, as in `table[i] = v`, and call `atomic`. Two positions may use one element
+    only if both read it, or both are atomic; the device "check" reports any other pair.
+
+    >>> def place(i, value, squares):
+    ...     squares[i] = value * value
+    >>> squares = np.zeros(4, int)
+    >>> up.for_each(place, [3, 0, 99], [2, 5, 7], squares)
+    >>> squares
+    array([25,  0,  0,  4])
+    """
+    if not arguments:
+        raise TypeError("for_each was given no arguments\nFix: pass the arrays that the function takes.")
+    given = Arguments(arguments)
+
+    def run(tracer: Tracer) -> tuple[Any, list[Traced]]:
+        function(*given.given_by(tracer))
+        return None, []
+
+    made = given.trace(function, "for_each", None, run)
+    passed = {id(each) for each in flatten(arguments)}
+    written = {id(given.fields[position]): given.fields[position] for position in made.written}
+    for array in written.values():
+        library = library_of(type(array))
+        if id(array) not in passed or library is None or not library.writable:
+            raise TypeError(
+                "for_each stores to a list, a view or the like, which cannot be changed in place\n"
+                "Fix: pass an array of NumPy, PyTorch or CuPy."
+            )
+        require_passed(array)
+    call("for_each", {X: given.view(made)}, {}, tuple(written.values()) or None, length, device, stream)

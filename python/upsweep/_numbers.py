@@ -14,6 +14,11 @@ def is_huge(number: Any) -> bool:
     return isinstance(number, int) and not -(2**63) <= number < 2**64
 
 
+def plain_number(value: Any) -> Any:
+    """A member of an IntEnum, or of another subclass of int, counts as its integer."""
+    return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
+
+
 def as_float(number: int) -> float:
     return float(number) if number.bit_length() < 1024 else math.inf if number > 0 else -math.inf
 
@@ -24,7 +29,7 @@ def kind_of(number: Any) -> object:
 
 
 class Formula(NamedTuple):
-    """An operator on integers. Each source is the position of an argument, or else None and a constant."""
+    """Gives an integer from arguments. Each source is the position of one, or else None and a constant."""
 
     function: Callable[..., Any]
     sources: list[tuple[int | None, int]]
@@ -33,7 +38,11 @@ class Formula(NamedTuple):
         """False where Python has none. The lambda may not be going to use it, so the kernel's own rules then apply."""
         numbers = [constant if position is None else arguments[position] for position, constant in self.sources]
         base, count = numbers[0], numbers[-1]
-        growth = {operator.pow: abs(base).bit_length() - 1, operator.lshift: base != 0}.get(self.function, 0)
+        growth = (
+            abs(base).bit_length() - 1
+            if self.function is operator.pow
+            else self.function is operator.lshift and base != 0
+        )
         if growth > 0 and growth * count > _MOST_BITS:
             raise ValueError(
                 f"a lambda makes an integer of over {_MOST_BITS} bits from {base} and {count}\n"

@@ -9,10 +9,15 @@ import numpy as np
 from . import _core
 
 
-def _outline(node: _core.Node) -> Any:
+def _outline(exported: _core.Array) -> Any:
     """An array at the same addresses, which may be a GPU's, and so is never read."""
-    address, strides, size = node.footprint
-    interface = {"data": (address, True), "shape": tuple(node.shape), "strides": tuple(strides), "typestr": f"|V{size}"}
+    address, strides, size = exported.footprint
+    interface = {
+        "data": (address, True),
+        "shape": tuple(exported.shape),
+        "strides": tuple(strides),
+        "typestr": f"|V{size}",
+    }
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
@@ -22,15 +27,15 @@ def _overlaps_itself(array: Any) -> bool:
     return any(np.shares_memory(part[:1], part[1:]) for part in parts)
 
 
-def require_apart(outputs: Sequence[_core.Node], inputs: Sequence[_core.Node] = ()) -> None:
+def require_apart(outputs: Sequence[_core.Array], inputs: Sequence[_core.Array] = ()) -> None:
     if not inputs and len(outputs) == 1 and outputs[0].is_dense:
         return
-    others = [_outline(node) for node in inputs if 0 not in node.shape]
-    for node in outputs:
-        if 0 in node.shape:
+    others = [_outline(exported) for exported in inputs if 0 not in exported.shape]
+    for exported in outputs:
+        if 0 in exported.shape:
             continue
-        array = _outline(node)
-        if not node.is_dense and _overlaps_itself(array):
+        array = _outline(exported)
+        if not exported.is_dense and _overlaps_itself(array):
             raise ValueError(
                 "out overlaps itself: it repeats its elements\nFix: pass one that is neither broadcast nor unfolded."
             )

@@ -12,7 +12,7 @@ import numpy as np
 
 from ._captures import Captured, frozen
 from ._records import flatten, tuple_like
-from ._tapes import Once
+from ._tracer import Once
 from ._tracing import reflected
 
 P = ParamSpec("P")
@@ -40,11 +40,13 @@ class _Recording:
         given = _each(lambda x: _traced_once(x, lambdas), (arguments, keywords))
         kept = _each(self.captured.as_it_is_now, given)
         arguments, keywords = _each(lambda x: x._value if isinstance(x, _Slot) else x, given)
-        _state.recording = None
+        passed: list[int] = []
+        _each(lambda x: passed.append(id(x._value)) if isinstance(x, _Slot) else None, given)
+        _state.recording, _state.passed = None, passed
         try:
             results = self.stand_in(function(*arguments, **keywords))
         finally:
-            _state.recording = self
+            _state.recording, _state.passed = self, None
         for each in lambdas:  # A repeat that meets other types traces them again.
             each.function = frozen(each.function, {})
         self.steps.append((function, kept, results, self.count))
@@ -114,7 +116,7 @@ def _each(function: Callable[[Any], Any], tree: Any) -> Any:
 
 
 def _holds_slot(tree: Any) -> bool:
-    if dataclasses.is_dataclass(tree):
+    if dataclasses.is_dataclass(tree) and not hasattr(tree, "_arguments"):  # A view never holds one.
         tree = getattr(tree, "__dict__", {})
     members = tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list | tuple) else ()
     return isinstance(tree, _Slot) or any(map(_holds_slot, members))
@@ -141,9 +143,23 @@ def _traced_once(argument: Any, lambdas: list[Once]) -> Any:
 
 class _State(threading.local):
     recording: _Recording | None = None
+    passed: list[int] | None = None  # While a call is recorded, the ids of its arrays that are arguments or results.
 
 
 _state = _State()
+
+
+def _refuse_fixed_out() -> NoReturn:
+    raise TypeError(
+        "every repeat of a prepared function would write into this same out\n"
+        "Fix: pass it in as an argument, or make a new one each time with up.copy."
+    )
+
+
+def require_passed(array: Any) -> None:
+    """For an array that a call writes, though it is not the call's `out`."""
+    if _state.passed is not None and id(array) not in _state.passed:
+        _refuse_fixed_out()
 
 
 def recordable(function: Callable[P, R]) -> Callable[P, R]:
@@ -153,10 +169,7 @@ def recordable(function: Callable[P, R]) -> Callable[P, R]:
             return function(*arguments, **keywords)
         out = inspect.signature(function).bind(*arguments, **keywords).arguments.get("out")
         if out is not None and not all(isinstance(field, _Slot) for field in flatten(out)):
-            raise TypeError(
-                "every repeat of a prepared function would write into this same out\n"
-                "Fix: pass it in as an argument, or make a new one each time with up.copy."
-            )
+            _refuse_fixed_out()
         results: R = _state.recording.call(function, *arguments, **keywords)
         return results
 

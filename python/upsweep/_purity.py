@@ -15,26 +15,36 @@ from ._types import NAMES
 # The functions of this package that lambdas call.
 PURE_FUNCTIONS: set[Any] = set()
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
-_EFFECTS = (
-    "STORE_GLOBAL",
-    "STORE_DEREF",
-    "STORE_ATTR",
-    "DELETE_GLOBAL",
-    "DELETE_DEREF",
-    "IMPORT_NAME",
-    "MAKE_FUNCTION",
-)
+_EFFECTS = ("STORE_GLOBAL", "STORE_ATTR", "DELETE_GLOBAL", "DELETE_DEREF", "IMPORT_NAME")
 
 
 @lru_cache(maxsize=1024)
 def _globals_of(code: CodeType) -> tuple[str, ...] | None:
-    """The global names that it reads. None if it may have an effect, or reads an attribute that may."""
-    attributes = {*UFUNCS, *NAMES, "abs", "cast", "e", "inf", "nan", "pi"}
-    names = []
+    """The globals that it and its lambdas read. None if it may have an effect, or reads an attribute that may."""
+    attributes = {
+        *UFUNCS,
+        *NAMES,
+        *(each.__name__ for each in PURE_FUNCTIONS),
+        "e",
+        "inf",
+        "nan",
+        "pi",
+        "shape",
+        "size",
+    }
+    names: list[str] = []
     for each in dis.get_instructions(code):
         if each.opname == "LOAD_GLOBAL":
             names.append(each.argval)
-        elif each.opname in _EFFECTS or (each.opcode in dis.hasname and each.argval not in attributes):
+        elif isinstance(each.argval, CodeType):
+            if (inner := _globals_of(each.argval)) is None:
+                return None
+            names += inner
+        elif (
+            each.opname in _EFFECTS
+            or (each.opname == "STORE_DEREF" and each.argval in code.co_freevars)
+            or (each.opcode in dis.hasname and each.argval not in attributes)
+        ):
             return None
     return tuple(names)
 
@@ -56,6 +66,8 @@ def identity_of(function: Any) -> object:
     names = _globals_of(function.__code__)
     if names is None or function.__kwdefaults__:
         return None
+    if not (names or function.__closure__ or function.__defaults__):
+        return function.__code__
     try:
         captured = [cell.cell_contents for cell in function.__closure__ or ()]
     except ValueError:  # The variable has no value yet.

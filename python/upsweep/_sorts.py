@@ -5,25 +5,10 @@ Keys are numbers, or tuples that are ordered field by field. -0 equals +0, and a
 
 from typing import Any
 
-import numpy as np
-
-from ._call import OFFSETS, VALUES, X, call, record_like, whole_number
-from ._keywords import axis_of, name_of
+from ._call import OFFSETS, VALUES, X, call, record_like
+from ._keywords import whole_number
 from ._prepare import recordable
 from ._types import flag
-
-
-def _ordering(descending: Any, bits: Any, axis: Any, strategy: Any) -> dict[str, Any]:
-    keywords = {
-        "descending": flag(descending, "descending"),
-        "axis": axis_of(axis),
-        "strategy": name_of(strategy, "strategy"),
-    }
-    if bits is not None:
-        if np.shape(bits) != (2,) or None in bits:
-            raise ValueError(f"bits is {bits!r}\nFix: pass the lowest bit, and the one after the highest.")
-        keywords["bits"] = [whole_number(end, "an end of bits", most=64) for end in bits]
-    return keywords
 
 
 @recordable
@@ -53,7 +38,7 @@ def sort(
     >>> up.sort(([1, 0, 1], [9, 8, 7]))
     (array([0, 1, 1]), array([8, 7, 9]))
     """
-    keywords = _ordering(descending, bits, axis, strategy)
+    keywords = {"descending": descending, "bits": bits, "axis": axis, "strategy": strategy}
     fields = call("sort", {X: keys, VALUES: values, OFFSETS: offsets}, keywords, out, length, device, stream)
     return record_like(keys if values is None else (keys, values), fields)
 
@@ -79,7 +64,7 @@ def argsort(
     >>> up.argsort([5, 4, 9, 8], offsets=[0, 2, 4])
     array([1, 0, 3, 2])
     """
-    keywords = _ordering(descending, bits, axis, strategy)
+    keywords = {"descending": descending, "bits": bits, "axis": axis, "strategy": strategy}
     return call("argsort", {X: keys, OFFSETS: offsets}, keywords, out, length, device, stream)[0]
 
 
@@ -103,13 +88,6 @@ def top_k(
     >>> up.top_k([3, 9, 4, 9], 3)
     (array([9, 9, 4]), array([1, 3, 2]))
     """
-    if k is None:
-        raise TypeError("k is None\nFix: pass an integer.")
-    keywords = {
-        "k": whole_number(k, "k"),
-        "smallest": not flag(largest, "largest"),
-        "axis": axis_of(axis),
-        "strategy": name_of(strategy, "strategy"),
-    }
+    keywords = {"k": whole_number(k, "k"), "smallest": not flag(largest, "largest"), "axis": axis, "strategy": strategy}
     fields = call("top_k", {X: x}, keywords, out, length, device, stream)
     return record_like(x, fields), fields[-1]

@@ -2,10 +2,9 @@
 
 from typing import Any, Protocol
 
-from ._call import KEYS, OFFSETS, OUTPUTS, TRANSITIONS, X, call, record_like, whole_number
-from ._keywords import Op, accumulation, axis_of, integers, name_of
+from ._call import KEYS, OFFSETS, OUTPUTS, TRANSITIONS, X, call, record_like
+from ._keywords import Op, integers, whole_number, with_operator
 from ._prepare import recordable
-from ._types import flag, type_of
 from ._views import Monoid
 
 
@@ -36,9 +35,8 @@ def scan(
     >>> up.scan([1, 1, 1, 1], keys=[7, 7, 7, 8], exclusive=True)
     array([0, 1, 2, 0])
     """
-    x, keywords = accumulation(x, op, init, dtype, axis, out, strategy)
-    if exclusive is not False or reverse is not False:
-        keywords.update(exclusive=flag(exclusive, "exclusive"), reverse=flag(reverse, "reverse"))
+    keywords = dict(exclusive=exclusive, reverse=reverse, init=init, dtype=dtype, axis=axis, strategy=strategy)
+    x = with_operator(x, op, out, keywords)
     return record_like(x, call("scan", {X: x, OFFSETS: offsets, KEYS: keys}, keywords, out, length, device, stream))
 
 
@@ -67,12 +65,8 @@ def scan_states(
     >>> up.scan_states([0, 1, 0, 1, 0], [[0, 1], [1, 0]])
     array([0, 1, 1, 0, 0], dtype=uint8)
     """
-    keywords = {
-        "exclusive": flag(exclusive, "exclusive"),
-        "init": [whole_number(init, "init") or 0],
-        "dtype": None if dtype is None else type_of(dtype),
-        "strategy": name_of(strategy, "strategy"),
-    }
+    first = None if init is None else whole_number(init, "init")
+    keywords = {"exclusive": exclusive, "init": first, "dtype": dtype, "strategy": strategy}
     operands = {X: integers(symbols), TRANSITIONS: transitions, OUTPUTS: outputs}
     return record_like(outputs, call("scan_states", operands, keywords, out, length, device, stream))
 
@@ -99,7 +93,8 @@ def reduce(
     >>> up.reduce([[9, 3], [7, 5]], "min", axis=0)
     array([7, 3])
     """
-    x, keywords = accumulation(x, op, init, dtype, axis, out, strategy)
+    keywords = {"init": init, "dtype": dtype, "axis": axis, "strategy": strategy}
+    x = with_operator(x, op, out, keywords)
     return record_like(x, call("reduce", {X: x, OFFSETS: offsets}, keywords, out, length, device, stream))
 
 
@@ -130,7 +125,7 @@ def _named_reduction(name: str, summary: str, example: str, result: str) -> Name
         stream: Any = None,
         strategy: str | None = None,
     ) -> Any:
-        keywords = {"axis": axis_of(axis), "strategy": name_of(strategy, "strategy")}
+        keywords = {"axis": axis, "strategy": strategy}
         return call(name, {X: x, OFFSETS: offsets}, keywords, out, length, device, stream)[0]
 
     reduction.__name__ = reduction.__qualname__ = name

@@ -3,11 +3,12 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from ._numbers import Formula, as_float, is_huge
+from . import _core
+from ._numbers import Formula, as_float, is_huge, plain_number
 from ._types import (
     BOOL,
     F16,
@@ -30,37 +31,58 @@ from ._types import (
     width,
 )
 
+if TYPE_CHECKING:
+    from ._tables import Row
+    from ._tracer import Tracer
+
 Operand: TypeAlias = "Traced | float | np.generic"
 _OF_NUMPY = (np.generic, np.ndarray)
 
 
-class Traced:
-    """One step of a lambda. A weak one comes from a Python number, and takes the type of what it meets.
+def append(opcode: str, type_: int = BOOL, *operands: _core.Value, immediate: int = 0, table: int = 0) -> _core.Value:
+    """Adds an instruction to the function that is being traced."""
+    return _core.append(_core.opcodes[opcode], type_, operands, immediate, table)
 
-    The detail of a `constant` is its number, and that of a `lookup` the `argument` that is its table. That
-    of a weak `argument` is the types that its number must fit. An integer of more than 64 bits is `huge`: its detail
-    is that integer, and its operand the nearest float. One that stands for a Python integer of `map` is `known`.
+
+class Traced:
+    """A value in a lambda. A weak one comes from a Python number, and takes the type of what it meets.
+
+    The detail of a `computed` one is its instruction. The others get one only where they are used, since their type
+    may not be settled before. The detail of a `constant` is its number, and that of an `argument` its tracer and its
+    position there. An integer of more than 64 bits is `huge`: its detail is that integer and the nearest float.
+    One that stands for a Python integer among the arguments is `known`.
     """
 
-    __slots__ = ("detail", "known", "opcode", "operands", "type", "weak")
+    __slots__ = ("detail", "kind", "known", "type", "weak")
 
-    def __init__(
-        self, opcode: str, type_: int, operands: tuple["Traced", ...] = (), detail: Any = 0, weak: bool = False
-    ) -> None:
-        self.opcode = opcode
+    def __init__(self, kind: str, type_: int, detail: Any, weak: bool = False) -> None:
+        self.kind = kind
         self.type = type_
-        self.operands = operands
         self.detail = detail
         self.weak = weak
-        self.known: tuple[Arguments, int] | None = None
+        self.known: tuple[Tracer, int] | None = None
+
+    def _value(self) -> _core.Value:
+        if self.kind == "huge":
+            number_type(self.detail[0])  # It raises.
+        if self.kind == "constant":
+            return _core.constant(self.type, self.detail)
+        value: _core.Value = self.detail[0].read(self.detail[1]) if self.kind == "argument" else self.detail
+        return value
+
+    def _table(self) -> "Row":
+        if self.kind != "argument":
+            raise TypeError(f"{self!r} is a single element, and no table\nFix: index an argument of up.map.")
+        row: Row = self.detail[0].whole(self.detail[1])
+        return row
 
     def __repr__(self) -> str:
         return f"<traced {NAMES[self.type]}>"
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
-            "a traced value is not known until the kernel runs, so if, and, or, not, min and max cannot test it\n"
-            "Fix: use up.where(condition, a, b), the operators & | ~, up.minimum and up.maximum."
+            "a traced value is not known until the kernel runs, so if, while, and, or, min and max cannot test it\n"
+            "Fix: use up.where(condition, a, b), up.cond, up.loop, the operators & | ~, up.minimum and up.maximum."
         )
 
     def __index__(self) -> NoReturn:
@@ -88,13 +110,22 @@ class Traced:
             inputs = (*inputs, *ends[len(inputs) - 1 :])
         return self.__array_ufunc__(function, "__call__", *inputs, **keywords)
 
-    def __getitem__(self, index: Operand) -> "Traced":
-        position = traced(index)
-        if self.opcode != "argument" or not is_integer(position.type):
-            raise TypeError(
-                f"{self!r} is indexed with {position!r}\nFix: index an argument of up.map, with an integer."
-            )
-        return Traced("lookup", self.type, (position,), self)
+    def __getitem__(self, index: Any) -> Any:
+        return self._table()[index]
+
+    def __setitem__(self, index: Any, value: Operand) -> None:
+        self._table()[index] = value
+
+    def __len__(self) -> NoReturn:
+        raise TypeError("len() must give a Python number, which would be compiled in\nFix: write table.shape[0].")
+
+    @property
+    def shape(self) -> Any:
+        return self._table().shape
+
+    @property
+    def size(self) -> Any:
+        return self._table().size
 
     def __neg__(self) -> "Traced":
         return exact(operator.neg, partial(unary, "negate"))(self)
@@ -112,42 +143,26 @@ class Traced:
         return id(self)
 
 
+def computed(opcode: str, type_: int, *operands: Traced, weak: bool = False) -> Traced:
+    value = _core.append(_core.opcodes[opcode], type_, [each._value() for each in operands], 0, 0)
+    return Traced("computed", type_, value, weak)
+
+
 def traced(value: Any) -> Traced:
     if isinstance(value, Traced):
         return value
     if isinstance(value, _OF_NUMPY) and value.ndim == 0:
-        return Traced("constant", type_of(value.dtype), detail=value.item())
+        return Traced("constant", type_of(value.dtype), value.item())
+    value = plain_number(value)
     if is_huge(value):
-        return Traced("huge", I64, (traced(as_float(value)),), value, weak=True)
+        return Traced("huge", I64, (value, traced(as_float(value))), weak=True)
     if isinstance(value, NUMBERS):
-        return Traced("constant", number_type(value), detail=value, weak=not isinstance(value, bool))
+        return Traced("constant", number_type(value), value, weak=not isinstance(value, bool))
+    if hasattr(value, "_indices"):
+        raise TypeError("a lambda uses a row of a table as a number\nFix: give the table an index for each axis.")
     raise TypeError(
         f"a lambda uses a {type(value).__name__} as a number\nFix: pass arrays and scalars as arguments of up.map."
     )
-
-
-class Arguments:
-    """The arguments of one `map`, and after them the results of its arithmetic on Python integers alone.
-
-    Python does that arithmetic, as it would if the lambda were given NumPy's arrays, and the kernel gets the results.
-    """
-
-    def __init__(self) -> None:
-        self.fields: list[Any] = []
-        self.operands: list[Traced] = []
-        self.formulas: list[Formula] = []
-
-    def add(self, number: Any) -> Traced:
-        given = as_float(number) if is_huge(number) else number
-        type_ = number_type(given)
-        operand = Traced("argument", type_, (), 0, type_ != BOOL)
-        self.fields.append(number)
-        self.operands.append(operand)
-        if given is not number:
-            operand = Traced("huge", I64, (operand,), number, weak=True)
-        if type(number) is int:
-            operand.known = (self, len(self.fields) - 1)
-        return operand
 
 
 def exact(of_python: Callable[..., Any], of_traced: Callable[..., Traced]) -> Callable[..., Traced]:
@@ -176,22 +191,37 @@ def exact(of_python: Callable[..., Any], of_traced: Callable[..., Traced]) -> Ca
 
 
 def require_fit(number: Any, type_: int) -> None:
-    if is_integer(type_) and isinstance(number, int) and number not in limits(type_):
+    if is_integer(type_) and isinstance(number, int) and int(number) not in limits(type_):
         raise ValueError(f"{number} does not fit {NAMES[type_]}\nFix: convert what it meets to a wider type first.")
 
 
 def convert(value: Traced, type_: int) -> Traced:
     if not value.weak:
-        return value if value.type == type_ else Traced("cast", type_, (value,))
-    if value.opcode == "huge":
+        return value if value.type == type_ else computed("cast", type_, value)
+    if value.kind == "huge":
+        require_fit(value.detail[0], type_)
+        return convert(value.detail[1], type_)
+    if value.kind == "constant":
         require_fit(value.detail, type_)
-        return convert(value.operands[0], type_)
-    if value.opcode == "constant":
-        require_fit(value.detail, type_)
-        return Traced("constant", type_, detail=value.detail)
-    if value.opcode == "argument":
-        value.detail = (*(value.detail or ()), type_)
-    return Traced("cast", type_, (value,))
+        return Traced("constant", type_, value.detail)
+    result = computed("cast", type_, value)
+    if value.kind == "argument":
+        value.detail[0].narrowed.append((value.detail[1], type_))
+    elif is_integer(value.type) and is_integer(type_) and type_ != value.type:
+        # Only the kernel knows a Python integer that has come through a loop or a branch.
+        message = f"{{}} does not fit {NAMES[type_]}\nFix: convert what it meets to a wider type first."
+        _core.trap_if(
+            compare("not_equal", result, computed("cast", value.type, value))._value(), message, value._value()
+        )
+    return result
+
+
+def stored(value: Operand, type_: int, where: str, fix: str) -> Traced:
+    """`value` on its way to a place whose type is fixed."""
+    given = traced(value)
+    if is_float(given.type) and not is_float(type_):
+        raise TypeError(f"{where} {NAMES[type_]} would truncate {NAMES[given.type]}\nFix: {fix}, or up.cast the value.")
+    return convert(given, type_)
 
 
 def common_type(*values: Traced) -> int:
@@ -215,13 +245,13 @@ def apply(opcode: str, type_: int, *operands: Traced) -> Traced:
     for each in operands:
         converted.append(convert(convert(each, type_), wide))
         weak = weak and each.weak
-    result = convert(Traced(opcode, wide, tuple(converted)), type_)
+    result = convert(computed(opcode, wide, *converted), type_)
     result.weak = weak
     return result
 
 
 _ON_BITS = {"and", "or", "xor", "not"}
-_ON_INTEGERS = {"shift_left", "shift_right", "count_ones"}
+_ON_INTEGERS = {"shift_left", "shift_right", "count_ones", "leading_zeros", "trailing_zeros"}
 _ON_BOOLS = {"add": "or", "max": "or", "mul": "and", "min": "and"}
 
 
@@ -252,29 +282,29 @@ def absolute(value: Operand) -> Traced:
 def select(condition: Operand, left: Operand, right: Operand) -> Traced:
     a, b = traced(left), traced(right)
     type_ = common_type(a, b)
-    return Traced("select", type_, (convert(traced(condition), BOOL), convert(a, type_), convert(b, type_)))
+    return computed("select", type_, convert(traced(condition), BOOL), convert(a, type_), convert(b, type_))
 
 
 def compare(opcode: str, left: Operand, right: Operand) -> Traced:
     """Integers compare exactly, whatever their types."""
     a, b = traced(left), traced(right)
     type_ = common_type(a, b)
-    if not is_float(type_) and "huge" in (a.opcode, b.opcode):
+    if not is_float(type_) and "huge" in (a.kind, b.kind):
         # Doubling keeps it apart from the integers that round to it.
-        a, b = (binary("mul", x.operands[0], 2) if x.opcode == "huge" else convert(x, F64) for x in (a, b))
+        a, b = (binary("mul", x.detail[1], 2) if x.kind == "huge" else convert(x, F64) for x in (a, b))
         type_ = F64
     if not is_float(a.type) and not is_float(b.type):
         fits = is_integer(type_) and all(
-            not x.weak or (x.opcode == "constant" and x.detail in limits(type_)) for x in (a, b)
+            not x.weak or (x.kind == "constant" and x.detail in limits(type_)) for x in (a, b)
         )
         type_ = type_ if fits else U8 if type_ == BOOL else U64 if U64 in (a.type, b.type) else I64
         if type_ == U64 and not fits:
-            a, b = (Traced("cast", x.type, (x,)) for x in (a, b))
-            unsigned = Traced(opcode, BOOL, (convert(a, U64), convert(b, U64)))
+            a, b = (computed("cast", x.type, x) for x in (a, b))
+            unsigned = computed(opcode, BOOL, convert(a, U64), convert(b, U64))
             signed = a if is_signed(a.type) else b
             if_negative = opcode == "not_equal" or (opcode != "equal" and signed is a)
             return select(compare("less", signed, 0), if_negative, unsigned)
-    return Traced(opcode, BOOL, tuple(convert(convert(x, type_), widened(type_)) for x in (a, b)))
+    return computed(opcode, BOOL, *(convert(convert(x, type_), widened(type_)) for x in (a, b)))
 
 
 def _numbers(left: Operand, right: Operand) -> tuple[Traced, Traced]:
@@ -286,7 +316,7 @@ def _numbers(left: Operand, right: Operand) -> tuple[Traced, Traced]:
 
 def _weak_if(left: Operand, right: Operand, result: Traced) -> Traced:
     """What is made of Python numbers alone is one too."""
-    return Traced("cast", result.type, (result,), weak=True) if traced(left).weak and traced(right).weak else result
+    return computed("cast", result.type, result, weak=True) if traced(left).weak and traced(right).weak else result
 
 
 def divide(left: Operand, right: Operand) -> Traced:
@@ -315,7 +345,7 @@ def divide_with_remainder(left: Operand, right: Operand) -> tuple[Traced, Traced
 
 def power(left: Operand, right: Operand) -> Traced:
     base, exponent = _numbers(left, right)
-    known = traced(right).detail if traced(right).opcode == "constant" else None
+    known = traced(right).detail if traced(right).kind == "constant" else None
     if is_float(base.type):
         return _weak_if(left, right, binary("mul", base, base) if known == 2 else binary("pow", base, exponent))
     if known is not None and known < 0:

@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,51 +11,22 @@ import numpy as np
 from . import _core
 from ._columns import as_numpy, require_no_nulls
 from ._libraries import library_of
-from ._numbers import Formula, as_float, is_huge, kind_of
+from ._numbers import kind_of, plain_number
 from ._prepare import recordable
 from ._records import flatten, nesting_of, shaped_like, tuple_like
-from ._tapes import MOST_TAPES, Numbers, Steps, needed, origin_of, steps_of, tape_from, tape_of, trace
-from ._tracing import Arguments, Traced, common_type, convert, require_fit, traced
-from ._types import BOOL, I64, NAMES, NUMBERS, flag, is_float, number_type, widened
+from ._tracer import Once, Trace, Tracer, trace
+from ._tracing import Traced, common_type, convert, stored, traced
+from ._types import BOOL, I64, NAMES, NUMBERS, flag, number_type, widened
 
 Shape = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Stage:
-    """A tape, and where each of its operands comes from: an argument, perhaps at the index that another stage gives."""
+@dataclass(eq=False, repr=False)
+class Bound:
+    """A traced predicate or operator, and the arguments that it reads as tables."""
 
-    tape: _core.Tape
-    sources: "list[tuple[int, Stage | None]]"
-
-    @staticmethod
-    @lru_cache(maxsize=MOST_TAPES)
-    def of(steps: Steps, results: Numbers, origin: int) -> "Stage":
-        inputs = tuple(number for number in needed(steps, results) if steps[number][0] in ("argument", "lookup"))
-        sources = [
-            (position, Stage.of(steps, index, origin + index[0] + 1) if index else None)
-            for _, _, index, position in (steps[number] for number in inputs)
-        ]
-        return Stage(tape_from(steps, inputs, results, origin), sources)
-
-    @cached_property
-    def tables(self) -> set[int]:
-        """The positions of the arguments that are indexed."""
-        own = {position for position, index in self.sources if index}
-        return own.union(*(index.tables for _, index in self.sources if index))
-
-    @cached_property
-    def elements(self) -> set[int]:
-        """The positions of the arguments that are read element by element."""
-        own = {position for position, index in self.sources if not index}
-        return own.union(*(index.elements for _, index in self.sources if index))
-
-    def node(self, arguments: Sequence[_core.Node], shape: Shape) -> _core.Node:
-        operands = [
-            arguments[position] if index is None else arguments[position].gather(index.node(arguments, shape))
-            for position, index in self.sources
-        ]
-        return _core.Node.map(self.tape, operands or [_core.Node.constant(BOOL, False)], shape)
+    _body: _core.Body
+    _arguments: list[Any]
 
 
 @dataclass(eq=False, repr=False)
@@ -64,7 +35,7 @@ class View:
 
     shape: Shape
     _record: Any  # The type of each field.
-    _stage: Stage
+    _body: _core.Body
     _arguments: list[Any]  # Arrays, ranges, numbers, and views of one field.
 
     def __repr__(self) -> str:
@@ -107,6 +78,19 @@ def as_data(given: Any) -> Any:
     return as_numpy(given)
 
 
+class Converted(np.ndarray[Any, Any]):
+    """Made from a list or the like, so it has no say in which library gets the results."""
+
+
+def converted(data: Any) -> Any:
+    """`as_data`, for an operand of a call. What is converted already stays as it is."""
+    whole = as_data(data)
+    if whole is data:
+        return data
+    pairs = zip(flatten(data), flatten(whole), strict=True)
+    return shaped_like(data, [new if new is old else new.view(Converted) for old, new in pairs])
+
+
 def outline(data: Any) -> tuple[Any, Shape]:
     """The record of its types, and its shape."""
     if isinstance(data, View):
@@ -128,41 +112,62 @@ def fields_of(data: Any) -> list[Any]:
         return [field for member in data for field in fields_of(member)]
     if not isinstance(data, View) or not isinstance(data._record, tuple):
         return [data]
-    whole = [Traced("argument", type_) for type_ in flatten(data._record)]
-    stages = (Stage(tape_of(whole, [step], position), [(0, None)]) for position, step in enumerate(whole))
-    return [View(data.shape, step.type, stage, [data]) for step, stage in zip(whole, stages, strict=True)]
+    types = tuple(flatten(data._record))
+    return [View(data.shape, type_, _projection(types, field), [data]) for field, type_ in enumerate(types)]
 
 
-def _gather_fields(given: Any, arguments: Arguments, shapes: list[Shape]) -> Any:
-    """Adds each field of an argument of `map` to the others, and returns its record of traced operands."""
-    if isinstance(given, tuple):
-        flatten(given)  # It refuses an empty tuple.
-        return tuple_like(given, [_gather_fields(member, arguments, shapes) for member in given])
-    if library := library_of(type(given)):
-        record, shape = library.outline(given)
-    elif isinstance(given, NUMBERS):
-        shapes.append(())
-        return arguments.add(given)
-    else:
-        given = as_data(given)
-        record, shape = outline(given)
-    if isinstance(record, tuple):
-        return shaped_like(record, [_gather_fields(field, arguments, shapes) for field in fields_of(given)])
-    shapes.append(shape)
-    arguments.fields.append(given)
-    arguments.operands.append(Traced("argument", record))
-    return arguments.operands[-1]
+@cache
+def _projection(types: tuple[int, ...], field: int) -> _core.Body:
+    def run(tracer: Tracer) -> tuple[Any, list[Traced]]:
+        tracer.elements.append(0)
+        return None, [[tracer.parameter(type_) for type_ in types][field]]
+
+    return trace(Once(run), f"field {field}", [], [], None, run).body
 
 
-def _work_out(formulas: list[Formula], kinds: list[object], fields: list[Any]) -> bool:
-    """Adds the results of an earlier trace's formulas to `fields`, unless one is now of another kind."""
-    worked = fields.copy()
-    for formula, kind in zip(formulas, kinds, strict=True):
-        worked.append(formula.result(worked))
-        if kind_of(worked[-1]) != kind:
-            return False
-    fields[:] = worked
-    return True
+class Arguments:
+    """The fields of a lambda's arguments, side by side."""
+
+    __slots__ = ("fields", "outlines", "positions", "shapes")
+
+    def __init__(self, arguments: Sequence[Any]) -> None:
+        self.fields: list[Any] = []
+        self.shapes: list[Shape] = []
+        self.outlines: list[Any] = []
+        self.positions = tuple([self._add(argument) for argument in arguments])
+
+    def _add(self, given: Any) -> Any:
+        """Returns the position of each of its fields, nested as they are."""
+        if library := library_of(type(given)):
+            record, shape = library.outline(given)
+        elif isinstance(given, tuple):
+            flatten(given)  # It refuses an empty tuple.
+            return tuple_like(given, [self._add(member) for member in given])
+        elif isinstance(given, NUMBERS):
+            given, record, shape = plain_number(given), None, ()
+        else:
+            record, shape = outline(given := as_data(given))
+            if isinstance(record, tuple):
+                return shaped_like(record, [self._add(field) for field in fields_of(given)])
+        self.fields.append(given)
+        self.shapes.append(shape)
+        self.outlines.append(kind_of(given) if record is None else (record, len(shape)))
+        return len(self.fields) - 1
+
+    def trace(self, function: Any, use: str, key: object, run: Callable[[Tracer], tuple[Any, list[Traced]]]) -> Trace:
+        nesting = None if self.positions == tuple(range(len(self.fields))) else nesting_of(self.positions)
+        return trace(function, use, self.fields, self.outlines, (key, nesting), run)
+
+    def given_by(self, tracer: Tracer) -> Any:
+        return shaped_like(self.positions, tracer.operands)
+
+    def view(self, made: Trace) -> View:
+        spread = {shape for position, shape in enumerate(self.shapes) if shape and position not in made.tables}
+        try:
+            shape = spread.pop() if len(spread) == 1 else np.broadcast_shapes(*spread)
+        except ValueError:
+            raise ValueError(f"the shapes {sorted(spread)} do not broadcast\nFix: make them equal.") from None
+        return View(shape, made.record, made.body, self.fields)
 
 
 @recordable
@@ -170,7 +175,8 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
     """A lazy view of `function` applied to the arguments' elements, which broadcast as in NumPy.
 
     A number among the arguments can change from call to call for free; one that `function` captures is compiled in.
-    An argument that it indexes is a table, and an index outside that gives 0. It may take and return tuples.
+    An argument that it indexes, as `table[i]` or `table[i, j]`, is a table, and an index outside that gives 0.
+    It may take and return tuples.
 
     >>> up.reduce(up.map(lambda v, scale: v * scale, [1, 2, 3], 10))
     np.int64(60)
@@ -179,40 +185,14 @@ def map(function: Callable[..., Any], *arguments: Any) -> View:
     """
     if not arguments:
         raise TypeError("map was given no arguments\nFix: pass the arrays that the function takes.")
-    gathered = Arguments()
-    fields, operands = gathered.fields, gathered.operands
-    shapes: list[Shape] = []
-    given = [_gather_fields(argument, gathered, shapes) for argument in arguments]
+    given = Arguments(arguments)
 
-    def run() -> tuple[Any, Stage, list[tuple[int, int]], list[Formula], list[object]]:
-        returned = function(*given)
+    def run(tracer: Tracer) -> tuple[Any, list[Traced]]:
+        returned = function(*given.given_by(tracer))
         results = [traced(field) for field in flatten(returned)]
-        stage = Stage.of(*steps_of(operands, results), origin_of(function))
-        narrowed = [(i, type_) for i, operand in enumerate(operands) if operand.weak for type_ in operand.detail or ()]
-        kinds = [kind_of(number) for number in fields[len(shapes) :]]
-        return shaped_like(returned, [each.type for each in results]), stage, narrowed, gathered.formulas, kinds
+        return shaped_like(returned, [each.type for each in results]), results
 
-    def key_of() -> object:
-        kinds = [kind_of(fields[i]) if each.weak else each.type for i, each in enumerate(operands)]
-        return *kinds, *[nesting_of(each) for each in given]
-
-    record, stage, narrowed, formulas, kinds = trace(function, key_of, run)
-    if formulas is not gathered.formulas and formulas and not _work_out(formulas, kinds, fields):
-        record, stage, narrowed, _, _ = run()
-    for position, type_ in narrowed:
-        require_fit(fields[position], type_)
-    shapes += [()] * (len(fields) - len(shapes))
-    for position in stage.tables:
-        if len(shapes[position]) != 1:
-            raise ValueError(f"a lambda indexes an argument of the shape {shapes[position]}\nFix: make tables 1-D.")
-        if position not in stage.elements:
-            shapes[position] = ()
-    spread = set(shapes) - {()}
-    try:
-        shape = spread.pop() if len(spread) == 1 else np.broadcast_shapes(*spread)
-    except ValueError:
-        raise ValueError(f"the shapes {sorted(spread)} do not broadcast\nFix: make them equal.") from None
-    return View(shape, record, stage, [as_float(each) if is_huge(each) else each for each in fields])
+    return given.view(given.trace(function, "map", None, run))
 
 
 def everywhere(scalar: Any, shape: Shape) -> View:
@@ -234,11 +214,12 @@ def number_of(value: Any, role: str) -> float:
 class Monoid:
     """What `monoid` returns."""
 
-    combine: Callable[[Any, Any], Any]
+    combine: Callable[..., Any]
     identity: Any
     commutative: bool = False
+    arguments: tuple[Any, ...] = ()
 
-    def _traced(self, record: Any, wanted: Sequence[int] | None) -> tuple[_core.Tape, list[float], bool]:
+    def _traced(self, record: Any, wanted: Sequence[int] | None) -> tuple[Bound, list[float], bool]:
         """For elements of the types in `record`. It accumulates in `wanted`, or else in what fits the identity."""
         types, identity = flatten(record), flatten(self.identity)
         if len(identity) != len(types):
@@ -247,50 +228,41 @@ class Monoid:
                 "Fix: pass a tuple of arrays, or a map that returns tuples, like the identity."
             )
 
-        def run() -> _core.Tape:
-            natural = [common_type(Traced("argument", a), traced(b)) for a, b in zip(types, identity, strict=True)]
+        given = Arguments(self.arguments)
+
+        def run(tracer: Tracer) -> tuple[Any, list[Traced]]:
+            natural = [common_type(Traced("constant", a, 0), traced(b)) for a, b in zip(types, identity, strict=True)]
             wide = [widened(type_) for type_ in wanted or natural]
-            earlier, later = ([Traced("argument", type_) for type_ in wide] for _ in range(2))
-            results = flatten(self.combine(shaped_like(record, earlier), shaped_like(record, later)))
+            earlier, later = (shaped_like(record, [tracer.parameter(type_) for type_ in wide]) for _ in range(2))
+            results = flatten(self.combine(earlier, later, *given.given_by(tracer)))
             if len(results) != len(wide):
                 raise TypeError(f"an operator returns {len(results)} field(s) of {len(wide)}\nFix: return as many.")
-            stored = [_stored(traced(x), type_) for x, type_ in zip(results, wide, strict=True)]
-            return tape_of(earlier + later, stored, origin_of(self.combine))
+            fix = "write the identity as a float"
+            return None, [stored(x, type_, "an accumulator of", fix) for x, type_ in zip(results, wide, strict=True)]
 
-        tape = trace(
-            self.combine,
-            lambda: (record, nesting_of(record), wanted and tuple(wanted), *(type(each) for each in identity)),
-            run,
-        )
-        return tape, [number_of(each, "the identity") for each in identity], self.commutative
+        key = (record, nesting_of(record), wanted and tuple(wanted), *(type(each) for each in identity))
+        bound = Bound(given.trace(self.combine, "monoid", key, run).body, given.fields)
+        return bound, [number_of(each, "the identity") for each in identity], self.commutative
 
 
-def _stored(value: Traced, type_: int) -> Traced:
-    if is_float(value.type) and not is_float(type_):
-        raise TypeError(
-            f"an operator returns {NAMES[value.type]} to an accumulator of {NAMES[type_]}\n"
-            "Fix: write the identity as a float, or up.cast the result."
-        )
-    return convert(value, type_)
-
-
-def monoid(combine: Callable[[Any, Any], Any], identity: Any, commutative: bool = False) -> Monoid:
+def monoid(combine: Callable[..., Any], identity: Any, commutative: bool = False, arguments: Any = ()) -> Monoid:
     """An operator to pass as `op`: an associative `combine(earlier, later)`, and its identity.
 
+    `combine` also gets the `arguments`, which are scalars and tables that can change from call to call for free.
     Here y[i] = a[i] * y[i - 1] + b[i], in one pass:
 
     >>> compose = up.monoid(lambda f, g: (f[0] * g[0], g[0] * f[1] + g[1]), (1.0, 0.0))
     >>> up.scan(([0.5, 0.5, 0.5], [4.0, 4.0, 0.0]), compose)[1]
     array([4., 6., 3.])
     """
-    return Monoid(combine, identity, flag(commutative, "commutative"))
+    if not isinstance(arguments, tuple | list):
+        raise TypeError(f"arguments is a {type(arguments).__name__}\nFix: pass a tuple of them, as in (table,).")
+    return Monoid(combine, identity, flag(commutative, "commutative"), tuple(arguments))
 
 
-def traced_predicate(function: Callable[[Any], Any], record: Any) -> _core.Tape:
-    def run() -> _core.Tape:
-        operands = [Traced("argument", type_) for type_ in flatten(record)]
-        keeps = convert(traced(function(shaped_like(record, operands))), BOOL)
-        return tape_of(operands, [keeps], origin_of(function))
+def traced_predicate(function: Callable[[Any], Any], record: Any) -> Bound:
+    def run(tracer: Tracer) -> tuple[Any, list[Traced]]:
+        element = shaped_like(record, [tracer.parameter(type_) for type_ in flatten(record)])
+        return None, [convert(traced(function(element)), BOOL)]
 
-    tape: _core.Tape = trace(function, lambda: (record, nesting_of(record)), run)
-    return tape
+    return Bound(trace(function, "predicate", [], [], (record, nesting_of(record)), run).body, [])

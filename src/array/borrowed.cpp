@@ -26,7 +26,7 @@ Memory memory_of_caller(const Device& device, const Layout& layout, const void* 
 
 Device adopt(int index, void* stream, std::pmr::memory_resource* memory) {
   const Device gpu(fmt::format("cuda:{}", index));
-  return Runtime::open<Device>(gpu.name(), runtime_of(gpu).on_stream(stream, memory));
+  return runtime_of(gpu).beside<Device>(runtime_of(gpu).on_stream(stream, memory));
 }
 
 Device adopt(const VulkanHandles& handles) { return Runtime::open<Device>("vulkan", adopt_vulkan(handles)); }

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "dsl/trace.hpp"
+#include "dsl/function.hpp"
 #include "runtime/backend.hpp"
 
 namespace upsweep::detail {
@@ -37,19 +37,17 @@ bool are_close(const Types& types, const Bits& a, const Bits& b, double toleranc
 }
 
 /// Gives nothing where the host may fail, or where the way that its compiler rounds could matter.
-std::optional<Bits> traced_result(const Lambda& lambda, const Bits& operands) {
+std::optional<Bits> traced_result(const ir::Function& function, const Bits& operands) {
   Trace trace;
   const Trace::Recording recording(trace);
-  Record fields(lambda.result->types.size());
-  lambda.call(lambda.function, constants(lambda.operands->types, operands), fields);
-  fields = fields.as(lambda.result->types);
+  const Record fields = inline_function(function, constants(function.parameters, operands));
   std::array<Bits, 2> results;
   for (const bool nudged : {false, true}) {
     const std::optional<Bits> values = evaluate_constants(trace.kernel(), nudged);
     if (!values) return {};
     for (const Value field : fields) results[nudged].push_back((*values)[trace.id_of(field)]);
   }
-  return are_close(lambda.result->types, results[0], results[1], 1e-5) ? std::optional(results[0]) : std::nullopt;
+  return are_close(fields.types(), results[0], results[1], 1e-5) ? std::optional(results[0]) : std::nullopt;
 }
 
 std::string shown(const Types& types, const Bits& bits) {
@@ -60,11 +58,12 @@ std::string shown(const Types& types, const Bits& bits) {
 
 }  // namespace
 
-void require_same_on_host(const Lambda& lambda) {
+void require_same_on_host(const Lambda& lambda, const ir::Function& trace) {
+  if (lambda.on_host == nullptr) return;
   const Types &operand_types = lambda.operands->types, &result_types = lambda.result->types;
-  for (std::size_t number = 0; lambda.on_host != nullptr && number < probes.size(); ++number) {
+  for (std::size_t number = 0; number < probes.size(); ++number) {
     const Bits operands = probe_for(operand_types, number);
-    const std::optional<Bits> traced = traced_result(lambda, operands);
+    const std::optional<Bits> traced = traced_result(trace, operands);
     if (!traced) continue;
     Bits on_host(result_types.size());
     lambda.on_host(lambda.function, operands.data(), on_host.data());

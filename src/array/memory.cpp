@@ -4,6 +4,7 @@
 
 #include "base/refuse.hpp"
 #include "runtime/runtime.hpp"
+#include "upsweep/array/copy.hpp"
 
 namespace upsweep::detail {
 namespace {
@@ -54,6 +55,10 @@ void Memory::require_one() const {
   if (size == 1) return;
   refuse(fmt::format("an array of {} elements is used as a single value", size),
          "read it with to_vector(), or slice() one element out.");
+}
+
+void copy_memory(const Memory& from, const Memory& to) {
+  if (from.size > 0) Call(copy_spec, to.device).with(Role::x, Node::array(from)).into(Node::array(to)).run();
 }
 
 void use_on(const Memory& memory, const Device& device) {

@@ -7,6 +7,7 @@
 
 #include "array/mapping.hpp"
 #include "array/memory.hpp"
+#include "array/node.hpp"
 #include "base/refuse.hpp"
 #include "runtime/conveyor.hpp"
 #include "runtime/copier.hpp"
@@ -25,7 +26,7 @@ Region region_of(const HostMemory& memory) { return {const_cast<void*>(memory.ad
 
 void check_ends(const Feed& feed, const std::optional<Drain>& drain) {
   const std::size_t size = feed.columns.at(0).size;
-  for (const HostMemory& column : feed.columns) common_extent({Extent{size, {}, {}}, Extent{column.size, {}, {}}});
+  for (const HostMemory& column : feed.columns) require_same_size(size, column.size);
   if (!drain || drain->consume) return;
   if (!drain->counted && drain->size != size) {
     refuse(fmt::format("an input of {} elements has an output of {}", size, drain->size), "make them equal.");

@@ -17,4 +17,11 @@ Hash hash_of(std::span<const u64> words) {
   return hash_of(std::string_view(reinterpret_cast<const char*>(words.data()), words.size_bytes()));
 }
 
+void Hasher::fold() {
+  const Hash so_far = finish();
+  words_[0] = so_far.low;
+  words_[1] = so_far.high;
+  count_ = 2;
+}
+
 }  // namespace upsweep

@@ -31,6 +31,15 @@ std::string scalar_to_string(Type type, u64 bits) {
   return visit_type(type, [&]<class T>(T) { return fmt::to_string(+detail::from_bits<T>(bits)); });
 }
 
+u64 detail::mul_high_bits(u64 a, u64 b, bool with_sign) {
+  const auto widened = [&](u64 bits) { return with_sign ? __uint128_t(static_cast<i64>(bits)) : __uint128_t{bits}; };
+  return static_cast<u64>(widened(a) * widened(b) >> 64);
+}
+
+long double exact_value(Type type, u64 bits) {
+  return visit_type(type, [&]<class T>(T) { return static_cast<long double>(+detail::from_bits<T>(bits)); });
+}
+
 void detail::throw_trap(std::string_view message, Type type, u64 value, ErrorKind kind) {
   std::string text(message);
   if (const auto slot = text.find("{}"); slot != std::string::npos)

@@ -57,6 +57,9 @@ List repeated(const List& list, u32 times) {
 /// The bits of the scalar `bits` of type `from`, cast to `to`.
 u64 cast_bits(Type to, Type from, u64 bits);
 
+/// A long double holds any scalar exactly.
+long double exact_value(Type type, u64 bits);
+
 /// The type holds every whole number from 0 up to this one.
 constexpr u64 largest_whole_number(Type type) {
   switch (type) {

@@ -10,7 +10,8 @@ namespace upsweep::catalog {
 
 std::vector<Variant> variants(const std::vector<Entry>& known) {
   std::vector<Variant> all;
-  for (const dynamic::Operation& operation : dynamic::operations()) {
+  for (const dynamic::OpSpec* each : dynamic::operations()) {
+    const dynamic::OpSpec& operation = *each;
     const auto entry = std::ranges::find(known, operation.name, &Entry::name);
     for (const std::string_view strategy : operation.strategies) {
       const std::string id =

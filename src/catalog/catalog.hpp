@@ -35,7 +35,7 @@ bool takes(std::string_view strategy, const auto& fixture) {
 }
 
 struct Entry {
-  std::string_view name;  ///< That of a dynamic::Operation, which builds and runs its programs.
+  std::string_view name;  ///< That of a dynamic::OpSpec, which builds and runs its programs.
   Answer (*reference)(const Problem&);
   std::vector<KnownAnswer> known;
   std::vector<Family> families;
@@ -46,7 +46,7 @@ const std::vector<Entry>& entries();
 /// One strategy of one operation.
 struct Variant {
   std::string id;  ///< "scan", or "scan.chained". These never change.
-  const dynamic::Operation& operation;
+  const dynamic::OpSpec& operation;
   std::string_view strategy;
   const Entry& entry;
 };

@@ -32,7 +32,7 @@ std::set<std::size_t> sizes_for(const Device& device, bool every_size) {
 }
 
 std::string describe(const HostArray& array) {
-  return fmt::format("{}{}", name_of(array.type), dynamic::to_string(array.shape));
+  return fmt::format("{}{}", name_of(array.type), dynamic::shape_text(array.shape));
 }
 
 bool is_known_answer(const Answer& answer, const std::vector<double>& known) {

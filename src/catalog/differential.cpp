@@ -111,7 +111,7 @@ class Series {
 
 Device for_this_thread(const Device& device) {
   std::unique_ptr<Backend> own = runtime_of(device).on_thread_stream();
-  return own ? detail::Runtime::open<Device>(device.name(), std::move(own)) : device;
+  return own ? runtime_of(device).beside<Device>(std::move(own)) : device;
 }
 
 }  // namespace

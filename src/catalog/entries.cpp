@@ -41,7 +41,7 @@ Problem into(Problem problem, HostArray out) {
 Problem wrapping(const Numbers& x, Op op = Op::add) { return on(words(x), {.op = op, .dtype = Type::u32}); }
 
 HostArray between(Type type, const Shape& shape, i64 low, i64 high, Random& random) {
-  std::vector<i64> values(dynamic::size_of(shape));
+  std::vector<i64> values(dynamic::element_count(shape));
   for (i64& value : values) value = low + static_cast<i64>(random() % static_cast<u64>(high - low + 1));
   return HostArray::of(type, values, shape);
 }
@@ -84,7 +84,7 @@ Make by_offsets(const Make& make, std::size_t row = 1) {
 Make along_axis(const Make& make, std::size_t inner) {
   return [=](std::size_t size, Random& random) {
     const Shape shape{3, size / (3 * inner) + 1, inner};
-    Problem problem = make(dynamic::size_of(shape), random);
+    Problem problem = make(dynamic::element_count(shape), random);
     problem.arrays[Role::x]->shape = shape, problem.keywords.axis = 1;
     return problem;
   };

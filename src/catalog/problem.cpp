@@ -7,7 +7,7 @@ namespace upsweep::catalog {
 namespace {
 
 std::size_t bytes_of(Type type, const Shape& shape) {
-  const u64 bytes = saturating_product(dynamic::size_of(shape), size_of(type));
+  const u64 bytes = saturating_product(dynamic::element_count(shape), size_of(type));
   if (bytes > u64{1} << 56) throw std::bad_alloc();
   return bytes;
 }
@@ -41,9 +41,10 @@ void HostArray::set(std::size_t index, u64 bits) {
   visit_type(type, [&]<class T>(T) { std::memcpy(&bytes[index * sizeof(T)], &bits, sizeof(T)); });
 }
 
-Answer solve(const dynamic::Operation& operation, const Problem& problem, const Device& device, const Defer& defer) {
-  dynamic::Request request{.device = device, .keywords = problem.keywords};
-  request.allocate = [&](Type type, const Shape& shape) {
+Answer solve(const dynamic::OpSpec& operation, const Problem& problem, const Device& device, const Defer& defer) {
+  dynamic::Call call(operation, device);
+  call.keywords = problem.keywords;
+  const auto allocate = [&](Type type, const Shape& shape) {
     return dynamic::Tensor::allocate(device, type, shape, problem.offset).memory;
   };
   std::vector<std::pair<const HostArray*, detail::Memory>> given;
@@ -55,18 +56,18 @@ Answer solve(const dynamic::Operation& operation, const Problem& problem, const 
     return tensor;
   };
   for (const Role role : dynamic::roles) {
-    if (const auto& array = problem.arrays[role]) request.operands[role] = dynamic::Operand::of(place(*array));
+    if (const auto& array = problem.arrays[role]) call.with(role, place(*array).node());
   }
-  if (problem.out) request.out = {place(*problem.out)};
+  const dynamic::Results out = problem.out ? dynamic::Results{place(*problem.out)} : dynamic::Results();
 
   dynamic::Results results;
   if (defer) {
-    const std::function<void()> replay = defer([&] { results = operation(request); });
+    const std::function<void()> replay = defer([&] { results = dynamic::run(call, out, allocate); });
     replay();
     for (const auto& [array, memory] : given) memory.upload(array->bytes.data(), array->size());
     replay();
   } else {
-    results = operation(request);
+    results = dynamic::run(call, out, allocate);
   }
   if (operation.ends_at_count()) {
     const std::size_t kept = std::min<u64>(download(results.back()).bits(0), results[0].memory.size);

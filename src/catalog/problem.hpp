@@ -1,7 +1,7 @@
 // A call whose arrays are on the host, so that it can be put to any device and to the reference.
 #pragma once
 
-#include "dynamic/operations.hpp"
+#include "dynamic/request.hpp"
 
 namespace upsweep::catalog {
 
@@ -55,7 +55,6 @@ using Answer = std::vector<HostArray>;
 using Defer = std::function<std::function<void()>(const std::function<void()>& call)>;
 
 /// Results that end at a count are cut there. Any other count follows them.
-Answer solve(const dynamic::Operation& operation, const Problem& problem, const Device& device,
-             const Defer& defer = {});
+Answer solve(const dynamic::OpSpec& operation, const Problem& problem, const Device& device, const Defer& defer = {});
 
 }  // namespace upsweep::catalog

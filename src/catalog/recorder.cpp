@@ -14,7 +14,7 @@ class RecordedKernel final : public CompiledKernel {
  public:
   RecordedKernel(ir::Kernel kernel, Launches& launches) : kernel_(std::move(kernel)), launches_(launches) {}
 
-  void launch(u32 groups, std::span<u64> arguments) const override {
+  void launch(const Backend& /*stream*/, u32 groups, std::span<u64> arguments) const override {
     RecordedLaunch& launch = launches_.emplace_back(RecordedLaunch{kernel_, groups, {}});
     for (const ir::BufferId& buffer : kernel_.buffers) {
       const bool passed = buffer->storage != ir::Storage::shared;

@@ -1,7 +1,7 @@
 // Finds out what a call would run, without the device or the data.
 #pragma once
 
-#include "dynamic/operations.hpp"
+#include "dynamic/request.hpp"
 #include "upsweep/ir/program.hpp"
 
 namespace upsweep::catalog {

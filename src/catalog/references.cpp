@@ -43,7 +43,7 @@ T start_of(const Problem& problem) {
   return first_of<T>(problem.keywords.init).value_or(*first_of<T>({identity}));
 }
 
-std::size_t row_of(const HostArray& array) { return dynamic::size_of(std::span(array.shape).subspan(1)); }
+std::size_t row_of(const HostArray& array) { return dynamic::element_count(std::span(array.shape).subspan(1)); }
 
 reference::Segments segments_of(const Problem& problem) {
   const HostArray& x = input_of(problem);
@@ -100,9 +100,7 @@ Shape sorted_shape(const Problem& problem) {
 
 }  // namespace
 
-dynamic::UserOperator composition() {
-  return {detail::lambda_of<u64, u64, u64>(compose.combine), {dynamic::Number::of(compose.identity)}, false};
-}
+detail::Node composition() { return detail::operator_node<u64, u64>(compose); }
 
 Answer scan(const Problem& problem) {
   const dynamic::Keywords& keywords = problem.keywords;
@@ -190,7 +188,8 @@ Answer histogram(const Problem& problem) {
   Shape shape = keywords.axis ? x.shape : Shape{x.size()};
   const Axis axis(shape, keywords.axis.value_or(0));
   shape[(keywords.axis.value_or(0) + shape.size()) % shape.size()] = bins;
-  std::vector<double> sums = problem.out ? problem.out->values<double>() : std::vector<double>(dynamic::size_of(shape));
+  std::vector<double> sums =
+      problem.out ? problem.out->values<double>() : std::vector<double>(dynamic::element_count(shape));
   const std::vector<double> samples = x.values<double>();
   const std::vector<double> weights = given_weights ? given_weights->values<double>() : std::vector(x.size(), 1.0);
   for (std::size_t line = 0; line < axis.outer() * axis.inner(); ++line) {
@@ -239,7 +238,7 @@ Answer top_k(const Problem& problem) {
   Shape shape = sorted_shape(problem);
   const Axis axis(shape, keywords.axis.value_or(0));
   shape[(keywords.axis.value_or(0) + shape.size()) % shape.size()] = keywords.k.value();
-  std::vector<i64> positions(dynamic::size_of(shape));
+  std::vector<i64> positions(dynamic::element_count(shape));
   Answer answer = with_widest(x.type, [&]<class T>(T) {
     std::vector<T> best(positions.size());
     reference::top_k(x.values<T>(), *keywords.k, best, positions, {!keywords.smallest, axis});
@@ -340,7 +339,7 @@ Answer gather(const Problem& problem) {
   Shape shape = x.shape;
   shape[0] = indices.size();
   return with_widest(x.type, [&]<class T>(T) {
-    std::vector<T> result(dynamic::size_of(shape));
+    std::vector<T> result(dynamic::element_count(shape));
     reference::gather(x.values<T>(), indices.values<u64>(), result,
                       {first_of<T>(problem.keywords.fill).value_or(0), row_of(x)});
     return HostArray::of(x.type, result, shape);

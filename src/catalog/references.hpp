@@ -6,7 +6,7 @@
 namespace upsweep::catalog::references {
 
 /// Composes maps x -> scale * x + offset on 32 bits, each packed in a u64. It is exact, and not commutative.
-dynamic::UserOperator composition();
+detail::Node composition();
 
 Answer scan(const Problem& problem);
 Answer scan_states(const Problem& problem);

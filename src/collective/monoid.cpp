@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numbers>
 
 #include "dsl/trace.hpp"
 #include "dsl/vector.hpp"
@@ -11,14 +10,8 @@
 namespace upsweep {
 namespace {
 
-Value log_add_exp(Value a, Value b) {
-  const Value ln2 = Value(std::numbers::ln2).as(a.type());
-  // Equal infinities would give NaN.
-  return maximum(a, b) + where(a == b, ln2, log1p(exp(-abs(a - b))));
-}
-
 Value apply(Op op, Value a, Value b) {
-  if (op == Op::logaddexp) return log_add_exp(a, b);
+  if (op == Op::logaddexp) return logaddexp(a, b);
   if (a.type() == Type::boolean && (op == Op::add || op == Op::max)) op = Op::bit_or;
   if (a.type() == Type::boolean && (op == Op::mul || op == Op::min)) op = Op::bit_and;
   return emit({.opcode = opcode_of(op), .type = a.type()}, {a, b});

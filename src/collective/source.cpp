@@ -23,7 +23,10 @@ auto one_by_one(const std::function<Record(Value)>& element) {
 }  // namespace
 
 Source::Source(Types types, Size capacity, u32 cost, Read read)
-    : types_(std::move(types)), capacity_(std::move(capacity)), cost_(cost), read_(std::move(read)) {}
+    : types_(std::move(types)),
+      capacity_(std::move(capacity)),
+      cost_(cost),
+      read_(std::make_shared<Read>(std::move(read))) {}
 
 Source::Source(const Buffer& buffer)
     : Source(buffer.types(), buffer.size(), buffer.id()->layout.size,
@@ -44,8 +47,14 @@ Source Source::generate(const Size& size, const std::function<Record(Value)>& el
 
 Source Source::zip(const std::vector<Source>& sources) {
   if (sources.empty()) throw Error(ErrorKind::argument, "zip was given no sources", "pass at least one.");
+  Source result = side_by_side(sources, sources[0]);
+  for (const Source& source : std::span(sources).subspan(1)) result = result.limited_to(source);
+  return result;
+}
+
+Source Source::side_by_side(const std::vector<Source>& sources, const Source& leader) {
   if (sources.size() == 1) return sources[0];
-  Source result({}, sources[0].capacity_, 0, [sources](Value first, u32 count, RunOptions options) {
+  Source result = leader.with({}, 0, [sources](Value first, u32 count, RunOptions options) {
     Run run(count);
     for (const Source& source : sources) {
       const Run part = source.read(first, count, options);
@@ -56,23 +65,30 @@ Source Source::zip(const std::vector<Source>& sources) {
   for (const Source& source : sources) {
     result.types_.insert(result.types_.end(), source.types_.begin(), source.types_.end());
     result.cost_ += source.cost_;
-    result = result.limited_to(source);
   }
   return result;
 }
+
+Source Source::costing(u32 bytes) const {
+  Source result = *this;
+  result.cost_ += bytes;
+  return result;
+}
+
+u32 Source::scattered_cost() const { return std::max(cost_, sector_bytes); }
 
 Source Source::limited_to(const Source& other) const {
   Source result = *this;
   if (!other.capacity_.same_as(capacity_)) result.capacity_ = minimum(capacity_, other.capacity_);
   if (device_length_ || other.device_length_) {
-    result.device_length_ = [*this, other] { return minimum(length(), other.length()); };
+    result.device_length_ = std::make_shared<Length>([*this, other] { return minimum(length(), other.length()); });
   }
   return result;
 }
 
 Source Source::limited_to(const std::function<Value()>& most) const {
   Source result = *this;
-  result.device_length_ = [*this, most] { return minimum(length(), most()); };
+  result.device_length_ = std::make_shared<Length>([*this, most] { return minimum(length(), most()); });
   return result;
 }
 
@@ -91,7 +107,7 @@ Source Source::as(const Types& types) const {
 Source Source::gather(const Source& indices, const Supplier& fill) const {
   require_integers(indices.types_, "indices");
   // What a byte can index stays in cache.
-  const u32 cost = indices.cost_ + (size_of(indices.types_[0]) == 1 ? 0 : std::max(cost_, sector_bytes));
+  const u32 cost = indices.cost_ + (size_of(indices.types_[0]) == 1 ? 0 : scattered_cost());
   return indices.with(types_, cost, [*this, indices, fill](Value first, u32 count, RunOptions options) {
     Run run = indices.read(first, count, options);
     const Value end = length();
@@ -104,10 +120,11 @@ Source Source::gather(const Source& indices, const Supplier& fill) const {
 }
 
 Source Source::strided(const Size& step) const {
-  Source result(types_, ceil_div(capacity_, step), std::max(cost_, sector_bytes),
+  Source result(types_, ceil_div(capacity_, step), scattered_cost(),
                 one_by_one([*this, step](Value index) { return at(index * Value(step)); }));
   if (device_length_) {
-    result.device_length_ = [*this, step] { return length() / Value(step) + (length() % Value(step) != 0); };
+    result.device_length_ =
+        std::make_shared<Length>([*this, step] { return length() / Value(step) + (length() % Value(step) != 0); });
   }
   return result;
 }
@@ -130,7 +147,7 @@ Source Source::rows(u32 width) const {
                     std::ranges::copy(elements[i], std::back_inserter(run[i / width]));
                   return run;
                 });
-  if (device_length_) result.device_length_ = [*this, width] { return length() / width; };
+  if (device_length_) result.device_length_ = std::make_shared<Length>([*this, width] { return length() / width; });
   return result;
 }
 
@@ -146,7 +163,7 @@ Source Source::take(const Buffer& count) const {
   return limited_to([count] { return cast<u64>(maximum(count.load(0), 0)); });
 }
 
-Value Source::length() const { return device_length_ ? device_length_() : Value(capacity_); }
+Value Source::length() const { return device_length_ ? (*device_length_)() : Value(capacity_); }
 
 u64 Source::length_multiple() const { return device_length_ ? 1 : capacity_.facts().multiple_of; }
 
@@ -158,6 +175,8 @@ Record Source::at_or(Value exists, Value index, const Record& otherwise) const {
   return result;
 }
 
-Run Source::read(Value first, u32 count, RunOptions options) const { return read_(cast<u64>(first), count, options); }
+Run Source::read(Value first, u32 count, RunOptions options) const {
+  return (*read_)(cast<u64>(first), count, options);
+}
 
 }  // namespace upsweep

@@ -65,9 +65,7 @@ void for_(Value begin, Value end, const std::function<void(Value)>& body, const 
 }
 
 void trap_as(ErrorKind kind, std::string_view message, Value value) {
-  std::string& messages = detail::Trace::current().kernel().messages;
-  const u64 start = messages.size();
-  messages.append(message).push_back('\0');
+  const u64 start = detail::Trace::current().add_message(message);
   emit({.opcode = Opcode::trap, .type = value.type(), .immediate = start, .raises = kind}, {value});
 }
 

@@ -26,7 +26,7 @@ Type common(Type a, Type b) {
 Type either(Value a, Value b) { return a.type() == b.type() ? a.type() : common(a.type(), b.type()); }
 
 /// The type in which <cmath> takes a value.
-Type real(Value x) { return is_float(x.type()) ? promoted(x.type()) : Type::f64; }
+Type real(Value x) { return real_type(x.type()); }
 
 template <class... Operand>
 Value apply(Opcode opcode, Type type, Operand... operands) {
@@ -87,7 +87,25 @@ Record where(Value condition, const Record& a, const Record& b) {
 Value minimum(Value a, Value b) { return arithmetic(Opcode::min, a, b).as(either(a, b)); }
 Value maximum(Value a, Value b) { return arithmetic(Opcode::max, a, b).as(either(a, b)); }
 Value abs(Value x) { return apply(Opcode::abs, promoted(x.type()), x); }
+Value clip(Value x, Value low, Value high) { return minimum(maximum(x, low), high); }
+Value sign(Value x) { return where(x > 0, 1, where(x < 0, -1, +x)).as(promoted(x.type())); }
 Value isnan(Value x) { return compare(Opcode::not_equal, x, x); }
+Value isinf(Value x) { return abs(x.as(real(x))) == std::numeric_limits<float>::infinity(); }
+Value isfinite(Value x) { return abs(x.as(real(x))) < std::numeric_limits<float>::infinity(); }
+
+Value mul_high(Value a, Value b) {
+  const Type type = either(a, b);
+  require_integers({type}, "the operands of mul_high");
+  a = a.as(type);
+  b = b.as(type);
+  const Value x = cast<u64>(a), y = cast<u64>(b);
+  if (size_of(type) < 8) return (x * y >> 8 * size_of(type)).as(type);
+  // This is long multiplication, with digits of 32 bits.
+  const auto low = [](Value word) { return word & ~0U; };
+  const Value first = (x >> 32) * low(y) + (low(x) * low(y) >> 32), second = low(x) * (y >> 32) + low(first);
+  const Value high = (x >> 32) * (y >> 32) + (first >> 32) + (second >> 32);
+  return is_signed(type) ? (high - where(a < 0, y, 0) - where(b < 0, x, 0)).as(type) : high;
+}
 
 Value count_ones(Value x) { return count_bits(Opcode::count_ones, x); }
 Value leading_zeros(Value x) { return count_bits(Opcode::leading_zeros, x); }

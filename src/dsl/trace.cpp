@@ -1,8 +1,13 @@
 #include "dsl/trace.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <utility>
+
+#include "base/refuse.hpp"
+#include "ir/function.hpp"
 
 namespace upsweep {
 namespace detail {
@@ -12,7 +17,7 @@ thread_local Trace* active = nullptr;
 
 }  // namespace
 
-Trace::Recording::Recording(Trace& trace) : outer_(std::exchange(active, &trace)) {
+Trace::Recording::Recording(Trace& trace, bool of_lambda) : outer_(std::exchange(active, &trace)) {
   static std::atomic<u32> serials = 0;
   trace.serial_ = serials.fetch_add(2, std::memory_order_relaxed) + 1;  // Odd, so never that of an empty Value.
   trace.verifier_.rewind(0);
@@ -22,6 +27,10 @@ Trace::Recording::Recording(Trace& trace) : outer_(std::exchange(active, &trace)
   trace.kernel_.operand_pool.clear();
   trace.kernel_.messages.clear();
   trace.kernel_.patterns.clear();
+  trace.kernel_.constants.clear();
+  trace.constant_starts_.clear();
+  trace.of_lambda_ = of_lambda;
+  trace.appended_ = 0;
 }
 
 Trace::Recording::~Recording() { active = outer_; }
@@ -33,6 +42,8 @@ Trace& Trace::current() {
   }
   return *active;
 }
+
+Trace* Trace::find() { return active; }
 
 u32 Trace::id_of(Value value) const {
   if (value.trace_ != serial_) {
@@ -52,7 +63,22 @@ Value Trace::append(ir::Instruction instruction, std::span<const Value> operands
     if (!has(instruction.opcode, ir::vectors_only)) instruction.width = std::max(instruction.width, operand.width_);
   }
   kernel_.instructions.push_back(instruction);
-  verifier_.check_next(kernel_);
+  try {
+    verifier_.check_next(kernel_);
+  } catch (...) {
+    // The caller may handle the error, and trace on.
+    kernel_.instructions.pop_back();
+    kernel_.operand_pool.resize(instruction.first_operand);
+    throw;
+  }
+  if (of_lambda_ && ++appended_ > ir::most_function_size) {
+    refuse(fmt::format("a lambda has over {} instructions", ir::most_function_size),
+           "write its repetitions with loop(), which does not unroll them.");
+  }
+  if (of_lambda_ && verifier_.open_regions() > ir::most_function_nesting) {
+    refuse(fmt::format("a lambda nests loops and branches over {} deep", ir::most_function_nesting),
+           "choose among many cases with a table, or with where().");
+  }
   return value_of(size() - 1);
 }
 
@@ -81,6 +107,22 @@ u16 Trace::position_of(const ir::BufferId& buffer) {
   const auto position = static_cast<u16>(std::ranges::find(kernel_.buffers, buffer) - kernel_.buffers.begin());
   if (position == kernel_.buffers.size()) kernel_.buffers.push_back(buffer);
   return position;
+}
+
+u64 Trace::add_message(std::string_view message) {
+  const u64 start = kernel_.messages.size();
+  kernel_.messages.append(message).push_back('\0');
+  return start;
+}
+
+u64 Trace::add_constants(std::span<const u32> words) {
+  std::vector<u32>& all = kernel_.constants;
+  for (const u32 start : constant_starts_) {
+    if (all.size() - start >= words.size() && std::equal(words.begin(), words.end(), all.begin() + start)) return start;
+  }
+  constant_starts_.push_back(static_cast<u32>(all.size()));
+  all.insert(all.end(), words.begin(), words.end());
+  return constant_starts_.back();
 }
 
 ir::Kernel Trace::finish() && {

@@ -1,6 +1,7 @@
 // The kernel that this thread is building.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <initializer_list>
 #include <span>
@@ -16,7 +17,8 @@ class Trace {
   /// While it lives, DSL calls on this thread append to the trace, which starts empty. It reuses the trace's memory.
   class Recording {
    public:
-    explicit Recording(Trace& trace);
+    /// The trace of a lambda keeps to the limits of an ir::Function.
+    explicit Recording(Trace& trace, bool of_lambda = false);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
     ~Recording();
@@ -26,11 +28,18 @@ class Trace {
   };
 
   static Trace& current();
+  /// Null while no kernel or lambda is being traced.
+  static Trace* find();
 
   /// An instruction that works on each component alike gets the width of its widest operand.
   Value append(ir::Instruction instruction, std::span<const Value> operands);
   u32 id_of(Value value) const;
   Value value_of(u32 id) const;
+  /// Throws if the region that made the value has ended.
+  void require_visible(Value value) const {
+    const u32 id = id_of(value);
+    verifier_.require_visible(kernel_.instructions[id], id);
+  }
   u32 size() const { return static_cast<u32>(kernel_.instructions.size()); }
 
   struct Detached {
@@ -41,6 +50,10 @@ class Trace {
   std::vector<Detached> detach(u32 first);
 
   u16 position_of(const ir::BufferId& buffer);
+  /// These add to the kernel's messages and constants, and return where the addition starts.
+  u64 add_message(std::string_view message);
+  u64 add_constants(std::span<const u32> words);
+  bool is_of_lambda() const { return of_lambda_; }
   bool inside_loop() const { return verifier_.inside_loop(kernel_); }
 
   ir::Kernel& kernel() { return kernel_; }
@@ -49,7 +62,10 @@ class Trace {
  private:
   ir::Kernel kernel_;
   ir::Verifier verifier_;
-  u32 serial_ = 0;  ///< Tells this trace's values from those of any other.
+  std::vector<u32> constant_starts_;
+  bool of_lambda_ = false;
+  u32 appended_ = 0;  ///< This counts the instructions that were detached, too.
+  u32 serial_ = 0;    ///< Tells this trace's values from those of any other.
 };
 
 }  // namespace upsweep::detail
@@ -62,6 +78,9 @@ inline Value emit(const ir::Instruction& instruction, std::initializer_list<Valu
 
 /// As trap(), for an Error of another kind.
 void trap_as(ErrorKind kind, std::string_view message, Value value);
+
+/// The type in which <cmath> takes one of `type`.
+constexpr Type real_type(Type type) { return is_float(type) ? std::max(type, Type::f32) : Type::f64; }
 
 /// The instruction that computes `op` on numbers. There is none for logaddexp.
 ir::Opcode opcode_of(Op op);

@@ -85,7 +85,8 @@ class Body {
       const bool parts_ways = opcode == Opcode::set && std::ranges::any_of(open, [&](u32 region) {
                                 return region > operands(id)[0] && varies(region);
                               });
-      if (!parts_ways && !has(opcode, ir::atomic) && std::ranges::none_of(operands(id), is_varying)) continue;
+      const bool is_for_each = has(opcode, ir::atomic) || opcode == Opcode::print;
+      if (!parts_ways && !is_for_each && std::ranges::none_of(operands(id), is_varying)) continue;
       varies_[id - first] = true;
       if (opcode == Opcode::set) varies_.at(operands(id)[0] - first) = true;
       if (opcode == Opcode::break_unless) varies_[open.back() - first] = true;
@@ -151,7 +152,7 @@ class Vectorizer {
       const Opcode opcode = body_.instruction(id).opcode;
       const bool is_in_step = has(opcode, ir::arithmetic) || opcode == Opcode::variable || opcode == Opcode::get ||
                               opcode == Opcode::set || opcode == Opcode::load || opcode == Opcode::element ||
-                              opcode == Opcode::store || opcode == Opcode::extract;
+                              opcode == Opcode::store || opcode == Opcode::extract || opcode == Opcode::constant_word;
       if (!body_.varies(id) || is_in_step) {
         values_[id - body_.first] = in_step(id);
         ++id;
@@ -281,7 +282,7 @@ Work work_of(const std::function<void(Value)>& body) {
                                                    : 1) *
                      (id < loop_end ? turns : 1);
     work.operations += cost;
-    if (divides_apart || id < parted_end || has(opcode, ir::atomic) ||
+    if (divides_apart || id < parted_end || has(opcode, ir::atomic) || opcode == Opcode::constant_word ||
         (is_access && !traced.stride(traced.operands(id)[0])))
       work.serial += cost;
     if (is_access) work.widest = std::max(work.widest, size_of(each.type));

@@ -1,92 +1,146 @@
 #include "dynamic/request.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstring>
-#include <map>
-#include <mutex>
-#include <numeric>
 
 #include "base/refuse.hpp"
+#include "upsweep/array/copy.hpp"
 
 namespace upsweep::dynamic {
+namespace {
 
-std::size_t size_of(std::span<const std::size_t> shape) {
-  return std::accumulate(shape.begin(), shape.end(), u64{1}, saturating_product);
+using detail::Node;
+using detail::PooledVector;
+using detail::Result;
+using detail::Writes;
+
+/// Gives the type of a total of one field, if nothing asks for another. As in NumPy, sums of integers have 64 bits.
+Type total_type(const Keywords& keywords, Type type, std::size_t field) {
+  if (keywords.monoid) {
+    const Type own = keywords.monoid->types().at(field);
+    return is_half(type) && own == Type::f32 ? type : own;
+  }
+  const Op op = keywords.op.value_or(Op::add);
+  if (is_float(type)) return type;
+  if (op == Op::add || op == Op::mul) return integer_type(8, is_signed(type) || type == Type::boolean);
+  return op == Op::logaddexp ? Type::f64 : type;
 }
 
-std::string to_string(const Shape& shape) {
-  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+/// Gives the dtype, or else the types of `out`, or else the result's own.
+Types types_of(const Result& result, const Keywords& keywords, std::span<const Tensor> out) {
+  Types types = result.layout->types;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    Type& type = types[i];
+    if (result.totals) type = total_type(keywords, type, i);
+    if (keywords.narrow && size_of(type) == 8) type = is_float(type) ? Type::f32 : integer_type(4, is_signed(type));
+    type = keywords.dtype.value_or(i < out.size() ? out[i].type() : type);
+  }
+  return types;
 }
 
-const Layout& layout_for(const Types& types) {
-  if (types.size() == 1) return visit_type(types[0], []<class T>(T) -> const Layout& { return layout_of<T>(); });
-  static auto& known = *new std::map<Types, Layout>;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  const auto found = known.find(types);
-  return found != known.end() ? found->second : known.emplace(types, Layout::of(types)).first->second;
+void require_fields(std::size_t fields, std::size_t arrays) {
+  if (arrays == 0 || arrays == fields) return;
+  throw Error(ErrorKind::type, fmt::format("the result has {} field(s), but out has {} array(s)", fields, arrays),
+              "pass a tuple with an array for each field.");
 }
+
+void require_shape(const Result& result, const Tensor& out) {
+  if (result.fit == Result::Fit::shape ? out.shape == result.shape : out.memory.size == element_count(result.shape))
+    return;
+  refuse(fmt::format("the result has the shape {}, but out has {}", shape_text(result.shape), shape_text(out.shape)),
+         "pass an array of the result's shape, or none.");
+}
+
+Node unzipped(std::span<const Tensor> fields) {
+  if (fields.size() == 1) return fields[0].node();
+  PooledVector<Node> nodes;
+  for (const Tensor& field : fields) nodes.push_back(field.node());
+  return Node::unzip(nodes);
+}
+
+/// The operation updates one array of records, where `out` has a tensor for each field.
+void update_slots(Call& call, const Results& out) {
+  const Types& given = call[Role::x]->types();
+  require_fields(given.size(), out.size());
+  for (std::size_t i = 0; i < out.size(); ++i) require_no_truncation(given[i], out[i].type(), "values");
+  call.with(Role::op, call.keywords.monoid);
+  if (out.size() == 1) return call.into(out[0].node()).run();
+
+  PooledVector<Node> fields;
+  for (const Tensor& field : out) fields.push_back(field.node());
+  const Node zipped = map_node(fields, out[0].shape), records = Node::fresh(*zipped->layout);
+  Call(detail::copy_spec).with(Role::x, zipped).into(records).run();
+  call.into(array_node(records.memory(), out[0].shape)).run();
+  Call(detail::copy_spec).with(Role::x, Node::array(records.memory())).into(unzipped(out)).run();
+}
+
+/// Gives the call what it needs to accumulate into `totals`, for which these types were chosen.
+void settle_totals(Call& call, Role summed, const Types& types, const Tensor& totals) {
+  const Keywords& keywords = call.keywords;
+  if (call.spec->writes == Writes::bins)
+    return require_no_truncation(call[summed]->types()[0], totals.type(), "weights");
+  call.with(Role::op,
+            keywords.monoid ? keywords.monoid : Node::built_in(keywords.op.value_or(Op::add), layout_for(types)));
+  if (!keywords.init.empty()) call.with(Role::init, constant_node(keywords.init, call[Role::op]->types(), "init"));
+}
+
+}  // namespace
 
 Tensor Tensor::allocate(const Device& device, Type type, const Shape& shape, std::size_t offset) {
-  const std::size_t size = size_of(shape);
-  return {detail::Memory::allocate(device, layout_for({type}), offset + size).slice(offset, size), shape};
+  const std::size_t size = element_count(shape);
+  return {detail::Memory::allocate(device, layout_for(type), offset + size).slice(offset, size), shape};
 }
 
-Operand Operand::of(const Tensor& tensor) {
-  return {{tensor.type()}, tensor.shape, [memory = tensor.memory](detail::Call& call) { call.read(memory); }};
+void require_no_truncation(Type given, Type slots, std::string_view role) {
+  if (is_float(slots) || !is_float(given)) return;
+  throw Error(ErrorKind::type,
+              fmt::format("{} of {} would be truncated in slots of {}", role, name_of(given), name_of(slots)),
+              fmt::format("make the slots floats, or convert the {} to integers first.", role));
 }
 
-Constant::Constant(const std::vector<Number>& numbers, const Types& types, std::string_view role)
-    : layout_(&layout_for(types)), bytes_(layout_->size) {
-  if (numbers.size() != 1 && numbers.size() != types.size()) {
-    throw Error(ErrorKind::type,
-                fmt::format("{} has {} field(s), for elements of {}", role, numbers.size(), name_of(types)),
-                "pass one number for each field.");
+Results run(Call& call, const Results& out, const Allocate& allocate) {
+  const OpSpec& spec = *call.spec;
+  Keywords& keywords = call.keywords;
+  call.strategy = strategy_of(call);
+  if (spec.writes == Writes::slots) {
+    update_slots(call, out);
+    return out;
   }
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    const auto [type, given] = numbers[i % numbers.size()];
-    const u64 bits = cast_bits(types[i], type, given);
-    const auto as_real = [](Type from, u64 value) {
-      return visit_type(from, [&]<class T>(T) { return static_cast<long double>(detail::from_bits<T>(value)); });
-    };
-    if (!is_float(types[i]) && as_real(types[i], bits) != as_real(type, given)) {
-      refuse(fmt::format("{} is {}, which {} cannot hold", role, scalar_to_string(type, given), name_of(types[i])),
-             "pass a number of that type, or choose another dtype.");
-    }
-    std::memcpy(&bytes_[layout_->offsets[i]], &bits, upsweep::size_of(types[i]));
+  if (keywords.accumulate && out.empty()) refuse("there is nothing to accumulate into", "pass out.");
+  if (spec.updates() && !out.empty() && keywords.dtype.value_or(out[0].type()) != out[0].type()) {
+    refuse(fmt::format("the dtype is {}, but out holds {}", name_of(*keywords.dtype), name_of(out[0].type())),
+           "leave the dtype out.");
   }
-}
+  if (!keywords.capacity && !out.empty()) keywords.capacity = out[0].memory.size;
 
-std::size_t choice_named(std::string_view name, std::span<const std::string_view> choices, std::string_view what) {
-  const auto found = std::ranges::find(choices, name);
-  if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
-  refuse(fmt::format("there is no {} called '{}'", what, name),
-         fmt::format("use one of {}.", fmt::join(choices, ", ")));
-}
+  const detail::Inference inference = infer(call);
+  const std::size_t result_count = inference.results.size() - (spec.count != CountUse::none ? 1 : 0);
+  std::size_t fields = 0;
+  for (const Result& result : std::span(inference.results).first(result_count)) fields += result.layout->types.size();
+  require_fields(fields, out.size());
 
-Op op_named(std::string_view name) { return static_cast<Op>(choice_named(name, op_names, "operator")); }
-
-Type type_named(std::string_view name) {
-  constexpr std::array<std::string_view, 13> long_names{"bool",     "int8",    "int16",  "int32",  "int64",
-                                                        "uint8",    "uint16",  "uint32", "uint64", "float16",
-                                                        "bfloat16", "float32", "float64"};
-  for (std::size_t i = 0; i < long_names.size(); ++i) {
-    if (name == name_of(static_cast<Type>(i))) return static_cast<Type>(i);
+  Results results;
+  results.reserve(fields + 1);
+  const auto add_new = [&](Type type, const Shape& shape) {
+    results.push_back(allocate ? Tensor{allocate(type, shape), shape} : Tensor::allocate(*call.device, type, shape));
+  };
+  for (std::size_t i = 0; i < result_count; ++i) {
+    const Result& result = inference.results[i];
+    const std::size_t first = results.size();
+    const Types types = types_of(result, keywords, std::span(out).subspan(out.empty() ? 0 : first));
+    for (const Type type : types)
+      out.empty() ? add_new(type, result.shape) : require_shape(result, results.emplace_back(out[results.size()]));
+    call.outputs[i] = unzipped(std::span(results).subspan(first));
+    if (result.totals) settle_totals(call, *result.totals, types, results[first]);
   }
-  return static_cast<Type>(choice_named(name, long_names, "type"));
-}
-
-Bounds bounds_named(std::string_view name) {
-  constexpr std::array<std::string_view, 2> names{"drop", "raise"};
-  return static_cast<Bounds>(choice_named(name, names, "way to treat bounds"));
-}
-
-Side side_named(std::string_view name) {
-  constexpr std::array<std::string_view, 2> names{"left", "right"};
-  return static_cast<Side>(choice_named(name, names, "side"));
+  if (spec.count != CountUse::none) {
+    add_new(keywords.narrow ? Type::i32 : Type::i64, {});
+    call.outputs[result_count] = results.back().node();
+  }
+  fit_outputs(call, inference);
+  execute(call, inference);
+  return results;
 }
 
 }  // namespace upsweep::dynamic

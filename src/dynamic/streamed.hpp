@@ -1,7 +1,7 @@
 // A request whose long arrays stay on the host, and go through the device in chunks.
 #pragma once
 
-#include "dynamic/operations.hpp"
+#include "dynamic/request.hpp"
 #include "upsweep/array/chunks.hpp"
 
 namespace upsweep::dynamic {
@@ -17,14 +17,14 @@ struct HostTensor {
 inline constexpr std::array streamed_roles{Role::x, Role::keep, Role::weights};
 
 /// Whether it can be streamed, given a flat input and a built-in operator.
-bool streams(const Operation& operation);
+bool streams(const OpSpec& operation);
 /// Whether its results come chunk by chunk, or else all at the end.
-bool streams_results(const Operation& operation);
+bool streams_results(const OpSpec& operation);
 
 class StreamedRequest {
  public:
-  /// `request` has no operand in a streamed role. Throws for any bad argument.
-  StreamedRequest(const Operation& operation, Request request, const ByRole<HostTensor>& inputs, std::size_t budget,
+  /// `call` has a device, and no operand in a streamed role. Throws for any bad argument.
+  StreamedRequest(const Call& call, const Results& out, const ByRole<HostTensor>& inputs, std::size_t budget,
                   std::function<void(std::size_t done)> progress);
 
   Type result_type() const { return of_nothing_.type(); }
@@ -35,13 +35,13 @@ class StreamedRequest {
   Tensor run() const;
 
  private:
-  Request on(const detail::Chunk& chunk) const;
-  Tensor check_arguments(const ByRole<HostTensor>& inputs);
+  Call on(const detail::Chunk& chunk) const;
+  detail::Carry start_carry(Op op) const;
+  Tensor check_arguments(const Results& out, const ByRole<HostTensor>& inputs);
   Tensor total() const;
   Tensor counts() const;
 
-  const Operation& operation_;
-  Request request_;
+  Call call_;
   detail::Feed feed_;
   std::vector<Role> roles_;  ///< Of the feed's columns.
   Tensor of_nothing_;        ///< The result for an empty input.

@@ -1,5 +1,7 @@
 #include "emit/c_family.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -56,6 +58,12 @@ std::string operand_name(const ir::Kernel& kernel, const ir::Instruction& instru
 }
 
 void CFamilyPrinter::line(const std::string& text) { text_.append(2 * depth_, ' ').append(text).push_back('\n'); }
+
+std::string CFamilyPrinter::declare_constants(std::string_view qualifiers) const {
+  if (kernel_.constants.empty()) return "";
+  return fmt::format("{} u32 constants[{}] = {{{}u}};\n", qualifiers, kernel_.constants.size(),
+                     fmt::join(kernel_.constants, "u, "));
+}
 
 const std::string& CFamilyPrinter::body() {
   using enum ir::Opcode;

@@ -41,6 +41,9 @@ class CFamilyPrinter {
   /// Prints all instructions, and returns the lines so far.
   const std::string& body();
 
+  /// Declares the array `constants` with these qualifiers, if the kernel has any.
+  std::string declare_constants(std::string_view qualifiers) const;
+
   std::string operand(const ir::Instruction& instruction, std::size_t position) const {
     return operand_name(kernel_, instruction, position);
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/printing.hpp"
 #include "emit/cuda_spellings.hpp"
 #include "ir/facts.hpp"
 #include "upsweep/base/operator.hpp"
@@ -49,9 +50,9 @@ class CudaPrinter final : CFamilyPrinter {
   CudaSource emit() {
     const std::string entry = "upsweep_" + identifier(kernel_.name);
     const std::string occupancy = kernel_.groups_per_processor > 0 ? format(", {}", kernel_.groups_per_processor) : "";
-    const std::string head =
-        format("{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {}) {{\n", cuda_prelude,
-               kernel_.group_size, occupancy, entry, fmt::join(parameters(), ",\n    "));
+    const std::string head = format("{}\n{}extern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {}) {{\n",
+                                    cuda_prelude, declare_constants("static __device__ const"), kernel_.group_size,
+                                    occupancy, entry, fmt::join(parameters(), ",\n    "));
     const u32 dynamic_bytes = declare_shared();
     return {.text = head + body() + "}\n", .entry = entry, .dynamic_shared_bytes = dynamic_bytes};
   }
@@ -170,6 +171,16 @@ class CudaPrinter final : CFamilyPrinter {
                       fmt::arg("U", unsigned_name(wide)), fmt::arg("bits", 8 * size), fmt::arg("wide", 8 * wide));
   }
 
+  std::string print(const Instruction& instruction) const {
+    const Types types = printed_types(kernel_, instruction);
+    std::string call = "printf(\"";
+    for (const u8 byte : printf_format(message_of(kernel_, instruction), types)) call += format("\\{:03o}", byte);
+    call += "\"";
+    for (std::size_t i = 0; i < types.size(); ++i)
+      call += format(", {}({})", name_of(printf_type(types[i])), operand(instruction, i));
+    return call + ");";
+  }
+
   /// An expression for an instruction with a result, otherwise a statement.
   std::string spell(const Instruction& instruction) const {
     const Type type = instruction.type;
@@ -194,6 +205,8 @@ class CudaPrinter final : CFamilyPrinter {
         const Type wide = integer_type(std::max(size_of(type), 4U), ordering && is_signed(type));
         return format("subgroup_{}({}({}))", info(instruction.combine).name, name_of(wide), first);
       }
+      case Opcode::constant_word: return format("constants[{}u + {}]", instruction.immediate, first);
+      case Opcode::print: return print(instruction);
       case Opcode::sleep: return format("__nanosleep({});", instruction.immediate);
       case Opcode::trap:
         return format("trap(fault, {:#x}ull, {});", trap_code(kernel_, instruction), bits_of(type, first));

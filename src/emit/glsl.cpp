@@ -56,6 +56,7 @@ class GlslPrinter final : CFamilyPrinter {
                          glsl_prelude, features_.f64 ? " f64" : "(x) (x)");
     source.text += format("layout(local_size_x = {}) in;\nconst u32 subgroup_size = {};\n", kernel_.group_size,
                           kernel_.subgroup_size);
+    source.text += declare_constants("const");
     if (source.spills) {
       source.text += format("layout(buffer_reference, buffer_reference_align = 8) readonly buffer Spilled {{\n{}}};\n",
                             std::exchange(members, "  Spilled spilled;\n"));
@@ -171,6 +172,7 @@ class GlslPrinter final : CFamilyPrinter {
         return shuffled(instruction,
                         format("gl_SubgroupInvocationID - (gl_SubgroupInvocationID < {0} ? 0 : {0})", second));
       case Opcode::subgroup_reduce: return subgroup_total(instruction);
+      case Opcode::constant_word: return format("constants[{}u + {}]", instruction.immediate, operand(instruction, 0));
       default:
         return is_integer(type) && has(opcode, ir::arithmetic) ? wrapped(type, by_table(instruction))
                                                                : by_table(instruction);
@@ -201,6 +203,8 @@ class GlslPrinter final : CFamilyPrinter {
       case Opcode::sleep: return;
       case Opcode::barrier:
       case Opcode::subgroup_barrier: return line(memory_.barrier(instruction.opcode == Opcode::barrier));
+      case Opcode::print:
+        throw Error(ErrorKind::kernel, "a lambda prints, which Vulkan cannot", "run it on check, cpu or cuda.");
       case Opcode::trap:
         return line(format("trap({}, {:#x}ul, u64({}));", take(scalars_start_ + kernel_.arguments.size(), "fault"),
                            trap_code(kernel_, instruction), to_bits(type, operand(instruction, 0))));

@@ -1,7 +1,9 @@
 #include "emit/llvm.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/printing.hpp"
 #include "emit/llvm_text.hpp"
 #include "ir/facts.hpp"
 
@@ -34,6 +36,10 @@ class Emitter {
   std::string emit() {
     Text entry{};
     const std::string parameters = declare_parameters(entry);
+    if (!kernel_.constants.empty()) {
+      text_.declarations.insert(format("@constants = private constant [{} x i32] [i32 {}]\n", kernel_.constants.size(),
+                                       fmt::join(kernel_.constants, ", i32 ")));
+    }
     for (u32 id = 0; id < kernel_.instructions.size(); ++id) results_.push_back(translate(id));
     const bool streams = std::ranges::count(kernel_.instructions, Cache::streaming, &Instruction::cache) > 0;
     return format(R"(; {name}
@@ -123,7 +129,11 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
 
   /// A wide load is a scalar load of each word: LLVM's vectorisers do best when they choose the widths themselves.
   std::vector<Term> load(const Instruction& instruction) {
-    const Access access = access_of(instruction);
+    Access access = access_of(instruction);
+    if (instruction.opcode == Opcode::constant_word) {
+      access.buffer = "@constants";
+      access.index = access.index + std::exchange(access.stride, 0);
+    }
     if (instruction.width > 1) return load_vectors(access);
     std::vector<Term> words;
     for (u32 k = 0; k < instruction.words; ++k) {
@@ -177,9 +187,22 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     return text_.term(type, 1, "atomicrmw {} ptr {}, {} {}", action, at, value.typed(), order);
   }
 
-  /// Whether a loop looks at the byte that stops a launch. One that waits for another group has to. Of the others just
+  void print(u32 id, const Instruction& instruction) {
+    const std::string text = printf_format(message_of(kernel_, instruction), printed_types(kernel_, instruction));
+    std::string bytes, values;
+    for (const u8 byte : text) bytes += format("\\{:02X}", byte);
+    for (const Term& value : operands(instruction)) values += ", " + value.as(printf_type(value.type)).typed();
+    text_.declarations.insert(
+        format("@format{} = private constant [{} x i8] c\"{}\\00\"\n", id, text.size() + 1, bytes));
+    text_.declarations.insert("declare i32 @printf(ptr, ...)\n");
+    text_.value("call i32 (ptr, ...) @printf(ptr @format{}{})", id, values);
+    text_.call("i32", "fflush", {"ptr null"});
+  }
+
+  /// Whether a loop looks at the byte that stops a launch. One that may wait or never end has to. Of the others just
   /// the outermost of a nest do, which costs nothing and leaves the inner ones to the vectoriser.
   bool heeds_stop(u32 loop) const {
+    if (kernel_.instructions[loop].is_open_ended) return true;
     const auto body = std::span(kernel_.instructions).subspan(loop + 1, partners_[loop] - loop - 1);
     const auto holds = [&](Opcode opcode) { return std::ranges::count(body, opcode, &Instruction::opcode) > 0; };
     return holds(Opcode::sleep) || holds(Opcode::atomic_load) || (open_loops_ == 0 && holds(Opcode::loop));
@@ -260,6 +283,7 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       case Opcode::set:
         text_.line("store {}, ptr {}", operands(instruction, 1)[0].typed(), operand(instruction, 0).name);
         break;
+      case Opcode::constant_word:
       case Opcode::load: return load(instruction);
       case Opcode::element: return {results_[kernel_.operands(instruction)[0]][instruction.immediate]};
       case Opcode::store: store(instruction); break;
@@ -279,6 +303,7 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       case Opcode::ballot: return {operand(instruction, 0).as(Type::u64)};
       case Opcode::match: return {text_.constant(type, 1)};
       case Opcode::sleep: text_.call("i32", "sched_yield", {}); break;
+      case Opcode::print: print(id, instruction); break;
       case Opcode::trap: {
         const Term& value = operand(instruction, 0);
         text_.line("call void @trap(ptr %fault, i64 {}, {})", trap_code(kernel_, instruction),

@@ -61,16 +61,23 @@ std::span<const u8> pattern_of(const Kernel& kernel, const Instruction& permute)
   return std::span(kernel.patterns).subspan(permute.immediate, permute.width);
 }
 
-std::string_view trap_message(const Kernel& kernel, const Instruction& trap) {
-  return &kernel.messages[trap.immediate];
+std::string_view message_of(const Kernel& kernel, const Instruction& instruction) {
+  return &kernel.messages[instruction.immediate];
+}
+
+Types printed_types(const Kernel& kernel, const Instruction& print) {
+  Types types;
+  for (const u32 operand : kernel.operands(print)) types.push_back(kernel.instructions[operand].type);
+  return types;
 }
 
 u64 trap_code(const Kernel& kernel, const Instruction& trap) {
-  return hash_of(trap_message(kernel, trap)).low << 12 | static_cast<u64>(trap.raises) << 8 |
+  return hash_of(message_of(kernel, trap)).low << 12 | static_cast<u64>(trap.raises) << 8 |
          static_cast<u64>(trap.type) << 1 | 1;
 }
 
 std::string place_of(const Instruction& instruction) {
+  if (instruction.location.line() == 0) return "a line of a lambda";
   const std::string_view path = instruction.location.file_name();
   return fmt::format("{}:{}", path.substr(path.find_last_of('/') + 1), instruction.location.line());
 }

@@ -36,7 +36,10 @@ Type operand_type(const Kernel& kernel, const Instruction& instruction);
 /// For each component of a permute's result, the one that it takes of both operands side by side.
 std::span<const u8> pattern_of(const Kernel& kernel, const Instruction& permute);
 
-std::string_view trap_message(const Kernel& kernel, const Instruction& trap);
+constexpr bool has_message(Opcode opcode) { return opcode == Opcode::trap || opcode == Opcode::print; }
+std::string_view message_of(const Kernel& kernel, const Instruction& instruction);
+/// The types of a print's operands.
+Types printed_types(const Kernel& kernel, const Instruction& print);
 /// Never zero, and the same in every process, so that it can stand in a cached binary.
 u64 trap_code(const Kernel& kernel, const Instruction& trap);
 

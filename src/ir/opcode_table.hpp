@@ -21,10 +21,13 @@ enum class Opcode : std::uint8_t {
   variable, get, set, if_, else_, loop, break_unless, end,
 
   load, element, store, copy_async, wait_copies, atomic_load, atomic_store, atomic_update, atomic_exchange, atomic_cas,
+  constant_word,
+
+  parameter, get_local, set_local, table_extent, table_load, table_store, table_atomic,
 
   ramp, permute, extract, insert, look_up, mask, compress,
 
-  barrier, subgroup_barrier, shuffle, shuffle_up, ballot, match, subgroup_reduce, sleep, trap,
+  barrier, subgroup_barrier, shuffle, shuffle_up, ballot, match, subgroup_reduce, sleep, print, trap,
 };
 // clang-format on
 
@@ -48,17 +51,19 @@ constexpr bool contains(Domain domain, Type type) {
 }
 
 enum Trait : u8 {
-  arithmetic = 1,      ///< The result depends on the operands alone.
-  approximate = 2,     ///< Devices may differ by a few units in the last place.
-  reads = 4,           ///< Reads Instruction::buffer.
-  writes = 8,          ///< Writes it.
-  atomic = 16,         ///< Has an order and a scope.
-  subgroup_wide = 32,  ///< Every lane of the subgroup must take part.
-  vectors_only = 64    ///< Exists for the sake of vectors, so only serial targets have it.
+  arithmetic = 1,       ///< The result depends on the operands alone.
+  approximate = 2,      ///< Devices may differ by a few units in the last place.
+  reads = 4,            ///< Reads Instruction::buffer.
+  writes = 8,           ///< Writes it.
+  atomic = 16,          ///< Has an order and a scope.
+  subgroup_wide = 32,   ///< Every lane of the subgroup must take part.
+  vectors_only = 64,    ///< Exists for the sake of vectors, so only serial targets have it.
+  functions_only = 128  ///< Exists in a Function, and is replaced when that is inlined into a kernel.
 };
 
 /// `operands` has a letter for each: T the instruction's type, b bool, w u32, l u64, x an index (u32 or u64),
-/// ? any type, = the type of the one before, v a variable, r a wide load. A * repeats T for each word.
+/// ? any type, = the type of the one before, v a variable, r a wide load. A * repeats T for each word, and a +
+/// stands for any number of operands of any type.
 /// `result` is T, b, w, l (u64), or a space for none.
 struct OpcodeInfo {
   Opcode opcode;
@@ -140,6 +145,15 @@ inline constexpr auto opcode_table = std::to_array<OpcodeInfo>({
     {Opcode::atomic_update,    "atomic_update",    "xT",  'T', Domain::atomic,  atomic | reads | writes},
     {Opcode::atomic_exchange,  "atomic_exchange",  "xT",  'T', Domain::atomic,  atomic | reads | writes},
     {Opcode::atomic_cas,       "atomic_cas",       "xTT", 'T', Domain::atomic,  atomic | reads | writes},
+    {Opcode::constant_word,    "constant_word",    "w",   'w', Domain::any,     0},
+
+    {Opcode::parameter,        "parameter",        "",    'T', Domain::any,     functions_only},
+    {Opcode::get_local,        "get_local",        "",    'T', Domain::any,     functions_only},
+    {Opcode::set_local,        "set_local",        "?",   ' ', Domain::any,     functions_only},
+    {Opcode::table_extent,     "table_extent",     "",    'l', Domain::any,     functions_only},
+    {Opcode::table_load,       "table_load",       "l",   'T', Domain::any,     functions_only},
+    {Opcode::table_store,      "table_store",      "l+",  ' ', Domain::any,     functions_only},
+    {Opcode::table_atomic,     "table_atomic",     "lTT", 'T', Domain::atomic,  functions_only},
 
     {Opcode::ramp,             "ramp",             "",    'T', Domain::integer, vectors_only},
     {Opcode::permute,          "permute",          "TT",  'T', Domain::any,     vectors_only},
@@ -157,6 +171,7 @@ inline constexpr auto opcode_table = std::to_array<OpcodeInfo>({
     {Opcode::match,            "match",            "?",   'l', Domain::integer, subgroup_wide},
     {Opcode::subgroup_reduce,  "subgroup_reduce",  "T",   'T', Domain::integer, subgroup_wide},
     {Opcode::sleep,            "sleep",            "",    ' ', Domain::any,     0},
+    {Opcode::print,            "print",            "+",   ' ', Domain::any,     0},
     {Opcode::trap,             "trap",             "T",   ' ', Domain::any,     0},
 });
 // clang-format on

@@ -33,13 +33,15 @@ std::vector<std::string> details(const Kernel& kernel, const Instruction& instru
     case Opcode::argument: parts.push_back(kernel.arguments[instruction.immediate].to_string()); break;
     case Opcode::buffer_size: parts.push_back(kernel.buffers[instruction.buffer]->name); break;
     case Opcode::copy_async: subscript(1, instruction.source_buffer); break;
-    case Opcode::trap: parts.push_back(fmt::format("\"{}\"", trap_message(kernel, instruction))); break;
+    case Opcode::print:
+    case Opcode::trap: parts.push_back(fmt::format("\"{}\"", message_of(kernel, instruction))); break;
     case Opcode::permute: parts.push_back(fmt::format("[{}]", fmt::join(pattern_of(kernel, instruction), " "))); break;
     case Opcode::load:
     case Opcode::store:
       if (instruction.immediate != 0)
         parts.push_back(fmt::format("stride {}", static_cast<i64>(instruction.immediate)));
       break;
+    case Opcode::constant_word:
     case Opcode::element:
     case Opcode::sleep: parts.push_back(std::to_string(instruction.immediate)); break;
     case Opcode::atomic_update:

@@ -108,6 +108,7 @@ void check_widths(const Kernel& kernel, const Instruction& instruction) {
     case element: require(width_of(0) == width); break;
     case ramp: require(width > 1); break;
     case variable:
+    case constant_word:
     case load:
     case store: break;
     default: require(width == 1 || has(instruction.opcode, arithmetic));
@@ -117,19 +118,24 @@ void check_widths(const Kernel& kernel, const Instruction& instruction) {
 
 }  // namespace
 
+void Verifier::require_visible(const Instruction& user, u32 id) const {
+  if (id < visible_.size() && visible_[id]) return;
+  reject(user, "uses a value outside the if_ or loop that made it",
+         "declare a Variable before that region, and assign to it inside; in a lambda, return it from there.");
+}
+
 void Verifier::check_operands(const Kernel& kernel, const Instruction& instruction) const {
   const std::string_view letters = info(instruction.opcode).operands;
-  const std::size_t expected = letters.size() + (letters.ends_with('*') ? instruction.words - 1U : 0U);
+  const std::size_t expected = letters.ends_with('+')
+                                   ? std::max<std::size_t>(instruction.operand_count, letters.size() - 1)
+                                   : letters.size() + (letters.ends_with('*') ? instruction.words - 1U : 0U);
   require_well_formed(
       instruction.operand_count == expected && u64{instruction.first_operand} + expected <= kernel.operand_pool.size(),
       instruction, "it has the wrong number of operands");
   Type previous = instruction.type;
   std::size_t position = 0;
   for (const u32 id : kernel.operands(instruction)) {
-    if (id >= visible_.size() || !visible_[id]) {
-      reject(instruction, "uses a value outside the if_ or loop that made it",
-             "declare a Variable before that region, and assign to it inside.");
-    }
+    require_visible(instruction, id);
     const Instruction& operand = kernel.instructions[id];
     const char letter = letters[std::min(position++, letters.size() - 1)];
     require_well_formed((letter == 'v') == (operand.opcode == Opcode::variable) &&
@@ -137,7 +143,7 @@ void Verifier::check_operands(const Kernel& kernel, const Instruction& instructi
                             (letter != 'r' || instruction.immediate < operand.words),
                         instruction, "an operand is of the wrong kind");
     Type wanted = type_for(letter, instruction.type);
-    if (letter == '?') wanted = operand.type;
+    if (letter == '?' || letter == '+') wanted = operand.type;
     if (letter == '=') wanted = previous;
     if (letter == 'x') wanted = operand.type == Type::u32 ? Type::u32 : Type::u64;
     if (operand.type != wanted) {
@@ -173,8 +179,10 @@ void Verifier::check_next(const Kernel& kernel) {
   if (has(opcode, reads) || has(opcode, writes) || opcode == Opcode::buffer_size) check_memory(kernel, instruction);
   require_well_formed(opcode != Opcode::argument || instruction.immediate < kernel.arguments.size(), instruction,
                       "there is no such argument");
-  require_well_formed(opcode != Opcode::trap || instruction.immediate < kernel.messages.size(), instruction,
+  require_well_formed(!has_message(opcode) || instruction.immediate < kernel.messages.size(), instruction,
                       "there is no such message");
+  require_well_formed(opcode != Opcode::constant_word || instruction.immediate < kernel.constants.size(), instruction,
+                      "there is no such table");
   follow_regions(kernel, instruction);
   visible_.push_back(info(opcode).result != ' ');
 }
@@ -182,6 +190,8 @@ void Verifier::check_next(const Kernel& kernel) {
 void Verifier::finish(const Kernel& kernel) {
   while (visible_.size() < kernel.instructions.size()) check_next(kernel);
   if (!open_.empty()) require_well_formed(false, kernel.instructions[open_.back()], "it has no end");
+  for (const Instruction& instruction : kernel.instructions)
+    require_well_formed(!has(instruction.opcode, functions_only), instruction, "only a lambda may have it");
   if (kernel.group_size == 0 || kernel.subgroup_size == 0 ||
       (uses(kernel, subgroup_wide) && kernel.group_size % kernel.subgroup_size != 0)) {
     throw Error(ErrorKind::kernel,

@@ -16,7 +16,10 @@ class Verifier {
   /// Forgets all but the first `count` instructions, keeping the memory.
   void rewind(u32 count);
 
+  /// Throws, blaming `user`, unless the result at `id` may be used here.
+  void require_visible(const Instruction& user, u32 id) const;
   bool inside_loop(const Kernel& kernel) const;
+  std::size_t open_regions() const { return open_.size(); }
 
  private:
   void check_operands(const Kernel& kernel, const Instruction& instruction) const;

@@ -17,7 +17,7 @@ struct WithAtomics {
   Program drain;  ///< Into the original.
 };
 
-/// Combines `value` into an element of `buffer`, which stands in for one of `type`.
-void combine_atomically(Op op, Type type, const Buffer& buffer, Value index, Value value);
+/// Combines `value` into an element of `buffer`, which stands in for one of `type`. Returns what it was before.
+Value combine_atomically(Op op, Type type, const Buffer& buffer, Value index, Value value, AtomicOptions options = {});
 
 }  // namespace upsweep

@@ -45,6 +45,17 @@ Program for_each_number(std::string name, const Target& target, const Size& coun
   return for_each_element(std::move(name), target, nothing, [&](Value index, const Record&) { body(index); }, 1);
 }
 
+Program for_each_once(std::string name, const Target& target, const Source& source,
+                      const std::function<void(Value, const Record&)>& body) {
+  if (target.serial) return for_each_element(std::move(name), target, source, body);
+  return for_each_index(std::move(name), target, source.capacity(),
+                        [&](Value index) { if_(index < source.length(), [&] { body(index, source.at(index)); }); });
+}
+
+Program copy_once_program(const Target& target, const Source& source, const Sink& sink) {
+  return for_each_once("copy", target, source, [&](Value index, const Record& item) { sink.write(index, item); });
+}
+
 Program only_if(const Size& condition, Program program) {
   for (ir::Launch& launch : program.launches) launch.groups = launch.groups * condition;
   return program;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "upsweep/collective/source.hpp"
+#include "upsweep/collective/sink.hpp"
 #include "upsweep/dsl/kernel.hpp"
 
 namespace upsweep {
@@ -17,6 +17,13 @@ Program for_each_index(std::string name, const Target& target, const Size& count
 /// The same for short bodies, of which a core takes many in a task.
 Program for_each_number(std::string name, const Target& target, const Size& count,
                         const std::function<void(Value)>& body);
+
+/// As for_each_element(), but where there are lanes each element has one of its own. Its code is then not unrolled, and
+/// the checker sees any two elements race.
+Program for_each_once(std::string name, const Target& target, const Source& source,
+                      const std::function<void(Value, const Record&)>& body);
+/// Copies in that way, for a source whose code is long.
+Program copy_once_program(const Target& target, const Source& source, const Sink& sink);
 
 /// `program`, which does nothing in a run where `condition` is 0. It must not be above 1.
 Program only_if(const Size& condition, Program program);

@@ -21,17 +21,18 @@ struct Fault {
   u64 value;
 };
 
+class Backend;
 class Conveyor;
 class Workspace;
 
 using Mark = std::function<bool(bool wait)>;
 
 /// Starts a compiled kernel. The arguments are the address and element count of each buffer that is not shared,
-/// followed by the kernel's own.
+/// followed by the kernel's own. `stream` is the backend that compiled it, or another stream of that device.
 class CompiledKernel {
  public:
   virtual ~CompiledKernel() = default;
-  virtual void launch(u32 groups, std::span<u64> arguments) const = 0;
+  virtual void launch(const Backend& stream, u32 groups, std::span<u64> arguments) const = 0;
 };
 
 struct BoundLaunch {

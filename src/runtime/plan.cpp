@@ -1,4 +1,4 @@
-// How a Runtime turns a Program into a Plan, and keeps it.
+// How a Runtime turns a Program into a Plan.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -85,30 +85,9 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
       step.buffers.push_back({buffer->storage, position});
     }
     plan.steps.push_back(std::move(step));
-
-    const std::scoped_lock lock(mutex_);
-    for (const ir::Instruction& instruction : kernel.instructions) {
-      if (instruction.opcode != ir::Opcode::trap) continue;
-      traps_[trap_code(kernel, instruction)] = {std::string(trap_message(kernel, instruction)), instruction.type,
-                                                instruction.raises};
-    }
+    plans_->remember_traps(kernel);
   }
   return plan;
-}
-
-std::shared_ptr<const Plan> Runtime::recall(const Hash& key) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = plans_.find(key);
-  if (found == plans_.end()) return nullptr;
-  found->second.last_use = ++plan_uses_;
-  return found->second.plan;
-}
-
-std::shared_ptr<const Plan> Runtime::remember(const Hash& key, Plan&& plan) {
-  const std::scoped_lock lock(mutex_);
-  if (plans_.size() >= most_plans)
-    plans_.erase(std::ranges::min_element(plans_, {}, [](const auto& each) { return each.second.last_use; }));
-  return plans_.try_emplace(key, Remembered{std::make_shared<Plan>(std::move(plan)), ++plan_uses_}).first->second.plan;
 }
 
 }  // namespace upsweep::detail

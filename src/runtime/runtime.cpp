@@ -165,7 +165,7 @@ void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span
                    step.name, groups);
       }
       noted != nullptr ? noted->launches.push_back({step.kernel, groups, launch_arguments_})
-                       : step.kernel->launch(groups, launch_arguments_);
+                       : step.kernel->launch(*backend_, groups, launch_arguments_);
     }
   };
   try {
@@ -178,10 +178,7 @@ void Runtime::run(const Plan& plan, std::span<const Region> arguments, std::span
 }
 
 void Runtime::throw_pending_fault() {
-  const std::optional<Fault> fault = backend_->take_fault();
-  if (!fault) return;
-  const TrapSite& site = traps_.at(fault->code);
-  throw_trap(site.message, site.type, fault->value, site.kind);
+  if (const std::optional<Fault> fault = backend_->take_fault()) plans_->throw_fault(*fault);
 }
 
 }  // namespace upsweep::detail

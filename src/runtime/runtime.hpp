@@ -1,12 +1,10 @@
-// One open device: its backend, the memory that it lends to programs, and the programs that it has compiled.
+// One stream of an open device: its backend, and the memory that it lends to programs.
 #pragma once
 
-#include <map>
 #include <mutex>
 
-#include "base/hash.hpp"
 #include "base/shared_object.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/plan_cache.hpp"
 #include "runtime/script.hpp"
 #include "upsweep/base/callback.hpp"
 
@@ -21,6 +19,14 @@ class Runtime : public SharedObject {
   template <class Handle>
   static Handle open(std::string name, std::unique_ptr<Backend> backend) {
     return Handle(Shared(new Runtime(std::move(name), std::move(backend))));
+  }
+
+  /// A handle to another stream of this device, which on_stream() or on_thread_stream() gave. It shares the plans.
+  template <class Handle>
+  Handle beside(std::unique_ptr<Backend> stream) const {
+    auto* runtime = new Runtime(name_, std::move(stream));
+    runtime->plans_ = plans_;
+    return Handle(Shared(runtime));
   }
 
   const std::string& name() const { return name_; }
@@ -69,23 +75,9 @@ class Runtime : public SharedObject {
   /// Allocates nothing, once scratch has grown to its size.
   void run(const Plan& plan, std::span<const Region> arguments, std::span<const u64> parameters);
 
-  /// Past this many plans, the one that has gone unused for longest is forgotten.
-  static constexpr std::size_t most_plans = 1024;
-  std::shared_ptr<const Plan> recall(const Hash& key);
-  std::shared_ptr<const Plan> remember(const Hash& key, Plan&& plan);
+  PlanCache& plans() const { return *plans_; }
 
  private:
-  struct TrapSite {
-    std::string message;
-    Type type;
-    ErrorKind kind;
-  };
-
-  struct Remembered {
-    std::shared_ptr<const Plan> plan;
-    u64 last_use;
-  };
-
   Script* script() const;
   Workspace new_workspace(bool replayed);
   /// Returns the state.
@@ -102,9 +94,7 @@ class Runtime : public SharedObject {
   std::vector<u64> sizes_;
   std::vector<Region> scratch_regions_;
   std::vector<u64> launch_arguments_;
-  std::map<u64, TrapSite> traps_;
-  std::map<Hash, Remembered> plans_;
-  u64 plan_uses_ = 0;
+  std::shared_ptr<PlanCache> plans_ = std::make_shared<PlanCache>();
 };
 
 }  // namespace upsweep::detail

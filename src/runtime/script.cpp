@@ -54,7 +54,7 @@ void Runtime::replay(const std::shared_ptr<Script>& played) {
     if (played->bundle && !captured) return played->bundle();
     for (BoundLaunch& launch : played->launches) {
       if (captured) graph->keep(launch.kernel);
-      launch.kernel->launch(launch.groups, launch.arguments);
+      launch.kernel->launch(*backend_, launch.groups, launch.arguments);
     }
   });
 }

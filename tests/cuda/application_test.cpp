@@ -245,7 +245,7 @@ TEST_P(Captured, MatchesTheReference) {
 
 std::vector<std::string_view> operation_names() {
   std::vector<std::string_view> names;
-  for (const dynamic::Operation& operation : dynamic::operations()) names.push_back(operation.name);
+  for (const dynamic::OpSpec* operation : dynamic::operations()) names.push_back(operation->name);
   return names;
 }
 

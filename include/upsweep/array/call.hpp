@@ -1,108 +1,171 @@
-// How the typed operations describe themselves to the library. Nothing here is for users.
-//
-// An operation walks its views and tells a Call what it meets. The first walk only gathers a key and the arguments.
-// If no program is known under that key, a second walk builds one.
+// One call of an operation, as a value. C++, Python and the command all make one. Nothing here is for users.
 #pragma once
 
 #include <optional>
 
-#include "upsweep/array/array.hpp"
-#include "upsweep/base/callback.hpp"
-#include "upsweep/base/operator.hpp"
-#include "upsweep/dsl/lambda.hpp"
+#include "upsweep/array/outputs.hpp"
+#include "upsweep/array/views.hpp"
+#include "upsweep/base/axis.hpp"
+#include "upsweep/base/options.hpp"
 #include "upsweep/ops/options.hpp"
 
 namespace upsweep::detail {
 
-/// A user's lambda, with its types as data.
-struct Lambda {
-  const void* function;
-  void (*call)(const void* function, std::span<const Value> operands, std::span<Value> result);
-  const Layout* operands;
-  const Layout* result;
-  HostCall on_host = nullptr;
-  std::uint64_t origin = 0;  ///< This tells apart the lambdas that share one `call`.
+struct OpSpec;
+
+/// What an operand is to its operation. Those before `op` are arrays.
+// clang-format off
+enum class Role : std::uint8_t {
+  x, keep, indices, offsets, keys, weights, edges, values, queries, counts, transitions, outputs, op, init, fill, range,
+};
+// clang-format on
+inline constexpr std::size_t role_count = static_cast<std::size_t>(Role::range) + 1;
+
+struct Number {
+  template <ScalarType T>
+  static Number of(T value) {
+    return {type_of<T>, to_bits(value)};
+  }
+
+  Type type;
+  std::uint64_t bits;
 };
 
-template <class Result, class... Argument, class F>
-Lambda lambda_of(const F& function) {
-  return {&function, call_traced<F, Result, Argument...>, &layout_of<std::tuple<Argument...>>(), &layout_of<Result>(),
-          host_call<F, Result, Argument...>()};
+/// An operation ignores those that it does not have. src/array/keywords.hpp says which are compiled in.
+struct Keywords {
+  std::optional<Op> op{};
+  Node monoid{};  ///< dynamic::run() makes the operator from this, or else from `op`.
+  bool exclusive = false;
+  bool reverse = false;
+  std::vector<Number> init{};
+  std::optional<Type> dtype{};
+  std::optional<int> axis{};
+  std::optional<std::size_t> bins{};
+  std::optional<Range> range{};
+  bool accumulate = false;
+  bool deterministic = false;
+  bool unique = false;
+  std::vector<Number> fill{};
+  Bounds bounds = Bounds::drop;
+  bool descending = false;
+  std::optional<BitRange> bits{};
+  std::optional<std::size_t> k{};
+  bool smallest = false;
+  Side side = Side::left;
+  std::optional<std::size_t> capacity{};
+  std::string strategy{};  ///< This is a name, which dynamic::run() looks up.
+  bool narrow = false;     ///< Whether a result whose type is left open has at most 32 bits.
+};
+
+struct Call {
+  explicit Call(const OpSpec& operation, const std::optional<Device>& where = {});
+  Call(const Call& other);
+  ~Call();
+
+  /// Takes each member of an operation's options by its name.
+  template <class Options>
+    requires(!std::is_convertible_v<Options, std::optional<Device>>)
+  Call(const OpSpec& operation, const Options& options) : Call(operation) {
+#define UPSWEEP_TAKE(name, ...) \
+  if constexpr (requires { options.name; }) __VA_ARGS__
+    UPSWEEP_TAKE(device, device = options.device);
+    UPSWEEP_TAKE(strategy, strategy = static_cast<std::uint8_t>(options.strategy));
+    UPSWEEP_TAKE(axis, flat_axis = options.axis);
+    UPSWEEP_TAKE(row, flat_row = options.row);
+    UPSWEEP_TAKE(offsets, with(Role::offsets, options.offsets));
+    UPSWEEP_TAKE(keys, with(Role::keys, options.keys));
+    UPSWEEP_TAKE(init.has_value(), with(Role::init, options.init ? constant_node(*options.init) : Node()));
+    UPSWEEP_TAKE(fill, with(Role::fill, constant_node(options.fill)));
+    UPSWEEP_TAKE(largest, keywords.smallest = !options.largest);
+#define UPSWEEP_KEYWORD(name) UPSWEEP_TAKE(name, keywords.name = options.name)
+    UPSWEEP_KEYWORD(op);
+    UPSWEEP_KEYWORD(exclusive);
+    UPSWEEP_KEYWORD(reverse);
+    UPSWEEP_KEYWORD(accumulate);
+    UPSWEEP_KEYWORD(deterministic);
+    UPSWEEP_KEYWORD(unique);
+    UPSWEEP_KEYWORD(bounds);
+    UPSWEEP_KEYWORD(descending);
+    UPSWEEP_KEYWORD(bits);
+    UPSWEEP_KEYWORD(side);
+    UPSWEEP_KEYWORD(capacity);
+#undef UPSWEEP_KEYWORD
+#undef UPSWEEP_TAKE
+  }
+
+  const Node& operator[](Role role) const { return operands[static_cast<std::size_t>(role)]; }
+  Call& with(Role role, Node operand);
+  Call& with(Role role, const std::optional<AnyInput>& operand);
+  Call& with(Role role, const Input auto& operand) { return with(role, node_of(operand)); }
+  Call& of(const Input auto& input) { return with(Role::x, input); }
+  Call& into(Node first, Node second = {}, Node third = {});
+
+  /// Checks the call, allocates its fresh outputs, and starts the work.
+  void run();
+  /// The same, with outputs that take elements of these types.
+  template <class... T, class... Out>
+  void run_into(const Out&... given) {
+    into(output_node<T>(given)...).run();
+  }
+
+  const OpSpec* spec;
+  std::optional<Device> device;  ///< Without one, the work runs where its data is, or else on the best.
+  std::array<Node, role_count> operands;
+  std::array<Node, 3> outputs;  ///< A count is the last.
+  Keywords keywords;
+  std::uint8_t strategy = 0;
+  // C++'s arrays are flat, and these options give them their shapes.
+  std::optional<Axis> flat_axis;
+  std::size_t flat_row = 1;
+};
+
+/// The device that was asked for, or else the best.
+Device choose_device(const std::optional<Device>& asked);
+
+/// The type in which `Combine` accumulates on its way from `In` to `Out`.
+template <class In, class Out, class Combine>
+using AccumulatorFor = Accumulator<Combine, typename OutputTraits<Out>::template Stored<ElementOf<In>>>;
+
+/// Gives an operator that takes elements of `Item` into an accumulator of `T`. It refers to a monoid's lambda.
+template <class Item, class T, class Combine>
+Node operator_node(const Combine& op) {
+  static_assert(field_count<Item> == field_count<T>,
+                "The input's elements have other fields than the accumulator's. Fix: convert them with map().");
+  if constexpr (is_user_monoid<Combine>) {
+    return Node::monoid(function_node<Widened<T>, Widened<T>, Widened<T>>(op.combine), constant_node(op.identity),
+                        op.commutative);
+  } else {
+    return Node::built_in(op, layout_of<T>());
+  }
 }
 
-/// A host element, with its type as data.
-struct Element {
-  const Layout* layout;
-  const void* bytes;
-};
+/// Gives a call that accumulates `input` into one output, as scan and reduce do.
+template <class In, class Out, class Combine, class Options>
+Call accumulation(const OpSpec& spec, const In& input, const Out& output, const Combine& op, const Options& options) {
+  using T = AccumulatorFor<In, Out, Combine>;
+  Call call(spec, options);
+  call.of(input).with(Role::op, operator_node<ElementOf<In>, T>(op)).into(output_node<T>(output));
+  return call;
+}
+
+/// Gives a new output as an Array, or as a Counted if one of the inputs that it is as long as has a count.
+template <class T, class In, class... Other>
+auto counted_like(const Fresh<T>& output, const In& input, const Other&... others) {
+  if constexpr (is_counted<In>) {
+    return Counted<T>{output.array(), Scalar<std::int64_t>(Array<std::int64_t>(node_of(input).count()))};
+  } else if constexpr (sizeof...(Other) > 0) {
+    return counted_like(output, others...);
+  } else {
+    return output.array();
+  }
+}
 
 template <class T>
-Element element_of(const T& value) {
-  return {&layout_of<T>(), &value};
-}
+struct FreshCounted {
+  Counted<T> counted() const { return {items.array(), Scalar<std::int64_t>(count.array())}; }
 
-/// A stack machine. Each step pushes a source or a sink, after popping those that it is made of.
-class Call {
- public:
-  virtual void read(const Memory& memory) = 0;
-  virtual void broadcast(const Memory& scalar, std::size_t size) = 0;
-  virtual void constant(Element value, std::size_t size) = 0;
-  virtual void positions(std::size_t size) = 0;
-  virtual void zip(std::size_t count) = 0;
-  virtual void map(const Lambda& lambda) = 0;
-  virtual void take(const Memory& count) = 0;
-  // These read their `source` out of order, so they walk it themselves.
-  virtual void aside(Callback<> source) = 0;  ///< Leaves it as it is.
-  virtual void gather(Callback<> source, Element fill) = 0;
-  virtual void strided(Callback<> source, std::size_t step, std::size_t size) = 0;
-  virtual void reversed(Callback<> source) = 0;
-  virtual void shifted(Callback<> source, std::int64_t distance, Element fill) = 0;
-
-  virtual void write(const Memory& memory) = 0;
-  virtual void discard(std::size_t fields) = 0;
-  virtual void unzip(std::size_t count) = 0;
-  virtual void into(const Lambda& lambda) = 0;
-
-  // The operation's other parts.
-  virtual void combine(Op op, const Layout& accumulator) = 0;
-  virtual void combine(const Lambda& lambda, Element identity, bool commutative) = 0;
-  virtual void init(Element value) = 0;
-  virtual void predicate(const Lambda& lambda) = 0;
-  virtual void size(std::size_t value) = 0;
-  virtual void width(std::size_t value) = 0;  ///< A size by which rows are aligned.
-  virtual void update(const Memory& memory) = 0;
-
- protected:
-  ~Call() = default;
+  Fresh<T> items{};
+  Fresh<std::int64_t> count{};
 };
-
-using Walk = Callback<Call&>;
-
-enum class Reduction : std::uint8_t { reduce, count_nonzero, popcount, any, all, argmin, argmax };
-enum class Compaction : std::uint8_t { select, nonzero, partition };
-
-/// What the host knows of a view.
-struct Extent {
-  std::size_t size;
-  std::optional<Device> device;
-  std::optional<Scalar<std::int64_t>> count;  ///< Ends it sooner.
-};
-
-/// The extent of views that are read side by side. Throws if they differ.
-Extent common_extent(std::initializer_list<std::optional<Extent>> extents);
-
-/// The device that was asked for, or else that of the data, or else the best.
-Device choose_device(const std::optional<Device>& asked, const std::optional<Device>& input,
-                     const std::optional<Device>& output = {});
-
-struct Cuts;
-
-// `size` is the input's. The walk pushes the input, a mask if there is one, the output, and a count if there is one.
-void run_copy(const Device& device, std::size_t size, Walk walk);
-void run_scan(const Device& device, const Extent& input, bool exclusive, bool reverse, const Cuts& cuts,
-              ScanStrategy strategy, Walk walk);
-void run_reduction(const Device& device, const Extent& input, Reduction which, const Cuts& cuts,
-                   ReduceStrategy strategy, Walk walk);
-void run_compaction(const Device& device, std::size_t size, Compaction which, ScanStrategy strategy, Walk walk);
 
 }  // namespace upsweep::detail

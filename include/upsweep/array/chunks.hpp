@@ -55,18 +55,17 @@ std::size_t pump(const Feed& feed, const std::optional<Drain>& drain, Callback<c
 /// The total of the chunks so far. It stays on the device, so no chunk waits to learn it.
 class Carry {
  public:
-  /// `op` pushes the operator, which accumulates in `wide`.
-  Carry(const Device& device, const Layout& wide, std::function<void(Call&)> op, std::optional<Element> init);
+  /// `op` accumulates in `wide`. `init` may be null.
+  Carry(const Device& device, const Layout& wide, Node op, const Node& init);
 
-  // Each takes in the elements that `input` pushes.
-  void reduce(Walk input, ReduceStrategy strategy = ReduceStrategy::automatic);
-  void scan(Walk input, const Memory& output, bool exclusive, bool reverse,
-            ScanStrategy strategy = ScanStrategy::automatic);
+  // Each takes in the elements of `input`. A strategy is a position among those of the operation.
+  void reduce(Node input, std::uint8_t strategy = 0);
+  void scan(const Node& input, const Memory& output, bool exclusive, bool reverse, std::uint8_t strategy = 0);
 
   const Memory& total() const { return total_; }
 
  private:
-  std::function<void(Call&)> op_;
+  Node op_;
   Memory total_;
   Memory previous_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "upsweep/array/operation.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -8,21 +8,21 @@ struct CopyOptions {
   std::optional<Device> device{};  ///< Only needed where no array says which.
 };
 
+namespace detail {
+extern const OpSpec copy_spec;
+}
+
 /// Evaluates a view.
 template <Input In, Output Out>
 void copy(const In& input, const Out& output, const CopyOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(input);
-  detail::run_copy(detail::choose_device(options.device, extent.device, detail::device_of(output)), extent.size,
-                   [&](detail::Call& call) {
-                     detail::describe_input(call, input);
-                     detail::describe_output<ElementOf<In>>(call, output);
-                   });
+  detail::Call(detail::copy_spec, options).of(input).template run_into<ElementOf<In>>(output);
 }
 
 template <Input In>
 [[nodiscard]] auto copy(const In& input, const CopyOptions& options = {}) {
-  return detail::with_new_output<ElementOf<In>>(input, options.device,
-                                                [&](const auto& output) { copy(input, output); });
+  const detail::Fresh<ElementOf<In>> output;
+  upsweep::copy(input, output, options);
+  return detail::counted_like(output, input);
 }
 
 }  // namespace upsweep

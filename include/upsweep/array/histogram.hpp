@@ -1,9 +1,7 @@
 // Counting samples into bins. An output's length gives the number of bins.
 #pragma once
 
-#include "upsweep/array/operation.hpp"
-#include "upsweep/base/axis.hpp"
-#include "upsweep/base/options.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -18,49 +16,42 @@ struct HistogramOptions {
 
 namespace detail {
 
+extern const OpSpec bincount_spec, histogram_spec;
+
 struct Unweighted {};
 struct IntegerBins {};
 
-/// What bins are found by: their own value, a Range, or a list of edges.
-struct Bins {
-  std::optional<Range> range;
-  std::optional<std::size_t> edges;  ///< How many.
-};
-
-/// The walk pushes the samples, the weights if `weighted`, and the edges if there are any.
-void run_histogram(const Device& device, std::size_t size, bool weighted, const Bins& bins, const Memory& counts,
-                   const HistogramOptions& options, Walk walk);
-
-/// The length of an output with `bins` bins for each row.
-std::size_t histogram_size(std::size_t bins, const HistogramOptions& options);
+/// `by` is IntegerBins, a Range or an input of edges.
+template <class In, class Weights, class By>
+Call counting_call(const In& input, const Weights& weights, const By& by, const HistogramOptions& options) {
+  Call call(std::is_same_v<By, IntegerBins> ? bincount_spec : histogram_spec, options);
+  call.of(input);
+  if constexpr (Input<Weights>) call.with(Role::weights, weights);
+  if constexpr (Input<By>) call.with(Role::edges, by);
+  if constexpr (std::is_same_v<By, Range>) call.keywords.range = by;
+  return call;
+}
 
 template <class In, class Weights, class By, class Count>
 void count(const In& input, const Weights& weights, const By& by, const Array<Count>& counts,
            const HistogramOptions& options) {
-  Bins bins;
-  if constexpr (std::is_same_v<By, Range>) bins.range = by;
-  if constexpr (Input<By>) bins.edges = extent_of(by).size;
-  const Extent extent = common_extent({extent_of(input), [&]() -> std::optional<Extent> {
-                                         if constexpr (Input<Weights>) return extent_of(weights);
-                                         return {};
-                                       }()});
-  run_histogram(choose_device(options.device, extent.device, counts.device()), extent.size, Input<Weights>, bins,
-                memory_of(counts), options, [&](Call& call) {
-                  describe_input(call, input);
-                  if constexpr (Input<Weights>) describe_input(call, weights);
-                  if constexpr (Input<By>) describe_input(call, by);
-                });
+  counting_call(input, weights, by, options).into(node_of(counts)).run();
+}
+
+/// Allocates `bins` for each row, or as many as the edges make.
+inline Call& into_new_bins(Call& call, const Fresh<std::int64_t>& counts, std::optional<std::size_t> bins) {
+  call.keywords.bins = bins;
+  call.keywords.accumulate = false;
+  return call.into(counts.node);
 }
 
 template <class In, class By>
-Array<std::int64_t> count_anew(const In& input, const By& by, std::size_t bins, HistogramOptions options) {
-  std::optional<Device> of_edges;
-  if constexpr (Input<By>) of_edges = extent_of(by).device;
-  Array<std::int64_t> counts(choose_device(options.device, extent_of(input).device, of_edges),
-                             histogram_size(bins, options));
-  options.accumulate = false;
-  detail::count(input, Unweighted{}, by, counts, options);
-  return counts;
+Array<std::int64_t> count_anew(const In& input, const By& by, std::optional<std::size_t> bins,
+                               const HistogramOptions& options) {
+  const Fresh<std::int64_t> counts;
+  Call call = counting_call(input, Unweighted{}, by, options);
+  into_new_bins(call, counts, bins).run();
+  return counts.array();
 }
 
 }  // namespace detail
@@ -108,7 +99,7 @@ template <Input In>
 template <Input In, Input Edges>
 [[nodiscard]] Array<std::int64_t> histogram(const In& samples, const Edges& edges,
                                             const HistogramOptions& options = {}) {
-  return detail::count_anew(samples, edges, maximum(detail::extent_of(edges).size, std::size_t{1}) - 1, options);
+  return detail::count_anew(samples, edges, {}, options);
 }
 
 }  // namespace upsweep

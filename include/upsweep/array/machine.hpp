@@ -1,7 +1,7 @@
 // Runs a finite-state machine over a sequence of symbols, as a scan.
 #pragma once
 
-#include "upsweep/array/operation.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -43,9 +43,10 @@ Array<Cell> tabulate(const Device& device, int states, int symbols, const F& fun
   return {device, cells};
 }
 
-/// `size` is that of the symbols. The walk pushes them, and then the output.
-void run_scan_states(const Device& device, std::size_t size, std::size_t states, const AnyInput& transitions,
-                     const std::optional<AnyInput>& outputs, const ScanStatesOptions& options, Walk walk);
+extern const OpSpec scan_states_spec;
+
+/// Gives a flat table a row for each state. It throws if that cannot be.
+Node rows_for_states(const AnyInput& cells, std::size_t states);
 
 }  // namespace detail
 
@@ -67,22 +68,19 @@ StateMachine<detail::CellOf<Give>> state_machine(const Device& device, int state
 template <Input In, class Result, Output Out>
 void scan_states(const In& symbols, const StateMachine<Result>& machine, const Out& output,
                  const ScanStatesOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(symbols);
-  detail::run_scan_states(detail::choose_device(options.device, extent.device, detail::device_of(output)), extent.size,
-                          machine.states, machine.transitions, machine.outputs, options, [&](detail::Call& call) {
-                            detail::describe_input(call, symbols);
-                            detail::describe_output<Result>(call, output);
-                          });
+  detail::Call call(detail::scan_states_spec, options);
+  call.of(symbols).with(detail::Role::transitions, detail::rows_for_states(machine.transitions, machine.states));
+  if (machine.outputs) call.with(detail::Role::outputs, detail::rows_for_states(*machine.outputs, machine.states));
+  call.with(detail::Role::init, detail::constant_node(options.init)).template run_into<Result>(output);
 }
 
 /// Returns an Array, or a Counted if the symbols have a count.
 template <Input In, class Result>
 [[nodiscard]] auto scan_states(const In& symbols, const StateMachine<Result>& machine,
                                const ScanStatesOptions& options = {}) {
-  const Device device =
-      detail::choose_device(options.device, detail::extent_of(symbols).device, machine.transitions.extent().device);
-  return detail::with_new_output<Result>(symbols, device,
-                                         [&](const auto& output) { scan_states(symbols, machine, output, options); });
+  const detail::Fresh<Result> output;
+  upsweep::scan_states(symbols, machine, output, options);
+  return detail::counted_like(output, symbols);
 }
 
 }  // namespace upsweep

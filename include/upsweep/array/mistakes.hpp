@@ -83,11 +83,12 @@ template <class F, class... Argument>
 Array<int> map(F /*function*/, const Argument&... /*arguments*/) {
   static_assert(!(detail::Container<Argument> || ...),
                 "map() takes Arrays, views and scalars, not a host container. "
-                "Fix: pass wrap(container) on the cpu, or Array(device, container).");
+                "Fix: pass wrap(container) on the cpu, Array(device, container), or table(container) to index it.");
   return {Device::best(), 0};
 }
 
 template <Input In, ScalarType T>
+  requires(!std::is_enum_v<T>)
 Reduced<int> reduce(const In& /*input*/, T /*init*/, detail::Anything /*op*/ = 0) {
   static_assert(std::is_void_v<T>, "A first value is an option. Fix: pass {.init = value}.");
   return {Array<int>(Device::best(), 1), true};

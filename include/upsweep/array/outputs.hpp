@@ -1,12 +1,20 @@
 // Lazy outputs. Each runs once for every element that an operation produces, on its way to memory.
 #pragma once
 
-#include "upsweep/array/call.hpp"
+#include "upsweep/array/node.hpp"
 
 namespace upsweep {
 namespace detail {
 
 struct Discard {};
+
+/// An array that its call allocates.
+template <class T>
+struct Fresh {
+  Array<T> array() const { return Array<T>(node.memory()); }
+
+  Node node = Node::fresh(layout_of<T>());
+};
 
 template <class Out, class F>
 struct Into {
@@ -19,7 +27,7 @@ struct Unzip {
   std::tuple<Out...> outputs;
 };
 
-/// describe<T>() pushes a sink for elements of type T. Stored<T> is the type that a built-in operator accumulates in.
+/// node<T>() takes elements of type T. Stored<T> is the type that a built-in operator accumulates in.
 template <class Out>
 struct OutputTraits;
 
@@ -27,12 +35,19 @@ template <class Element>
 struct OutputTraits<Array<Element>> {
   template <class>
   using Stored = Element;
-  static std::optional<Device> device(const Array<Element>& array) { return array.device(); }
   template <class T>
-  static void describe(Call& call, const Array<Element>& array) {
+  static Node node(const Array<Element>& array) {
     static_assert(field_count<T> == field_count<Element>,
                   "The output's elements have other fields than the result's. Fix: convert with into() or unzip().");
-    call.write(memory_of(array));
+    return Node::array(memory_of(array));
+  }
+};
+
+template <class Element>
+struct OutputTraits<Fresh<Element>> : OutputTraits<Array<Element>> {
+  template <class T>
+  static Node node(const Fresh<Element>& fresh) {
+    return fresh.node;
   }
 };
 
@@ -46,10 +61,9 @@ template <>
 struct OutputTraits<Discard> {
   template <class T>
   using Stored = T;
-  static std::optional<Device> device(Discard /*nothing*/) { return {}; }
   template <class T>
-  static void describe(Call& call, Discard /*nothing*/) {
-    call.discard(field_count<T>);
+  static Node node(Discard /*nothing*/) {
+    return Node::discard(layout_of<T>());
   }
 };
 
@@ -57,12 +71,10 @@ template <class Out, class F>
 struct OutputTraits<Into<Out, F>> {
   template <class T>
   using Stored = T;
-  static std::optional<Device> device(const Into<Out, F>& into) { return OutputTraits<Out>::device(into.output); }
   template <class T>
-  static void describe(Call& call, const Into<Out, F>& into) {
+  static Node node(const Into<Out, F>& into) {
     using Result = typename HostResult<F, T>::type;
-    OutputTraits<Out>::template describe<Result>(call, into.output);
-    call.into(lambda_of<Result, T>(into.function));
+    return Node::into(OutputTraits<Out>::template node<Result>(into.output), function_node<Result, T>(into.function));
   }
 };
 
@@ -73,22 +85,17 @@ struct OutputTraits<Unzip<Out...>> {
   template <class T>
   using Stored = decltype(stored(MembersOf<T>{}));
 
-  static std::optional<Device> device(const Unzip<Out...>& unzip) {
-    std::optional<Device> found;
-    std::apply([&](const Out&... each) { ((found = found ? found : OutputTraits<Out>::device(each)), ...); },
-               unzip.outputs);
-    return found;
-  }
   template <class T>
-  static void describe(Call& call, const Unzip<Out...>& unzip) {
+  static Node node(const Unzip<Out...>& unzip) {
     static_assert(MembersOf<T>::size == sizeof...(Out),
                   "unzip() needs one output for each member. Fix: pass discard for those that you do not want.");
+    std::array<Node, sizeof...(Out)> nodes;
     if constexpr (MembersOf<T>::size == sizeof...(Out)) {
       [&]<class... Member, std::size_t... i>(List<Member...>, std::index_sequence<i...>) {
-        (OutputTraits<Out>::template describe<Member>(call, std::get<i>(unzip.outputs)), ...);
+        ((nodes[i] = OutputTraits<Out>::template node<Member>(std::get<i>(unzip.outputs))), ...);
       }(MembersOf<T>{}, std::index_sequence_for<Out...>{});
     }
-    call.unzip(sizeof...(Out));
+    return Node::unzip(nodes);
   }
 };
 
@@ -96,7 +103,7 @@ struct OutputTraits<Unzip<Out...>> {
 
 /// An Array, a Scalar, or what into(), unzip() and discard give.
 template <class T>
-concept Output = requires(const T& output) { detail::OutputTraits<T>::device(output); };
+concept Output = requires { sizeof(detail::OutputTraits<T>); };
 
 /// Stores nothing.
 inline constexpr detail::Discard discard;
@@ -115,14 +122,10 @@ detail::Unzip<Out...> unzip(const Out&... outputs) {
 
 namespace detail {
 
-template <class Out>
-std::optional<Device> device_of(const Out& output) {
-  return OutputTraits<Out>::device(output);
-}
-
+/// The node refers to the output's lambdas.
 template <class T, class Out>
-void describe_output(Call& call, const Out& output) {
-  OutputTraits<Out>::template describe<T>(call, output);
+Node output_node(const Out& output) {
+  return OutputTraits<Out>::template node<T>(output);
 }
 
 }  // namespace detail

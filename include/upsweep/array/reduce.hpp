@@ -1,6 +1,6 @@
 #pragma once
 
-#include "upsweep/array/operation.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -25,34 +25,25 @@ struct NamedReduceOptions {
 
 namespace detail {
 
+extern const OpSpec reduce_spec, count_nonzero_spec, popcount_spec, any_spec, all_spec, argmin_spec, argmax_spec;
+
 template <class T, class Options>
-Reduced<T> allocate_reduced(const Extent& input, const Options& options) {
-  const Cuts cuts = Cuts::of(options);
-  return {{choose_device(options.device, cuts.device(input)), cuts.reduced_size(input)}, !cuts.any()};
+Reduced<T> as_reduced(const Fresh<T>& results, const Options& options) {
+  return {results.array(), !options.axis && !options.offsets};
 }
 
-template <class Out, class Options>
-void reduce_with(Reduction which, const Extent& input, const Out& output, const Options& options, Walk walk) {
-  const Cuts cuts = Cuts::of(options);
-  run_reduction(choose_device(options.device, cuts.device(input), device_of(output)), input, which, cuts,
-                options.strategy, walk);
-}
-
-template <Reduction which, class T>
+template <const OpSpec& spec, class T>
 struct NamedReduction {
   template <Input In, Output Out>
   void operator()(const In& input, const Out& output, const NamedReduceOptions& options = {}) const {
-    reduce_with(which, extent_of(input), output, options, [&](Call& call) {
-      describe_input(call, input);
-      describe_output<T>(call, output);
-    });
+    Call(spec, options).of(input).template run_into<T>(output);
   }
 
   template <Input In>
   [[nodiscard]] Reduced<T> operator()(const In& input, const NamedReduceOptions& options = {}) const {
-    Reduced<T> result = allocate_reduced<T>(extent_of(input), options);
-    (*this)(input, result, options);
-    return result;
+    const Fresh<T> results;
+    (*this)(input, results, options);
+    return as_reduced(results, options);
   }
 };
 
@@ -62,10 +53,7 @@ struct NamedReduction {
 template <Input In, Output Out, Operator Combine>
 void reduce(const In& input, const Out& output, const Combine& op,
             const ReduceOptions<detail::AccumulatorFor<In, Out, Combine>>& options = {}) {
-  detail::reduce_with(detail::Reduction::reduce, detail::extent_of(input), output, options, [&](detail::Call& call) {
-    detail::describe_accumulation(call, input, op, options.init);
-    detail::describe_output<detail::AccumulatorFor<In, Out, Combine>>(call, output);
-  });
+  detail::accumulation(detail::reduce_spec, input, output, op, options).run();
 }
 
 template <Input In, Output Out>
@@ -87,9 +75,9 @@ void reduce(const Array<T>& input, const Array<T>& output) {
 template <Input In, Operator Combine, class T = detail::Accumulator<Combine, ElementOf<In>>>
 [[nodiscard]] Reduced<T> reduce(const In& input, const Combine& op,
                                 const ReduceOptions<std::type_identity_t<T>>& options = {}) {
-  Reduced<T> result = detail::allocate_reduced<T>(detail::extent_of(input), options);
-  upsweep::reduce(input, result, op, options);
-  return result;
+  const detail::Fresh<T> results;
+  upsweep::reduce(input, results, op, options);
+  return detail::as_reduced(results, options);
 }
 
 template <Input In>
@@ -100,17 +88,17 @@ template <Input In>
 // Each of these is called as f(input, options), which returns a Reduced, or as f(input, output, options).
 
 /// How many elements are not zero. NaN is not zero.
-inline constexpr detail::NamedReduction<detail::Reduction::count_nonzero, std::int64_t> count_nonzero;
+inline constexpr detail::NamedReduction<detail::count_nonzero_spec, std::int64_t> count_nonzero;
 /// How many bits are set in all.
-inline constexpr detail::NamedReduction<detail::Reduction::popcount, std::int64_t> popcount;
+inline constexpr detail::NamedReduction<detail::popcount_spec, std::int64_t> popcount;
 /// Whether some element is not zero.
-inline constexpr detail::NamedReduction<detail::Reduction::any, bool> any;
+inline constexpr detail::NamedReduction<detail::any_spec, bool> any;
 /// Whether no element is zero.
-inline constexpr detail::NamedReduction<detail::Reduction::all, bool> all;
+inline constexpr detail::NamedReduction<detail::all_spec, bool> all;
 /// The lowest position of the least element, or of a NaN: along the axis if there is one, and otherwise in the whole
 /// input. An empty segment gives -1. An empty input or axis is an error.
-inline constexpr detail::NamedReduction<detail::Reduction::argmin, std::int64_t> argmin;
+inline constexpr detail::NamedReduction<detail::argmin_spec, std::int64_t> argmin;
 /// The same for the greatest.
-inline constexpr detail::NamedReduction<detail::Reduction::argmax, std::int64_t> argmax;
+inline constexpr detail::NamedReduction<detail::argmax_spec, std::int64_t> argmax;
 
 }  // namespace upsweep

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "upsweep/array/operation.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -18,18 +18,15 @@ struct ScanOptions {
   std::optional<Device> device{};  ///< Only needed where no array says which.
 };
 
+namespace detail {
+extern const OpSpec scan_spec;
+}
+
 /// output[i] = input[0] op ... op input[i]. The output may be the input itself.
 template <Input In, Output Out, Operator Combine>
 void scan(const In& input, const Out& output, const Combine& op,
           const ScanOptions<detail::AccumulatorFor<In, Out, Combine>>& options = {}) {
-  using T = detail::AccumulatorFor<In, Out, Combine>;
-  const detail::Extent& extent = detail::extent_of(input);
-  const detail::Cuts cuts = detail::Cuts::of(options);
-  detail::run_scan(detail::choose_device(options.device, cuts.device(extent), detail::device_of(output)), extent,
-                   options.exclusive, options.reverse, cuts, options.strategy, [&](detail::Call& call) {
-                     detail::describe_accumulation(call, input, op, options.init);
-                     detail::describe_output<T>(call, output);
-                   });
+  detail::accumulation(detail::scan_spec, input, output, op, options).run();
 }
 
 template <Input In, Output Out>
@@ -41,10 +38,9 @@ void scan(const In& input, const Out& output, const ScanOptions<detail::Accumula
 template <Input In, Operator Combine>
 [[nodiscard]] auto scan(const In& input, const Combine& op,
                         const ScanOptions<detail::Accumulator<Combine, ElementOf<In>>>& options = {}) {
-  const Device device =
-      detail::choose_device(options.device, detail::Cuts::of(options).device(detail::extent_of(input)));
-  return detail::with_new_output<detail::Accumulator<Combine, ElementOf<In>>>(
-      input, device, [&](const auto& output) { scan(input, output, op, options); });
+  const detail::Fresh<detail::Accumulator<Combine, ElementOf<In>>> output;
+  upsweep::scan(input, output, op, options);
+  return detail::counted_like(output, input);
 }
 
 template <Input In>

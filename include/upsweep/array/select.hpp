@@ -1,7 +1,7 @@
 // Stable compaction. `keep` is a mask as long as the input, in which any non-zero element is true, or a predicate.
 #pragma once
 
-#include "upsweep/array/operation.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -19,30 +19,18 @@ struct Partitioned {
 
 namespace detail {
 
-template <class In, class Keep>
-Extent extent_with_mask(const In& input, const Keep& keep) {
-  if constexpr (Input<Keep>) {
-    return common_extent({extent_of(input), extent_of(keep)});
-  } else {
-    return extent_of(input);
-  }
-}
+extern const OpSpec select_spec, nonzero_spec, partition_spec;
 
 template <class In, class Keep, class Out, class Count>
-void compact(Compaction which, const In& input, const Keep& keep, const Out& output, const Count& count,
+void compact(const OpSpec& spec, const In& input, const Keep& keep, const Out& output, const Count& count,
              const SelectOptions& options) {
-  const Extent extent = extent_with_mask(input, keep);
-  const Device device = choose_device(options.device, extent.device, device_of(unzip(output, count)));
-  run_compaction(device, extent.size, which, options.strategy, [&](Call& call) {
-    describe_input(call, input);
-    if constexpr (Input<Keep>) {
-      describe_input(call, keep);
-    } else {
-      call.predicate(lambda_of<bool, ElementOf<In>>(keep));
-    }
-    describe_output<ElementOf<In>>(call, output);
-    describe_output<std::int64_t>(call, count);
-  });
+  Call call(spec, options);
+  if constexpr (Input<Keep>) {
+    call.with(Role::keep, keep);
+  } else {
+    call.with(Role::keep, function_node<bool, ElementOf<In>>(keep));
+  }
+  call.of(input).template run_into<ElementOf<In>, std::int64_t>(output, count);
 }
 
 }  // namespace detail
@@ -52,52 +40,42 @@ void compact(Compaction which, const In& input, const Keep& keep, const Out& out
 template <Input In, class Keep, Output Out, Output Count>
 void select(const In& input, const Keep& keep, const Out& output, const Count& count,
             const SelectOptions& options = {}) {
-  detail::compact(detail::Compaction::select, input, keep, output, count, options);
+  detail::compact(detail::select_spec, input, keep, output, count, options);
 }
 
 template <Input In, class Keep>
 [[nodiscard]] Counted<ElementOf<In>> select(const In& input, const Keep& keep, const SelectOptions& options = {}) {
-  auto result = detail::allocate_counted<ElementOf<In>>(detail::extent_with_mask(input, keep), options.device);
-  select(input, keep, result.items, result.count, options);
-  return result;
+  const detail::FreshCounted<ElementOf<In>> kept;
+  upsweep::select(input, keep, kept.items, kept.count, options);
+  return kept.counted();
 }
 
 /// Writes the positions of the elements that are not zero, as select() would.
 template <Input In, Output Out, Output Count>
 void nonzero(const In& input, const Out& output, const Count& count, const SelectOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(input);
-  const Device device = detail::choose_device(options.device, extent.device, detail::device_of(unzip(output, count)));
-  detail::run_compaction(device, extent.size, detail::Compaction::nonzero, options.strategy, [&](detail::Call& call) {
-    detail::describe_input(call, input);
-    detail::describe_output<std::int64_t>(call, output);
-    detail::describe_output<std::int64_t>(call, count);
-  });
+  detail::Call(detail::nonzero_spec, options).of(input).template run_into<std::int64_t, std::int64_t>(output, count);
 }
 
 template <Input In>
 [[nodiscard]] Counted<std::int64_t> nonzero(const In& input, const SelectOptions& options = {}) {
-  auto result = detail::allocate_counted<std::int64_t>(detail::extent_of(input), options.device);
-  nonzero(input, result.items, result.count, options);
-  return result;
+  const detail::FreshCounted<std::int64_t> positions;
+  upsweep::nonzero(input, positions.items, positions.count, options);
+  return positions.counted();
 }
 
 /// Writes the kept elements and then the rejected, both in order, to an output as long as the input.
 template <Input In, class Keep, Output Out, Output Count>
 void partition(const In& input, const Keep& keep, const Out& output, const Count& count,
                const SelectOptions& options = {}) {
-  detail::compact(detail::Compaction::partition, input, keep, output, count, options);
+  detail::compact(detail::partition_spec, input, keep, output, count, options);
 }
 
 template <Input In, class Keep>
 [[nodiscard]] auto partition(const In& input, const Keep& keep, const SelectOptions& options = {}) {
-  const detail::Extent extent = detail::extent_with_mask(input, keep);
-  const auto result = detail::allocate_counted<ElementOf<In>>(extent, options.device);
-  partition(input, keep, result.items, result.count, options);
-  if constexpr (detail::is_counted<In> || detail::is_counted<Keep>) {
-    return Partitioned<Counted<ElementOf<In>>>{{result.items, extent.count.value()}, result.count};
-  } else {
-    return Partitioned<Array<ElementOf<In>>>{result.items, result.count};
-  }
+  const detail::FreshCounted<ElementOf<In>> parts;
+  upsweep::partition(input, keep, parts.items, parts.count, options);
+  const auto items = detail::counted_like(parts.items, input, keep);
+  return Partitioned<std::remove_const_t<decltype(items)>>{items, parts.counted().count};
 }
 
 }  // namespace upsweep

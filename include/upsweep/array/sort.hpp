@@ -2,8 +2,7 @@
 // all NaNs are equal and above infinity.
 #pragma once
 
-#include "upsweep/array/operation.hpp"
-#include "upsweep/base/options.hpp"
+#include "upsweep/array/call.hpp"
 
 namespace upsweep {
 
@@ -38,80 +37,55 @@ struct TopK {
 
 namespace detail {
 
-enum class Sorting : std::uint8_t { keys, pairs, positions };
-
-/// The walk pushes the keys, the values of pairs, and then an output for each, or one for the positions.
-void run_sort(const Device& device, const Extent& input, Sorting which, const SortOptions& options, Walk walk);
-/// The walk pushes the input, an output for the values, and one for the positions.
-void run_top_k(const Device& device, const Extent& input, std::size_t k, const TopKOptions& options, Walk walk);
-
-/// The length of each result of top_k. Throws if `k` is too large.
-std::size_t top_k_size(const Extent& input, std::size_t k, const TopKOptions& options);
-Device sort_device(const Extent& input, const SortOptions& options, const std::optional<Device>& output = {});
+extern const OpSpec sort_spec, argsort_spec, top_k_spec;
 
 }  // namespace detail
 
 /// The output may be the input itself.
 template <Input Keys, Output Out>
 void sort_into(const Keys& keys, const Out& output, const SortOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(keys);
-  detail::run_sort(detail::sort_device(extent, options, detail::device_of(output)), extent, detail::Sorting::keys,
-                   options, [&](detail::Call& call) {
-                     detail::describe_input(call, keys);
-                     detail::describe_output<ElementOf<Keys>>(call, output);
-                   });
+  detail::Call(detail::sort_spec, options).of(keys).template run_into<ElementOf<Keys>>(output);
 }
 
 /// Each value moves with its key. Either output may be its input, or `discard`.
 template <Input Keys, Input Values, Output KeysOut, Output ValuesOut>
 void sort_into(const Keys& keys, const Values& values, const KeysOut& sorted_keys, const ValuesOut& sorted_values,
                const SortOptions& options = {}) {
-  const detail::Extent extent = detail::common_extent({detail::extent_of(keys), detail::extent_of(values)});
-  detail::run_sort(detail::sort_device(extent, options, detail::device_of(unzip(sorted_keys, sorted_values))), extent,
-                   detail::Sorting::pairs, options, [&](detail::Call& call) {
-                     detail::describe_input(call, keys);
-                     detail::describe_input(call, values);
-                     detail::describe_output<ElementOf<Keys>>(call, sorted_keys);
-                     detail::describe_output<ElementOf<Values>>(call, sorted_values);
-                   });
+  detail::Call(detail::sort_spec, options)
+      .of(keys)
+      .with(detail::Role::values, values)
+      .template run_into<ElementOf<Keys>, ElementOf<Values>>(sorted_keys, sorted_values);
 }
 
 /// Returns an Array, or a Counted if the input has a count.
 template <Input Keys>
 [[nodiscard]] auto sort(const Keys& keys, const SortOptions& options = {}) {
-  return detail::with_new_output<ElementOf<Keys>>(keys, detail::sort_device(detail::extent_of(keys), options),
-                                                  [&](const auto& output) { sort_into(keys, output, options); });
+  const detail::Fresh<ElementOf<Keys>> sorted;
+  sort_into(keys, sorted, options);
+  return detail::counted_like(sorted, keys);
 }
 
 template <Input Keys, Input Values>
 [[nodiscard]] auto sort(const Keys& keys, const Values& values, const SortOptions& options = {}) {
-  const auto pairs = zip(keys, values);
-  const Device device = detail::sort_device(pairs.extent, options);
-  const Array<ElementOf<Values>> moved(device, pairs.extent.size);
-  const auto sorted = detail::with_new_output<ElementOf<Keys>>(
-      pairs, device, [&](const auto& output) { sort_into(keys, values, output, moved, options); });
-  if constexpr (detail::is_counted<Keys> || detail::is_counted<Values>) {
-    return Sorted<Counted<ElementOf<Keys>>, Counted<ElementOf<Values>>>{sorted, {moved, sorted.count}};
-  } else {
-    return Sorted<Array<ElementOf<Keys>>, Array<ElementOf<Values>>>{sorted, moved};
-  }
+  const detail::Fresh<ElementOf<Keys>> sorted;
+  const detail::Fresh<ElementOf<Values>> moved;
+  sort_into(keys, values, sorted, moved, options);
+  auto first = detail::counted_like(sorted, keys, values);
+  auto second = detail::counted_like(moved, keys, values);
+  return Sorted<decltype(first), decltype(second)>{first, second};
 }
 
 /// Where each element of the sorted input came from. Along an axis, positions count from the start of their line.
 template <Input Keys, Output Out>
 void argsort(const Keys& keys, const Out& positions, const SortOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(keys);
-  detail::run_sort(detail::sort_device(extent, options, detail::device_of(positions)), extent,
-                   detail::Sorting::positions, options, [&](detail::Call& call) {
-                     detail::describe_input(call, keys);
-                     detail::describe_output<std::int64_t>(call, positions);
-                   });
+  detail::Call(detail::argsort_spec, options).of(keys).template run_into<std::int64_t>(positions);
 }
 
 template <Input Keys>
 [[nodiscard]] auto argsort(const Keys& keys, const SortOptions& options = {}) {
-  return detail::with_new_output<std::int64_t>(keys, detail::sort_device(detail::extent_of(keys), options),
-                                               [&](const auto& output) { argsort(keys, output, options); });
+  const detail::Fresh<std::int64_t> positions;
+  upsweep::argsort(keys, positions, options);
+  return detail::counted_like(positions, keys);
 }
 
 /// The best `k` elements, best first, and on ties the lowest position first. If a count on the device is below `k`,
@@ -119,23 +93,17 @@ template <Input Keys>
 template <Input In, Output Values, Output Positions>
 void top_k(const In& input, std::size_t k, const Values& values, const Positions& positions,
            const TopKOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(input);
-  detail::run_top_k(detail::choose_device(options.device, extent.device, detail::device_of(unzip(values, positions))),
-                    extent, k, options, [&](detail::Call& call) {
-                      detail::describe_input(call, input);
-                      detail::describe_output<ElementOf<In>>(call, values);
-                      detail::describe_output<std::int64_t>(call, positions);
-                    });
+  detail::Call call(detail::top_k_spec, options);
+  call.keywords.k = k;
+  call.of(input).template run_into<ElementOf<In>, std::int64_t>(values, positions);
 }
 
 template <Input In>
 [[nodiscard]] TopK<ElementOf<In>> top_k(const In& input, std::size_t k, const TopKOptions& options = {}) {
-  const detail::Extent& extent = detail::extent_of(input);
-  const Device device = detail::choose_device(options.device, extent.device);
-  const std::size_t size = detail::top_k_size(extent, k, options);
-  TopK<ElementOf<In>> best{{device, size}, {device, size}};
-  top_k(input, k, best.values, best.positions, options);
-  return best;
+  const detail::Fresh<ElementOf<In>> values;
+  const detail::Fresh<std::int64_t> positions;
+  upsweep::top_k(input, k, values, positions, options);
+  return {values.array(), positions.array()};
 }
 
 }  // namespace upsweep

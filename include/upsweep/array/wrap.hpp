@@ -17,8 +17,7 @@ auto wrap(const Device& device, T* data, std::size_t size) {
   using Element = std::remove_const_t<T>;
   Array<Element> array(detail::memory_of_caller(device, layout_of<Element>(), data, size));
   if constexpr (std::is_const_v<T>) {
-    return detail::make_view<Element, false>(detail::extent_of(array),
-                                             [array](detail::Call& call) { detail::describe_input(call, array); });
+    return detail::View<Element, false>{detail::node_of(array)};
   } else {
     return array;
   }

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "upsweep/base/type.hpp"
+#include "upsweep/base/math.hpp"
 
 namespace upsweep {
 
@@ -38,6 +38,26 @@ template <class T>
 constexpr bool is_user_monoid = false;
 template <class Combine, class T>
 constexpr bool is_user_monoid<UserMonoid<Combine, T>> = true;
+
+/// A built-in operator on two of the host's numbers.
+template <class T>
+T combine_numbers(Op op, T a, T b) {
+  if (op == Op::min) return minimum(a, b);
+  if (op == Op::max) return maximum(a, b);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (op == Op::logaddexp) return logaddexp(a, b);
+    return op == Op::add ? a + b : a * b;
+  } else {
+    const std::uint64_t x = to_bits(a), y = to_bits(b);
+    switch (op) {
+      case Op::add: return static_cast<T>(x + y);
+      case Op::mul: return static_cast<T>(x * y);
+      case Op::bit_and: return static_cast<T>(x & y);
+      case Op::bit_or: return static_cast<T>(x | y);
+      default: return static_cast<T>(x ^ y);
+    }
+  }
+}
 
 /// The bits of the identity of `op` on `type`. Throws if `op` has no meaning there.
 std::uint64_t identity_bits(Op op, Type type);

@@ -40,7 +40,7 @@ concept HalfType = std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>;
 }
 
 template <class T>
-concept ScalarType = detail::HalfType<T> || (std::is_arithmetic_v<T> && sizeof(T) <= 8);
+concept ScalarType = detail::HalfType<T> || ((std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= 8);
 
 template <ScalarType T>
 constexpr Type type_of = std::is_same_v<T, bool>       ? Type::boolean
@@ -49,6 +49,10 @@ constexpr Type type_of = std::is_same_v<T, bool>       ? Type::boolean
                          : std::is_same_v<T, bfloat16> ? Type::bf16
                          : std::is_same_v<T, float>    ? Type::f32
                                                        : Type::f64;
+
+template <ScalarType T>
+  requires std::is_enum_v<T>
+constexpr Type type_of<T> = type_of<std::underlying_type_t<T>>;
 
 namespace detail {
 

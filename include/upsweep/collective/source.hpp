@@ -56,11 +56,18 @@ class Source {
   const std::optional<Buffer>& buffer() const { return buffer_; }
   /// About how many bytes of memory traffic an element costs.
   std::uint32_t cost() const { return cost_; }
+  /// The same for an element at a random place.
+  std::uint32_t scattered_cost() const;
+  /// Gives the same elements, at so many bytes more each.
+  Source costing(std::uint32_t bytes) const;
+  /// As zip(), for sources that are known to be as long as `leader`.
+  static Source side_by_side(const std::vector<Source>& sources, const Source& leader);
   /// What the length is known to be a multiple of.
   std::uint64_t length_multiple() const;
 
  private:
   using Read = std::function<Run(Value, std::uint32_t, RunOptions)>;
+  using Length = std::function<Value()>;
   /// A source of this one's length that reads in another way.
   Source with(Types types, std::uint32_t cost, Read read) const;
   Source(Types types, Size capacity, std::uint32_t cost, Read read);
@@ -68,8 +75,9 @@ class Source {
   Types types_;
   Size capacity_;
   std::uint32_t cost_;
-  Read read_;
-  std::function<Value()> device_length_;
+  // These are shared, since each holds the sources that this one is made from.
+  std::shared_ptr<const Read> read_;
+  std::shared_ptr<const Length> device_length_;
   std::optional<Buffer> buffer_;
 };
 

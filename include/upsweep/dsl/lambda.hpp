@@ -11,9 +11,42 @@ namespace upsweep::detail {
 template <class T>
 using TracedScalar = Typed<T>;
 
+template <template <class> class Leaf, class T>
+struct Rebind<Leaf, Typed<T>> {
+  using type = Leaf<T>;
+};
+
 /// What a lambda receives in place of a T.
 template <class T>
 using TracedAs = typename Rebind<TracedScalar, T>::type;
+
+/// The host's numbers, in the structs and tuples that traced values come in.
+template <class T>
+using PlainAs = typename Rebind<std::type_identity_t, T>::type;
+
+template <class... Field>
+constexpr bool any_traced(List<Field...> /*fields*/) {
+  return AnyTraced<Field...>;
+}
+
+/// Whether some field of a T is traced.
+template <class T>
+constexpr bool is_traced = any_traced(FieldsOf<T>{});
+
+/// Puts the fields of `object` side by side.
+template <class T>
+void store_fields(const T& object, std::span<Value> fields) {
+  std::size_t next = 0;
+  for_each_field([&](const auto& field) { fields[next++] = Value(field); }, object);
+}
+
+template <class T>
+TracedAs<T> from_fields(std::span<const Value> fields) {
+  TracedAs<T> object;
+  std::size_t next = 0;
+  for_each_field([&](auto& field) { field = fields[next++]; }, object);
+  return object;
+}
 
 template <class Host, class InKernel>
 constexpr bool agrees = true;
@@ -94,18 +127,17 @@ void call_traced(const void* function, std::span<const Value> operands, std::spa
     std::tuple<TracedAs<Argument>...> arguments;
     std::size_t next = 0;
     for_each_field([&](auto& field) { field = operands[next++]; }, arguments);
-    const auto returned = std::apply(*static_cast<const F*>(function), std::as_const(arguments));
-    static_assert(field_count<decltype(returned)> == field_count<Result>,
-                  "The lambda returns the wrong number of fields. Fix: return a struct like the identity from an "
-                  "operator, and one truth value from a predicate.");
-    next = 0;
-    for_each_field([&](const auto& field) { result[next++] = Value(field); }, returned);
+    if constexpr (std::is_void_v<Result>) {
+      std::apply(*static_cast<const F*>(function), std::as_const(arguments));
+    } else {
+      const auto returned = std::apply(*static_cast<const F*>(function), std::as_const(arguments));
+      static_assert(field_count<decltype(returned)> == field_count<Result>,
+                    "The lambda returns the wrong number of fields. Fix: return a struct like the identity from an "
+                    "operator, and one truth value from a predicate.");
+      store_fields(returned, result);
+    }
   }
 }
-
-/// The host's numbers, in the structs and tuples that traced values come in.
-template <class T>
-using PlainAs = typename Rebind<std::type_identity_t, T>::type;
 
 template <class... Field>
 constexpr bool are_scalars(std::tuple<Field&...>* /*fields*/) {

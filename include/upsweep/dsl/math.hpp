@@ -18,6 +18,11 @@ Typed<To> reinterpret(Value value) {
   return value.bits_as(type_of<To>);
 }
 
+template <ScalarType To>
+Typed<To> bitcast(Value value) {
+  return reinterpret<To>(value);
+}
+
 /// `condition ? a : b`, with both sides evaluated.
 Value where(Value condition, Value a, Value b);
 Record where(Value condition, const Record& a, const Record& b);
@@ -33,7 +38,12 @@ Struct where(const Condition& condition, Struct a, const Struct& b) {
 Value minimum(Value a, Value b);
 Value maximum(Value a, Value b);
 Value abs(Value x);
+Value clip(Value x, Value low, Value high);
+Value sign(Value x);
 Value isnan(Value x);
+Value isinf(Value x);
+Value isfinite(Value x);
+Value mul_high(Value a, Value b);
 
 Value count_ones(Value x);
 Value leading_zeros(Value x);
@@ -55,6 +65,17 @@ Value pow(Value base, Value exponent);
 Value fmod(Value a, Value b);
 /// `a * b + c` with one rounding. No device fuses the two by itself.
 Value fma(Value a, Value b, Value c);
+
+Value rsqrt(Value x);
+Value exp2(Value x);
+Value log2(Value x);
+Value log10(Value x);
+Value tan(Value x);
+Value arctan2(Value y, Value x);
+Value erf(Value x);
+Value logaddexp(Value a, Value b);
+Value softplus(Value x);
+Value sigmoid(Value x);
 
 /// Records the first fault for the host, and carries on. `value` takes the place of a "{}" in the message.
 void trap(std::string_view message, Value value = 0);

@@ -25,6 +25,16 @@ using OnHost = typename HostTypeOf<T>::type;
 template <class... T>
 concept TypedOperands = AnyTraced<T...> && (ScalarType<OnHost<T>> && ...);
 
+/// An unscoped enum may be stored as unsigned, and yet compute as an int.
+template <class T>
+Value as_operand(const T& operand) {
+  if constexpr (std::is_enum_v<OnHost<T>> && std::is_convertible_v<OnHost<T>, int>) {
+    return Value(operand).as(type_of<Promoted<OnHost<T>>>);
+  } else {
+    return Value(operand);
+  }
+}
+
 }  // namespace detail
 
 /// The type that a lambda's value has on the host, for traits: `std::is_signed_v<HostType<decltype(x)>>`.
@@ -33,21 +43,22 @@ using HostType = detail::OnHost<std::remove_cvref_t<T>>;
 
 // Operands go by value, so that a lambda need not capture a constexpr local.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define UPSWEEP_UNARY(op)                        \
-  template <class T>                             \
-  auto operator op(const Typed<T>& a) {          \
-    return Typed<decltype(op T{})>(op Value(a)); \
+#define UPSWEEP_UNARY(op)                                     \
+  template <class T>                                          \
+  auto operator op(const Typed<T>& a) {                       \
+    return Typed<decltype(op T{})>(op detail::as_operand(a)); \
   }
-#define UPSWEEP_BINARY(op)                                                                      \
-  template <class A, detail::TypedOperands<A> B>                                                \
-  auto operator op(A a, B b) {                                                                  \
-    return Typed<decltype(detail::OnHost<A> {} op detail::OnHost<B>{1})>(Value(a) op Value(b)); \
+#define UPSWEEP_BINARY(op)                                                                              \
+  template <class A, detail::TypedOperands<A> B>                                                        \
+  auto operator op(A a, B b) {                                                                          \
+    return Typed<decltype(detail::OnHost<A> {} op detail::OnHost<B>(1))>(detail::as_operand(a)          \
+                                                                             op detail::as_operand(b)); \
   }
-#define UPSWEEP_FUNCTION(name)                                                                 \
-  template <class... A>                                                                        \
-    requires detail::TypedOperands<A...>                                                       \
-  auto name(A... a) {                                                                          \
-    return Typed<decltype(upsweep::name(detail::OnHost<A>{}...))>(upsweep::name(Value(a)...)); \
+#define UPSWEEP_FUNCTION(name)                                                                              \
+  template <class... A>                                                                                     \
+    requires detail::TypedOperands<A...>                                                                    \
+  auto name(A... a) {                                                                                       \
+    return Typed<decltype(upsweep::name(detail::OnHost<A>{}...))>(upsweep::name(detail::as_operand(a)...)); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -63,6 +74,10 @@ UPSWEEP_FUNCTION(isnan) UPSWEEP_FUNCTION(count_ones) UPSWEEP_FUNCTION(leading_ze
 UPSWEEP_FUNCTION(sqrt) UPSWEEP_FUNCTION(floor) UPSWEEP_FUNCTION(ceil) UPSWEEP_FUNCTION(trunc) UPSWEEP_FUNCTION(rint)
 UPSWEEP_FUNCTION(exp) UPSWEEP_FUNCTION(expm1) UPSWEEP_FUNCTION(log) UPSWEEP_FUNCTION(log1p) UPSWEEP_FUNCTION(sin)
 UPSWEEP_FUNCTION(cos) UPSWEEP_FUNCTION(tanh) UPSWEEP_FUNCTION(pow) UPSWEEP_FUNCTION(fmod) UPSWEEP_FUNCTION(fma)
+UPSWEEP_FUNCTION(clip) UPSWEEP_FUNCTION(sign) UPSWEEP_FUNCTION(isinf) UPSWEEP_FUNCTION(isfinite)
+UPSWEEP_FUNCTION(mul_high) UPSWEEP_FUNCTION(rsqrt) UPSWEEP_FUNCTION(exp2) UPSWEEP_FUNCTION(log2) UPSWEEP_FUNCTION(log10)
+UPSWEEP_FUNCTION(tan) UPSWEEP_FUNCTION(arctan2) UPSWEEP_FUNCTION(erf) UPSWEEP_FUNCTION(logaddexp)
+UPSWEEP_FUNCTION(softplus) UPSWEEP_FUNCTION(sigmoid)
 
 #undef UPSWEEP_UNARY
 #undef UPSWEEP_BINARY

@@ -43,7 +43,7 @@ struct Traced {
   explicit operator bool() const {
     static_assert(!std::is_void_v<Never>,
                   "A traced value is not known until the kernel runs, so if, while and ?: cannot test it. "
-                  "Fix: use where(condition, a, b), or if_() in a kernel.");
+                  "Fix: use where(condition, a, b), cond() or loop().");
     return false;
   }
 };
@@ -75,7 +75,8 @@ class Value : public detail::CompoundAssignment<Value> {
  public:
   Value() = default;
   template <ScalarType T>
-  explicit(detail::HalfType<T>) Value(T constant) : Value(from_bits(type_of<T>, detail::to_bits(constant))) {}
+  explicit(detail::HalfType<T> || std::is_enum_v<T>) Value(T constant)
+      : Value(from_bits(type_of<T>, detail::to_bits(constant))) {}
   /// The size's value in this run, as a u64.
   Value(const Size& size);
 

@@ -74,8 +74,9 @@ struct Kernel {
       false;  ///< Whether fewer groups would do the same work, so that a CPU need not start more than it has threads.
   std::vector<Instruction> instructions;
   std::vector<std::uint32_t> operand_pool;
-  std::string messages;                ///< The messages of the traps, each ended by a zero byte.
-  std::vector<std::uint8_t> patterns;  ///< Those of the permutes, one after another.
+  std::string messages;                  ///< The messages of traps and prints, each ended by a zero byte.
+  std::vector<std::uint8_t> patterns;    ///< Those of the permutes, one after another.
+  std::vector<std::uint32_t> constants;  ///< The words of the tables that are compiled in.
   std::span<const std::uint32_t> operands(const Instruction& instruction) const;
 };
 

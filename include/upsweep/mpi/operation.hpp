@@ -22,40 +22,6 @@ auto failing_together(const mpi::Communicator& world, const Work& work) {
   }
 }
 
-/// As choose_device(), but the last resort is the rank's own.
-inline Device rank_device(const mpi::Communicator& world, const std::optional<Device>& asked,
-                          const std::optional<Device>& input, const std::optional<Device>& output = {}) {
-  return choose_device(asked, input, output.value_or(world.device()));
-}
-
-/// Refers to an operator and its `init`, with their types as data.
-struct Accumulation {
-  template <class In, class T, class Combine>
-  static Accumulation of(const Combine& op, const std::optional<T>& init) {
-    const auto describe = [](Call& call, const void* erased) {
-      describe_operator<ElementOf<In>, T>(call, *static_cast<const Combine*>(erased));
-    };
-    Accumulation accumulation{&layout_of<Widened<T>>(), &op, describe};
-    if constexpr (!is_user_monoid<Combine>) accumulation.built_in = op;
-    if (init) accumulation.init = element_of(*init);
-    return accumulation;
-  }
-
-  const Layout* total;  ///< What travels between ranks, so that 16-bit floats are rounded only once.
-  const void* op;
-  void (*describe)(Call& call, const void* op);
-  std::optional<Op> built_in{};
-  std::optional<Element> init{};
-};
-
-struct Column {
-  template <Input In>
-  Column(const In& elements) : input(elements), layout(&layout_of<ElementOf<In>>()) {}
-
-  AnyInput input;
-  const Layout* layout;
-};
-
 /// An mpi::Part for each column.
 struct Parts {
   std::vector<Memory> columns;
@@ -63,18 +29,13 @@ struct Parts {
   std::int64_t total;
 };
 
-// These must be called within failing_together(). Each `output` pushes a sink.
-void run_mpi_scan(const Ranks& ranks, const Device& device, const AnyInput& input, const Accumulation& accumulation,
-                  bool exclusive, bool reverse, const Cuts& cuts, ScanStrategy strategy, Walk output);
-void run_mpi_reduce(const Ranks& ranks, const Device& device, const AnyInput& input, const Accumulation& accumulation,
-                    const Cuts& cuts, ReduceStrategy strategy, Walk output);
-/// Without values, it keeps the positions.
-Parts run_mpi_select(const Ranks& ranks, const std::optional<Column>& values, const AnyInput& mask,
-                     const SelectOptions& options);
-/// `total` is as in an Accumulation.
-void run_mpi_bincount(const Ranks& ranks, const AnyInput& input, const std::optional<AnyInput>& weights,
-                      const Memory& counts, const Layout& total, const HistogramOptions& options);
-/// The first column has the keys.
-Parts run_mpi_sort(const Ranks& ranks, std::initializer_list<Column> columns, const SortOptions& options);
+// These must be called within failing_together(). Each takes the call that this rank would make on its own part.
+void run_mpi_scan(const Ranks& ranks, Call call);
+void run_mpi_reduce(const Ranks& ranks, Call call);
+/// `total` is what travels between ranks, so that 16-bit floats are rounded only once.
+void run_mpi_bincount(const Ranks& ranks, Call call, const Layout& total);
+// These make their own outputs. Without an input, select keeps the positions.
+Parts run_mpi_select(const Ranks& ranks, Call call);
+Parts run_mpi_sort(const Ranks& ranks, Call call);
 
 }  // namespace upsweep::detail

@@ -34,7 +34,8 @@ void tally(const In& input, const Weights& weights, Out& counts, const Histogram
   if (options.accumulate) reference::copy(counts, sums);
   for (std::size_t i = 0; i < input.size(); ++i) {
     const std::uint64_t bin = bin_of(ElementOf<In>(input[i]));
-    if (bin < sums.size()) sums[bin] = apply<Sum>(Op::add, sums[bin], cast<Sum>(ElementOf<Weights>(weights[i])));
+    if (bin < sums.size())
+      sums[bin] = combine_numbers<Sum>(Op::add, sums[bin], cast<Sum>(ElementOf<Weights>(weights[i])));
   }
   reference::copy(sums, counts);
 }

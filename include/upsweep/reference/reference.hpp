@@ -26,31 +26,12 @@ inline void require_length(std::size_t actual, std::size_t wanted) {
               "make the mask or output as long as the input.");
 }
 
-template <class T>
-T apply(Op op, T a, T b) {
-  if (op == Op::min) return minimum(a, b);
-  if (op == Op::max) return maximum(a, b);
-  if constexpr (std::is_floating_point_v<T>) {
-    if (op == Op::logaddexp) return maximum(a, b) + (a == b ? log(T{2}) : log1p(exp(-abs(a - b))));
-    return op == Op::add ? a + b : a * b;
-  } else {
-    const std::uint64_t x = to_bits(a), y = to_bits(b);
-    switch (op) {
-      case Op::add: return static_cast<T>(x + y);
-      case Op::mul: return static_cast<T>(x * y);
-      case Op::bit_and: return static_cast<T>(x & y);
-      case Op::bit_or: return static_cast<T>(x | y);
-      default: return static_cast<T>(x ^ y);
-    }
-  }
-}
-
 template <class T, class Combine>
 T combine(const Combine& op, T earlier, const T& later) {
   if constexpr (is_user_monoid<Combine>) {
     return convert<T>(op.combine(earlier, later));
   } else {
-    for_each_field([&](auto& a, const auto& b) { a = detail::apply(op, a, b); }, earlier, later);
+    for_each_field([&](auto& a, const auto& b) { a = combine_numbers(op, a, b); }, earlier, later);
     return earlier;
   }
 }

@@ -75,7 +75,9 @@ class Checker final : public Backend {
   class Interpreted final : public CompiledKernel {
    public:
     Interpreted(Checker& checker, ir::Kernel kernel) : checker_(checker), code_(std::move(kernel)) {}
-    void launch(u32 groups, std::span<u64> arguments) const override { checker_.launch(code_, groups, arguments); }
+    void launch(const Backend& /*stream*/, u32 groups, std::span<u64> arguments) const override {
+      checker_.launch(code_, groups, arguments);
+    }
 
    private:
     Checker& checker_;

@@ -73,7 +73,7 @@ Code::Code(ir::Kernel verified) : kernel(std::move(verified)), slots(kernel.inst
   // A region's results end with it, so the next takes over their slots. That keeps a group's values in the cache.
   std::vector<u32> region_starts, first_steps;
   auto next_slot = static_cast<u32>(values.size());
-  for (u32 id = 0; id < slots.size(); ++id) {
+  for (u32 id = 0, counted_until = 0; id < slots.size(); ++id) {
     const ir::Instruction& instruction = kernel.instructions[id];
     const Opcode opcode = instruction.opcode;
     const std::span operands = kernel.operands(instruction);
@@ -85,7 +85,10 @@ Code::Code(ir::Kernel verified) : kernel(std::move(verified)), slots(kernel.inst
 
     const bool has_its_value = slots[id] != 0 && opcode != Opcode::variable;
     const bool ends_if = opcode == Opcode::end && kernel.instructions[partners[id]].opcode != Opcode::loop;
-    if (has_its_value || ends_if || opcode == Opcode::loop || opcode == Opcode::sleep) continue;
+    // Only the outermost of a lambda's loops has a step at its start, which begins the count of their turns.
+    const bool starts_count = instruction.is_open_ended && id >= counted_until;
+    if (starts_count) counted_until = partners[id];
+    if (has_its_value || ends_if || (opcode == Opcode::loop && !starts_count) || opcode == Opcode::sleep) continue;
     if (slots[id] == 0 && info(opcode).result != ' ') {
       slots[id] = next_slot;
       next_slot += instruction.words * instruction.width;

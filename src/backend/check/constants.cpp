@@ -10,11 +10,6 @@ namespace {
 
 using ir::Opcode;
 
-/// This holds any scalar exactly.
-long double exact_value(Type type, u64 bits) {
-  return visit_type(type, [&]<class T>(T) { return static_cast<long double>(+detail::from_bits<T>(bits)); });
-}
-
 /// Whether C++ has no result for an instruction that gives an integer, where the IR has `result`.
 bool is_undefined_in_cpp(Opcode opcode, Type type, Type operand_type, long double a, long double b,
                          long double result) {

@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "ir/facts.hpp"
+#include "upsweep/base/math.hpp"
 
 namespace upsweep::check {
 namespace {
 
 using ir::Opcode;
+
+constexpr u64 most_open_ended_turns = 1 << 22;
 
 u64 mix(u64 a, u64 b) {
   const u64 product = (b ^ (a + 1) * 0x9E3779B97F4A7C15) * 0xD6E8FEB86659FD93;
@@ -102,7 +105,10 @@ inline bool Interpreter::perform(Group& group, Lane& lane, const Step& step) {
       if (a == 0) lane.next = step.target;
       break;
     case Opcode::else_: lane.next = step.target; break;
+    case Opcode::loop: lane.open_ended_turns = 0; break;
     case Opcode::end: return go_round(lane, step);
+    case Opcode::constant_word: result = kernel_.constants.at(instruction.immediate + a); break;
+    case Opcode::print: print(lane, instruction); break;
     case Opcode::trap:
       if (!fault_) fault_ = {trap_code(kernel_, instruction), a};
       break;
@@ -136,14 +142,27 @@ void Interpreter::cross_components(Lane& lane, const Step& step) const {
   }
 }
 
+void Interpreter::print(const Lane& lane, const ir::Instruction& instruction) const {
+  std::vector<u64> bits;
+  for (const u32 operand : kernel_.operands(instruction)) bits.push_back(lane.values[code_.slot(operand, 0)]);
+  detail::print_bits(message_of(kernel_, instruction), printed_types(kernel_, instruction), bits.data());
+}
+
 bool Interpreter::go_round(Lane& lane, const Step& end) {
   lane.next = end.target;
   const u64 turn = mix(end.instruction, lane.variables);
   const bool changed = std::exchange(lane.last_turn, turn) != turn;
   lane.last_loop = end.instruction;
   if (changed) ++progress_;
-  // A long loop lets others run now and then.
-  return changed && progress_ % 64 != 0;
+  const ir::Instruction& loop = kernel_.instructions[end.instruction];
+  // The library's long loops let others run now and then. A lambda's runs on, so one lane soon shows it to be endless.
+  if (!loop.is_open_ended) return changed && progress_ % 64 != 0;
+  if (++lane.open_ended_turns <= most_open_ended_turns) return true;
+  throw Error(
+      ErrorKind::check,
+      fmt::format("endless loop: for one element, the loop at {} has gone round over {} times", place_of(loop),
+                  most_open_ended_turns),
+      "see that its step makes its condition false in the end; run a loop that is just long on another device.");
 }
 
 void Interpreter::access_memory(Group& group, Lane& lane, const Step& step) {

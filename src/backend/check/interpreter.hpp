@@ -25,6 +25,7 @@ struct Lane {
   std::vector<Copy> copies;
   Viewpoint viewpoint;
 
+  u64 open_ended_turns = 0;      ///< The turns of the lambda's loop that it is in, and of those inside that.
   u64 variables = 0;             ///< A hash of all its variables.
   u64 last_turn = 0;             ///< A hash of the loop and the variables when it last went round a loop.
   std::optional<u32> last_loop;  ///< That loop's position in the kernel.
@@ -65,6 +66,7 @@ class Interpreter {
   void access_memory(Group& group, Lane& lane, const Step& step);
   /// For the vector instructions that need more than one component of an operand.
   void cross_components(Lane& lane, const Step& step) const;
+  void print(const Lane& lane, const ir::Instruction& instruction) const;
   bool go_round(Lane& lane, const Step& end);
   void stop(Group& group, Lane& lane, Lane::State state);
   void meet(Group& group, std::span<Lane> lanes, bool whole_group);

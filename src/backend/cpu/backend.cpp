@@ -32,7 +32,7 @@ class CpuKernel final : public CompiledKernel {
   CpuKernel(std::shared_ptr<void> code, bool is_elastic, Workers& workers, Signals& signals)
       : code_(std::move(code)), is_elastic_(is_elastic), workers_(workers), signals_(signals) {}
 
-  void launch(u32 groups, std::span<u64> arguments) const override {
+  void launch(const Backend& /*stream*/, u32 groups, std::span<u64> arguments) const override {
     if (is_elastic_) groups = std::min(groups, Workers::count());
     auto* const entry = reinterpret_cast<LlvmEntry*>(code_.get());
     const auto run = [&] {

@@ -1,4 +1,6 @@
 // One stream of an NVIDIA GPU, in the primary context, which the CUDA runtime and PyTorch use as well.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -16,7 +18,7 @@
 namespace upsweep {
 namespace {
 
-class CudaBackend final : public Backend {
+class CudaBackend final : public CudaStream {
  public:
   CudaBackend(Gpu& gpu, CUstream stream, std::pmr::memory_resource* memory)
       : gpu_(gpu), stream_(stream), memory_(memory) {
@@ -35,6 +37,9 @@ class CudaBackend final : public Backend {
       if (cuLaunchHostFunc(stream_, give_back, slot) != CUDA_SUCCESS) give_back(slot);
     });
   }
+
+  CUstream stream() const override { return stream_; }
+  CUdeviceptr fault_record() const override { return fault_->record; }
 
   Target target() const override { return gpu_.target(); }
   std::string description() const override { return gpu_.description(); }
@@ -79,8 +84,15 @@ class CudaBackend final : public Backend {
   }
 
   std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel) override {
+    const auto is_passed = [](const ir::BufferId& buffer) { return buffer->storage != ir::Storage::shared; };
+    const std::size_t words = 2 * std::ranges::count_if(kernel.buffers, is_passed) + kernel.arguments.size();
+    if (words > most_cuda_arguments) {
+      refuse(fmt::format("a kernel needs {} words for its arrays and scalars, and CUDA passes {}", words,
+                         most_cuda_arguments),
+             "evaluate some of its views with copy(), or put the scalars in a table.");
+    }
     const ContextScope scope(gpu_.context());
-    return std::make_shared<CudaKernel>(gpu_.context(), stream_, gpu_.compile(kernel), fault_->record);
+    return std::make_shared<CudaKernel>(gpu_.context(), gpu_.compile(kernel));
   }
 
   void begin_program([[maybe_unused]] const std::string& name) override {
@@ -102,7 +114,7 @@ class CudaBackend final : public Backend {
   }
 
   std::function<void()> bundle(std::span<BoundLaunch> launches) override {
-    return graph_of(gpu_.context(), stream_, launches);
+    return graph_of(gpu_.context(), *this, launches);
   }
 
   Workspace* graph_workspace() override {

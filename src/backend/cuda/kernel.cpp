@@ -1,23 +1,40 @@
 #include "backend/cuda/kernel.hpp"
 
+#include <array>
+
 namespace upsweep {
+namespace {
 
-void** CudaKernel::pointers_to(std::span<u64> arguments) const {
-  pointers_.assign(1, &fault_);
-  for (u64& argument : arguments) pointers_.push_back(&argument);
-  return pointers_.data();
-}
+/// The driver takes the address of each of a kernel's arguments.
+class Pointers {
+ public:
+  Pointers(CUdeviceptr fault, std::span<u64> arguments) : fault_(fault) {
+    addresses_[0] = &fault_;
+    for (std::size_t i = 0; i < arguments.size(); ++i) addresses_.at(i + 1) = &arguments[i];
+  }
 
-void CudaKernel::launch(u32 groups, std::span<u64> arguments) const {
+  void** get() { return addresses_.data(); }
+
+ private:
+  CUdeviceptr fault_;
+  std::array<void*, most_cuda_arguments + 1> addresses_;
+};
+
+}  // namespace
+
+void CudaKernel::launch(const Backend& stream, u32 groups, std::span<u64> arguments) const {
+  const auto& on = static_cast<const CudaStream&>(stream);
   const ContextScope scope(context_);
-  check(cuLaunchKernel(function_->handle, groups, 1, 1, function_->group_size, 1, 1, function_->shared_bytes, stream_,
-                       pointers_to(arguments), nullptr),
+  check(cuLaunchKernel(function_->handle, groups, 1, 1, function_->group_size, 1, 1, function_->shared_bytes,
+                       on.stream(), Pointers(on.fault_record(), arguments).get(), nullptr),
         "launching a kernel");
 }
 
-CUgraphNode CudaKernel::add_to(CUgraph graph, CUgraphNode before, u32 groups, std::span<u64> arguments) const {
-  const CUDA_KERNEL_NODE_PARAMS parameters{
-      function_->handle, groups, 1, 1, function_->group_size, 1, 1, function_->shared_bytes, pointers_to(arguments)};
+CUgraphNode CudaKernel::add_to(CUgraph graph, CUgraphNode before, CUdeviceptr fault, u32 groups,
+                               std::span<u64> arguments) const {
+  Pointers pointers(fault, arguments);
+  const CUDA_KERNEL_NODE_PARAMS parameters{function_->handle,       groups,        1, 1, function_->group_size, 1, 1,
+                                           function_->shared_bytes, pointers.get()};
   CUgraphNode node = nullptr;
   check(
       cuGraphAddKernelNode(&node, graph, before != nullptr ? &before : nullptr, before != nullptr ? 1 : 0, &parameters),
@@ -25,20 +42,21 @@ CUgraphNode CudaKernel::add_to(CUgraph graph, CUgraphNode before, u32 groups, st
   return node;
 }
 
-std::function<void()> graph_of(CUcontext context, CUstream stream, std::span<BoundLaunch> launches) {
+std::function<void()> graph_of(CUcontext context, const CudaStream& on, std::span<BoundLaunch> launches) {
   const ContextScope scope(context);
   CUgraph graph = nullptr;
   check(cuGraphCreate(&graph, 0), "building a graph");
   const std::shared_ptr<CUgraph_st> owner(graph, cuGraphDestroy);
   CUgraphNode last = nullptr;
   for (BoundLaunch& launch : launches)
-    last = static_cast<const CudaKernel&>(*launch.kernel).add_to(graph, last, launch.groups, launch.arguments);
+    last = static_cast<const CudaKernel&>(*launch.kernel)
+               .add_to(graph, last, on.fault_record(), launch.groups, launch.arguments);
 
   CUgraphExec made = nullptr;
   check(cuGraphInstantiateWithFlags(&made, graph, 0), "building a graph");
   const std::shared_ptr<CUgraphExec_st> executable(
       made, [context](CUgraphExec used) { quietly(context, [&] { cuGraphExecDestroy(used); }); });
-  return [=] {
+  return [context, executable, stream = on.stream()] {
     const ContextScope launching(context);
     check(cuGraphLaunch(executable.get(), stream), "launching a graph");
   };

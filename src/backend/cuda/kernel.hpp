@@ -5,26 +5,33 @@
 
 namespace upsweep {
 
-class CudaKernel final : public CompiledKernel {
+/// A kernel may have 4 KiB of arguments on every driver, and one word is for its faults.
+constexpr std::size_t most_cuda_arguments = 511;
+
+/// The part of a backend that says where its launches go.
+class CudaStream : public Backend {
  public:
-  CudaKernel(CUcontext context, CUstream stream, std::shared_ptr<const CudaFunction> function, CUdeviceptr fault)
-      : context_(context), stream_(stream), function_(std::move(function)), fault_(fault) {}
-
-  void launch(u32 groups, std::span<u64> arguments) const override;
-  /// Adds the launch to `graph`, after the node `before` unless that is null.
-  CUgraphNode add_to(CUgraph graph, CUgraphNode before, u32 groups, std::span<u64> arguments) const;
-
- private:
-  void** pointers_to(std::span<u64> arguments) const;
-
-  CUcontext context_;
-  CUstream stream_;
-  std::shared_ptr<const CudaFunction> function_;
-  mutable CUdeviceptr fault_;
-  mutable std::vector<void*> pointers_;
+  virtual CUstream stream() const = 0;
+  /// Gives the FaultRecord in which its kernels report a trap.
+  virtual CUdeviceptr fault_record() const = 0;
 };
 
-/// A function that puts all of `launches`, whose kernels are CudaKernels, on `stream` in one call.
-std::function<void()> graph_of(CUcontext context, CUstream stream, std::span<BoundLaunch> launches);
+/// Any stream of its GPU may start it, from any thread.
+class CudaKernel final : public CompiledKernel {
+ public:
+  CudaKernel(CUcontext context, std::shared_ptr<const CudaFunction> function)
+      : context_(context), function_(std::move(function)) {}
+
+  void launch(const Backend& stream, u32 groups, std::span<u64> arguments) const override;
+  /// Adds the launch to `graph`, after the node `before` unless that is null.
+  CUgraphNode add_to(CUgraph graph, CUgraphNode before, CUdeviceptr fault, u32 groups, std::span<u64> arguments) const;
+
+ private:
+  CUcontext context_;
+  std::shared_ptr<const CudaFunction> function_;
+};
+
+/// A function that puts all of `launches`, whose kernels are CudaKernels, on the stream in one call.
+std::function<void()> graph_of(CUcontext context, const CudaStream& on, std::span<BoundLaunch> launches);
 
 }  // namespace upsweep

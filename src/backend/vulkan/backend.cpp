@@ -175,7 +175,9 @@ class VulkanBackend final : public Backend {
         std::this_thread::yield();
     }
 
-    void launch(u32 groups, std::span<u64> arguments) const override { backend_.dispatch(*this, groups, arguments); }
+    void launch(const Backend& /*stream*/, u32 groups, std::span<u64> arguments) const override {
+      backend_.dispatch(*this, groups, arguments);
+    }
 
     Pipeline pipeline;
     std::vector<u32> taken;

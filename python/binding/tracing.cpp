@@ -1,0 +1,125 @@
+#include "tracing.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "dsl/function.hpp"
+#include "ir/facts.hpp"
+#include "keywords.hpp"
+
+namespace upsweep::python {
+namespace {
+
+using detail::Trace;
+using Positions = std::vector<u32>;
+
+Body make_body(ir::Function function, Positions elements, Positions tables, u64 origin) {
+  Types results;
+  for (const u32 id : function.results) results.push_back(function.body.instructions[id].type);
+  const bool has_loop = ir::uses(function.body, ir::Opcode::loop);
+  return {std::make_shared<ir::Function>(std::move(function)),
+          results.empty() ? nullptr : &dynamic::layout_for(results),
+          std::move(elements),
+          std::move(tables),
+          origin,
+          has_loop};
+}
+
+/// The tracer's mistakes are those of a value that has left the place where it was made.
+template <class Result, class... Argument>
+auto reporting_strays(Result (*function)(Argument...)) {
+  return [function](Argument... arguments) {
+    try {
+      return function(arguments...);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kernel) throw;
+      throw Error(ErrorKind::type, "a traced value is used outside the lambda, loop or branch that made it",
+                  "return it from there, or pass it as an argument of up.map.");
+    }
+  };
+}
+
+/// `run` gives the results, the types of the parameters, and the positions of the elements and of the tables.
+Body trace_body(nb::handle run, u64 origin) {
+  ir::Function function;
+  Positions elements, tables;
+  FunctionTracer().trace(function, [&](std::vector<Value>& results) {
+    std::vector<u8> parameters;
+    std::tie(results, parameters, elements, tables) =
+        nb::cast<std::tuple<std::vector<Value>, std::vector<u8>, Positions, Positions>>(run());
+    for (const u8 type : parameters) function.parameters.push_back(static_cast<Type>(type));
+  });
+  return make_body(std::move(function), std::move(elements), std::move(tables), origin);
+}
+
+Value append(u8 code, u8 type, const std::vector<Value>& operands, u64 immediate, u16 table) {
+  const auto opcode = static_cast<ir::Opcode>(code);
+  if (opcode == ir::Opcode::cast) return operands.at(0).as(static_cast<Type>(type));
+  return Trace::current().append(
+      {.opcode = opcode, .type = static_cast<Type>(type), .immediate = immediate, .buffer = table}, operands);
+}
+
+Value constant_value(u8 type, nb::handle number) {
+  const auto [from, bits] = number_of(number);
+  return Value::from_bits(static_cast<Type>(type), cast_bits(static_cast<Type>(type), from, bits));
+}
+
+/// These are the functions that the DSL builds from several instructions, so that C++ and Python get the same bits.
+void bind_formulas(nb::module_& module) {
+  using Unary = Value (*)(Value);
+  using Binary = Value (*)(Value, Value);
+  nb::dict formulas;
+  for (const auto& [name, function] : std::initializer_list<std::pair<const char*, Unary>>{{"rsqrt", rsqrt},
+                                                                                           {"exp2", exp2},
+                                                                                           {"log2", log2},
+                                                                                           {"log10", log10},
+                                                                                           {"tan", tan},
+                                                                                           {"erf", erf},
+                                                                                           {"softplus", softplus},
+                                                                                           {"sigmoid", sigmoid}})
+    formulas[name] = nb::cpp_function(reporting_strays(function));
+  for (const auto& [name, function] : std::initializer_list<std::pair<const char*, Binary>>{
+           {"arctan2", arctan2}, {"logaddexp", logaddexp}, {"mul_high", mul_high}})
+    formulas[name] = nb::cpp_function(reporting_strays(function));
+  module.attr("formulas") = formulas;
+}
+
+}  // namespace
+
+void bind_tracing(nb::module_& module) {
+  using Values = const std::vector<Value>&;
+  using State = std::tuple<std::string, Positions, Positions, u64>;
+  [[maybe_unused]] const nb::class_<Value> value(module, "Value");
+  nb::class_<Body>(module, "Body")
+      .def("__getstate__",
+           [](const Body& body) { return State{to_text(*body.function), body.elements, body.tables, body.origin}; })
+      .def("__setstate__", [](Body* body, const State& state) {
+        const auto& [text, elements, tables, origin] = state;
+        new (body) Body(make_body(ir::from_text(text), elements, tables, origin));
+      });
+  nb::dict opcodes;
+  for (const ir::OpcodeInfo& row : ir::opcode_table) opcodes[nb::cast(row.name)] = static_cast<u8>(row.opcode);
+  module.attr("opcodes") = opcodes;
+  bind_formulas(module);
+
+  module.def("trace", reporting_strays(trace_body));
+  module.def("append", reporting_strays(append));
+  module.def("constant", reporting_strays(constant_value));
+  module.def("mark", [] { return Trace::current().size(); });
+  module.def("rewind", [](u32 mark) { Trace::current().detach(mark); });
+  module.def("table_position", reporting_strays(+[](Values indices, Values extents) {
+               return detail::table_position(indices, extents);
+             }));
+  module.def("table_atomic", reporting_strays(+[](u32 table, Value position, u8 kind, Value given, Value expected) {
+               return table_atomic(table, position, static_cast<detail::Atomic>(kind), given, expected);
+             }));
+  module.def("trap_if", reporting_strays(+[](Value condition, std::string_view message, Value shown) {
+               trap_if(condition, message, shown);
+             }));
+  module.def("print",
+             reporting_strays(+[](std::string_view message, Values values) { detail::trace_print(message, values); }));
+}
+
+}  // namespace upsweep::python

@@ -1,0 +1,188 @@
+"""Runs a lambda on traced values, and keeps the function that it makes."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from . import _core
+from ._numbers import Formula, as_float, is_huge, kind_of
+from ._purity import identity_of
+from ._tables import Row
+from ._tracing import Traced, append, require_fit
+from ._types import BOOL, I64, U64, number_type
+
+_MOST_KEPT = 256
+_traces_of_pure: dict[object, "Trace"] = {}
+
+
+class _Current(threading.local):
+    tracer: "Tracer | None" = None
+
+
+current = _Current()
+
+
+class Tracer:
+    """The arguments of one lambda, and after them the results of its arithmetic on Python integers alone.
+
+    Python does that arithmetic, as it would if the lambda were given NumPy's arrays, and the kernel gets the results.
+    A monoid has no position, so it reads even its scalar arguments as tables.
+    """
+
+    def __init__(self, fields: list[Any], outlines: Sequence[Any], has_position: bool, may_store: bool) -> None:
+        self.fields: list[Any] = []
+        self.types: list[int] = []
+        self.ranks: list[int] = []
+        self.has_position = has_position
+        self.may_store = may_store
+        self.parameters: list[int] = []
+        self.elements: list[int] = []
+        self.tables: list[int] = []
+        self.written: list[int] = []
+        self.whole_ones: set[int] = set()
+        self.formulas: list[Formula] = []
+        self.narrowed: list[tuple[int, int]] = []
+        self.operands = [
+            self._add(field, *outline) if isinstance(outline[0], int) else self.add(field)
+            for field, outline in zip(fields, outlines, strict=True)
+        ]
+
+    def _add(self, field: Any, type_: int, rank: int, weak: bool = False) -> Traced:
+        self.fields.append(field)
+        self.types.append(type_)
+        self.ranks.append(rank)
+        return Traced("argument", type_, (self, len(self.fields) - 1), weak)
+
+    def add(self, number: Any) -> Traced:
+        given = as_float(number) if is_huge(number) else number
+        type_ = number_type(given)
+        operand = self._add(number, type_, 0, type_ != BOOL)
+        if given is not number:
+            operand = Traced("huge", I64, (number, operand), weak=True)
+        if type(number) is int:
+            operand.known = (self, len(self.fields) - 1)
+        return operand
+
+    def parameter(self, type_: int) -> Traced:
+        """Adds one that the operation passes, such as a field of a monoid's operand."""
+        self.parameters.append(type_)
+        return Traced("computed", type_, append("parameter", type_, immediate=len(self.parameters) - 1))
+
+    def _require_current(self) -> None:
+        if current.tracer is not self:
+            raise TypeError("a lambda uses a traced value of another lambda\nFix: pass it as an argument of up.map.")
+
+    def read(self, position: int) -> _core.Value:
+        self._require_current()
+        type_ = self.types[position]
+        if self.has_position:
+            if position not in self.elements:
+                self.elements.append(position)
+                self.parameters.append(type_)
+            return append("parameter", type_, immediate=self.elements.index(position))
+        if self.ranks[position] > 0:
+            raise TypeError("a monoid uses an array as a number, and has no position to read it at\nFix: index it.")
+        return append("table_load", type_, _core.constant(U64, 0), table=self.table_number(position))
+
+    def whole(self, position: int) -> Row:
+        self._require_current()
+        self.whole_ones.add(position)
+        return Row(self, position, ())
+
+    def table_number(self, position: int) -> int:
+        self._require_current()
+        if position not in self.tables:
+            self.tables.append(position)
+        return self.tables.index(position)
+
+
+class Trace(NamedTuple):
+    """All that tracing a lambda has shown, which holds for any arguments of the same types and ranks."""
+
+    body: _core.Body
+    record: Any  # The type of each field of the result.
+    tables: set[int]  # The positions of the arguments that are never read element by element.
+    written: list[int]
+    narrowed: list[tuple[int, int]]  # The position of a number, and a type that it must fit.
+    formulas: list[Formula]
+    kinds: list[object]  # Those of the formulas' results.
+
+
+class Once:
+    """A lambda whose traces are kept, so that it is traced once for each list of types."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.traces: dict[object, Trace] = {}
+
+    def __call__(self, *operands: Any) -> Any:
+        return self.function(*operands)
+
+
+def _origin_of(function: Any) -> int:
+    """A number that lambdas share if they differ only in what they have captured."""
+    while isinstance(function, Once | partial):
+        function = function.function if isinstance(function, Once) else function.func
+    return hash((getattr(function, "__code__", type(function)), getattr(function, "__name__", ""))) % 2**63
+
+
+def _run(function: Any, tracer: Tracer, run: Callable[[Tracer], tuple[Any, list[Traced]]]) -> Trace:
+    given, records = len(tracer.fields), []
+
+    def body() -> tuple[list[_core.Value], list[int], list[int], list[int]]:
+        record, results = run(tracer)
+        records.append(record)
+        return [each._value() for each in results], tracer.parameters, tracer.elements, tracer.tables
+
+    outer, current.tracer = current.tracer, tracer
+    try:
+        made = _core.trace(body, _origin_of(function))
+    finally:
+        current.tracer = outer
+    tables, kinds = tracer.whole_ones - set(tracer.elements), [kind_of(each) for each in tracer.fields[given:]]
+    return Trace(made, records[0], tables, tracer.written, tracer.narrowed, tracer.formulas, kinds)
+
+
+def _work_out(earlier: Trace, fields: list[Any]) -> bool:
+    """Adds the results of its formulas to `fields`, unless one is now of another kind."""
+    worked = fields.copy()
+    for formula, kind in zip(earlier.formulas, earlier.kinds, strict=True):
+        worked.append(formula.result(worked))
+        if kind_of(worked[-1]) != kind:
+            return False
+    fields[:] = worked
+    return True
+
+
+def trace(
+    function: Callable[..., Any],
+    use: str,
+    fields: list[Any],
+    outlines: list[Any],
+    key: object,
+    run: Callable[[Tracer], tuple[Any, list[Traced]]],
+) -> Trace:
+    """What `run` makes of `function`: its record and results. It leaves in `fields` the arguments of the kernel.
+
+    An outline is an array's type and rank, or a number's kind. `key` has all else that the trace depends on.
+    """
+    is_once = type(function) is Once
+    traces = function.traces if isinstance(function, Once) else _traces_of_pure
+    identity = is_once or identity_of(function)
+    whole_key = (identity, use, key, *outlines)
+    found = traces.get(whole_key)
+    if found is None or (found.formulas and not _work_out(found, fields)):
+        tracer = Tracer(fields, outlines, use != "monoid", use == "for_each")
+        found = _run(function, tracer, run)
+        fields[:] = tracer.fields
+        if len(_traces_of_pure) >= _MOST_KEPT:
+            _traces_of_pure.clear()
+        if identity is not None:
+            traces.setdefault(whole_key, found)
+    for position, type_ in found.narrowed:
+        require_fit(fields[position], type_)
+    for position, field in enumerate(fields):
+        if type(field) is int and is_huge(field):
+            fields[position] = as_float(field)
+    return found

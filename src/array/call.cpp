@@ -1,0 +1,176 @@
+// From a call to a launch.
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <set>
+
+#include "array/lowering.hpp"
+#include "base/refuse.hpp"
+#include "runtime/runtime.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
+  constexpr std::size_t too_many = 8;
+  static std::mutex mutex;
+  static auto& keys_of_site = *new std::map<Hash, std::set<Hash>>;
+  const std::scoped_lock lock(mutex);
+  if (keys_of_site.size() > PlanCache::most_plans) keys_of_site.clear();
+  std::set<Hash>& keys = keys_of_site[site];
+  if (keys.size() == too_many || !keys.insert(key).second || keys.size() < too_many) return;
+  std::fputs(
+      "upsweep: one call keeps compiling, because a value that its lambda captures keeps changing.\n"
+      "Fix: pass the value as an argument of map, and give the lambda a parameter for it.\n",
+      stderr);
+}
+
+Node in_rows(const Node& flat, std::size_t row, std::string_view whose) {
+  if (row > 0 && flat->size % row == 0) return flat.reshaped(std::array{flat->size / row, row});
+  refuse(fmt::format("the {} elements of {} are not whole rows of {}", flat->size, whose, row),
+         "set `row` to the number of elements that move together.");
+}
+
+/// Gives C++'s flat arrays the shapes that the options `axis` and `row` speak of.
+void give_shapes(Call& call) {
+  if (const std::size_t row = std::exchange(call.flat_row, 1); row != 1) {
+    if (!call[Role::indices] && !call[Role::offsets])
+      refuse("`row` goes with offsets only", "leave it out, or pass offsets.");
+    call.with(Role::x, in_rows(call[Role::x], row, call[Role::indices] ? "the values" : "the input"));
+    if (call.spec->writes == Writes::slots) call.outputs[0] = in_rows(call.outputs[0], row, "the output");
+  }
+  if (const std::optional<Axis> axis = std::exchange(call.flat_axis, {})) {
+    const std::array shape{axis->outer(), axis->length(), axis->inner()};
+    if (element_count(shape) != call[Role::x]->size) {
+      refuse(fmt::format("the axis belongs to a shape of {} elements, but the input has {}", element_count(shape),
+                         call[Role::x]->size),
+             "give Axis the input's whole shape.");
+    }
+    call.with(Role::x, call[Role::x].reshaped(shape));
+    call.keywords.axis = 1;
+  }
+}
+
+void settle_device(Call& call, const std::optional<Device>& otherwise) {
+  for (const std::span<const Node> nodes :
+       {std::span<const Node>(call.operands), std::span<const Node>(call.outputs)}) {
+    for (const Node& node : nodes) {
+      if (call.device) return;
+      if (node && node->device != nullptr) call.device = *node->device;
+    }
+  }
+  if (!call.device) call.device = choose_device(otherwise);
+}
+
+/// Runs the call for its count alone, and waits for that.
+std::size_t count_of(Call call, const Inference& inference) {
+  const Scalar<i64> count(*call.device);
+  execute(call.into(Node::discard(*inference.results[0].layout), node_of(count)), inference);
+  return static_cast<std::size_t>(count.get());
+}
+
+void launch(const Call& call, const Inference& inference) {
+  Runtime& runtime = runtime_of(*call.device);
+  const BorrowedGraph graph(call, inference);
+  graph->require_no_overlap(*call.spec);
+  const Hash key = graph->key();
+  std::shared_ptr<const Plan> plan = runtime.plans().recall(key);
+  if (!plan) {
+    const LoweredProgram lowered = lower(*graph, call, inference);
+    warn_if_site_keeps_compiling(graph->site(), key);
+    plan = runtime.plans().remember(
+        key, runtime.compile(call.spec->name, lowered.program, lowered.buffers, lowered.parameters));
+  }
+  // A bad index, or a number that does not fit its output, is an error of this call if the device can be waited for.
+  const bool waits =
+      call.keywords.bounds == Bounds::raise ? !runtime.defers() : graph->checked_outputs != 0 && runtime.can_wait();
+  if (!waits) return runtime.run(*plan, graph->regions, graph->values);
+  const auto turn = runtime.take_turn();
+  runtime.run(*plan, graph->regions, graph->values);
+  runtime.wait();
+}
+
+}  // namespace
+
+Call::Call(const OpSpec& operation, const std::optional<Device>& where) : spec(&operation), device(where) {}
+Call::Call(const Call& other) = default;
+Call::~Call() = default;
+
+Call& Call::with(Role role, Node operand) {
+  operands[static_cast<std::size_t>(role)] = std::move(operand);
+  return *this;
+}
+
+Call& Call::with(Role role, const std::optional<AnyInput>& operand) {
+  return operand ? with(role, operand->node()) : *this;
+}
+
+Call& Call::into(Node first, Node second, Node third) {
+  outputs[0] = std::move(first);
+  outputs[1] = std::move(second);
+  outputs[2] = std::move(third);
+  return *this;
+}
+
+void Call::run() {
+  const Inference inference = infer(*this);
+  fit_outputs(*this, inference);
+  execute(*this, inference);
+}
+
+Device choose_device(const std::optional<Device>& asked) { return asked ? *asked : Device::best(); }
+
+bool OpSpec::takes(std::string_view argument) const {
+  return fmt::format(" {} {} ", operands, keywords).find(fmt::format(" {} ", argument)) != std::string::npos;
+}
+
+Inference infer(Call& call, const std::optional<Device>& otherwise) {
+  settle_device(call, otherwise);
+  give_shapes(call);
+  Inference inference;
+  call.spec->infer(call, inference);
+  if (call.spec->count != CountUse::none)
+    inference.results.push_back(
+        {.layout = &layout_of<i64>(), .shape = {}, .most = inference.most_count, .role = "count"});
+  if (inference.needs_count && (!call.outputs[0] || call.outputs[0]->is_fresh()))
+    inference.results[0].shape = {count_of(call, inference)};
+  return inference;
+}
+
+void fit_outputs(const Call& call, const Inference& inference) {
+  for (std::size_t i = 0; i < inference.results.size(); ++i) {
+    const Result& result = inference.results[i];
+    const Node& output = call.outputs[i];
+    const std::size_t size = element_count(result.shape);
+    if (output->is_fresh()) output->memory = Memory::allocate(*call.device, *output->layout, size);
+    if (output->size != size && output->size != any_size && result.fit != Result::Fit::any_length) {
+      refuse(fmt::format("{} writes {} element(s) to its {}, which has {}", call.spec->name, size, result.role,
+                         output->size),
+             "pass an array of that length, or a slice() of a longer one.");
+    }
+    const std::optional<Type> type = result.is_sure_to_reach ? stored_type(output) : std::nullopt;
+    if (type && result.most > largest_whole_number(*type)) {
+      refuse(fmt::format("{} may give {}, which its output of {} cannot hold", call.spec->name, result.most,
+                         name_of(*type)),
+             "give the output a wider type of integers.");
+    }
+  }
+}
+
+void execute(Call& call, const Inference& inference) {
+  if (inference.is_empty) return;
+  try {
+    launch(call, inference);
+  } catch (const Error& error) {
+    // Scratch is found before anything is written, so an automatic choice can give way.
+    if (error.kind() != ErrorKind::memory || !inference.fallback) throw;
+    call.strategy = *inference.fallback;
+    launch(call, inference);
+  }
+}
+
+void check_arrays(const Call& call, const Inference& inference) {
+  BorrowedGraph(call, inference)->require_no_overlap(*call.spec);
+}
+
+}  // namespace upsweep::detail

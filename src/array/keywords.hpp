@@ -1,0 +1,40 @@
+// The one list of the keywords. Python sets them by these names, and the key of a call is made from those that are
+// compiled in. A builder sees no others, so no program can depend on a keyword that its key leaves out.
+#pragma once
+
+#include "upsweep/array/call.hpp"
+
+namespace upsweep::detail {
+
+/// A keyword that is not compiled in only decides types, shapes and arguments, which have their own place in the key.
+template <bool is_compiled_in>
+using Compiled = std::bool_constant<is_compiled_in>;
+
+template <class Visit>
+void for_each_keyword(const Visit& visit) {
+  constexpr Compiled<true> compiled;
+  constexpr Compiled<false> inferred;
+  visit("op", &Keywords::op, compiled);
+  visit("exclusive", &Keywords::exclusive, compiled);
+  visit("reverse", &Keywords::reverse, compiled);
+  visit("accumulate", &Keywords::accumulate, compiled);
+  visit("deterministic", &Keywords::deterministic, compiled);
+  visit("unique", &Keywords::unique, compiled);
+  visit("bounds", &Keywords::bounds, compiled);
+  visit("descending", &Keywords::descending, compiled);
+  visit("bits", &Keywords::bits, compiled);
+  visit("smallest", &Keywords::smallest, compiled);
+  visit("side", &Keywords::side, compiled);
+  visit("init", &Keywords::init, inferred);
+  visit("dtype", &Keywords::dtype, inferred);
+  visit("axis", &Keywords::axis, inferred);
+  visit("bins", &Keywords::bins, inferred);
+  visit("range", &Keywords::range, inferred);
+  visit("fill", &Keywords::fill, inferred);
+  visit("k", &Keywords::k, inferred);
+  visit("capacity", &Keywords::capacity, inferred);
+  visit("strategy", &Keywords::strategy, inferred);
+  visit("narrow", &Keywords::narrow, inferred);
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,16 @@
+// From the graph of a call to its program. This happens only for a key that the device does not know.
+#pragma once
+
+#include "array/call_graph.hpp"
+
+namespace upsweep::detail {
+
+struct LoweredProgram {
+  Program program;
+  std::vector<ir::BufferId> buffers;  ///< There is one for each of the graph's slots.
+  std::vector<Size> parameters;       ///< There is one for each of its parameters.
+};
+
+LoweredProgram lower(const CallGraph& graph, const Call& call, const Inference& inference);
+
+}  // namespace upsweep::detail

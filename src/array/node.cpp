@@ -1,0 +1,282 @@
+#include "array/node.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <numeric>
+
+#include "base/refuse.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+/// Builds a node, and owns it meanwhile.
+class NodeMaker {
+ public:
+  NodeMaker(Kind kind, const Layout* layout) : data_(new Node::Data(kind, layout)), node_(data_) {}
+
+  Node::Data* operator->() const { return data_; }
+  operator Node() { return std::move(node_); }
+
+  NodeMaker& shaped(Shape shape) {
+    data_->size = element_count(shape);
+    data_->shape = std::move(shape);
+    return *this;
+  }
+
+  NodeMaker& as_long_as(const Node& other) {
+    data_->shape = other->shape;
+    data_->size = other->size;
+    data_->count = other->count;
+    return *this;
+  }
+
+  NodeMaker& of(PooledVector<Node> children) {
+    data_->children = std::move(children);
+    for (const Node& child : data_->children) {
+      if (data_->device == nullptr) data_->device = child->device;
+      data_->reverses |= child->reverses;
+      data_->depth = std::max(data_->depth, child->depth + 1);
+    }
+    if (data_->depth > most_view_nesting) refuse_nesting();
+    return *this;
+  }
+
+ private:
+  Node::Data* data_;
+  Node node_;
+};
+
+PooledVector<Node> taken(std::span<Node> nodes) {
+  PooledVector<Node> all;
+  all.reserve(nodes.size() + 1);
+  for (Node& node : nodes) all.push_back(std::move(node));
+  return all;
+}
+
+/// Gives the shape of C++'s inputs that are read side by side.
+Shape common_shape(std::span<const Node> inputs) {
+  std::optional<std::size_t> size;
+  for (const Node& input : inputs) {
+    if (input->is_scalar()) continue;
+    require_same_size(size.value_or(input->size), input->size);
+    size = input->size;
+  }
+  return {size.value_or(1)};
+}
+
+Node side_by_side(PooledVector<Node> inputs, Shape shape, const Layout* layout, Node function) {
+  NodeMaker node(function ? Kind::map : Kind::zip, function ? function->layout : layout);
+  for (const Node& input : inputs) {
+    require_same_count(node->count, input->count);
+    if (input->count != nullptr) node->count = input->count;
+  }
+  if (function) inputs.push_back(std::move(function));
+  return node.shaped(std::move(shape)).of(std::move(inputs));
+}
+
+}  // namespace
+
+void refuse_nesting() {
+  refuse(fmt::format("views are nested over {} deep", most_view_nesting),
+         "evaluate one of them with copy(), or repeat the step with loop() inside one lambda.");
+}
+
+std::size_t element_count(std::span<const std::size_t> shape) {
+  return std::accumulate(shape.begin(), shape.end(), u64{1}, saturating_product);
+}
+
+std::string shape_text(const Shape& shape) {
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+const Layout& layout_for(Type type) {
+  return visit_type(type, []<class T>(T) -> const Layout& { return layout_of<T>(); });
+}
+
+const Layout& layout_for(const Types& types) {
+  if (types.size() == 1) return layout_for(types[0]);
+  static auto& known = *new std::map<Types, Layout>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const auto found = known.find(types);
+  return found != known.end() ? found->second : known.emplace(types, Layout::of(types)).first->second;
+}
+
+void require_same_size(std::size_t first, std::size_t second) {
+  if (first == second) return;
+  refuse(fmt::format("inputs that are read side by side have {} and {} elements", first, second),
+         "make them equal, with slice() if need be.");
+}
+
+void require_same_count(const Memory* first, const Memory* second) {
+  if (first != nullptr && second != nullptr && first->address != second->address)
+    refuse("inputs that are read side by side have different counts on the device", "take() both with one count.");
+}
+
+Node::Data::~Data() {
+  if (lambda.owner != nullptr) lambda.destroy(lambda.owner);
+}
+
+Node::Node(const Node& other) noexcept : data_(other.data_) {
+  if (data_ != nullptr) data_->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Node::release() noexcept {
+  // Most nodes have one owner, who needs no locked instruction to learn that.
+  if (data_->references.load(std::memory_order_acquire) == 1 || --data_->references == 0) delete data_;
+}
+
+const Memory& Node::memory() const { return data_->memory.value(); }
+const Memory& Node::count() const { return *data_->count; }
+
+Node array_node(const Memory& memory, Shape shape) {
+  NodeMaker node(Kind::array, memory.layout);
+  node->device = &node->memory.emplace(memory).device;
+  return node.shaped(std::move(shape));
+}
+
+Node Node::array(const Memory& memory) { return array_node(memory, {memory.size}); }
+Node Node::scalar(const Memory& memory) { return array_node(memory, {}); }
+Node Node::positions(std::size_t size) { return NodeMaker(Kind::positions, &layout_of<u64>()).shaped({size}); }
+
+Node Node::constant(const Layout& layout, const void* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  NodeMaker node(Kind::constant, &layout);
+  node->numbers.resize(layout.types.size());
+  for (std::size_t i = 0; i < layout.types.size(); ++i)
+    std::memcpy(&node->numbers[i], static_cast<const std::byte*>(bytes) + layout.offsets[i], size_of(layout.types[i]));
+  return node;
+}
+
+Node constant_node(std::span<const Number> numbers, const Types& types, std::string_view role) {
+  if (numbers.size() != 1 && numbers.size() != types.size()) {
+    throw Error(ErrorKind::type,
+                fmt::format("{} has {} field(s), for elements of {}", role, numbers.size(), name_of(types)),
+                "pass one number for each field.");
+  }
+  NodeMaker node(Kind::constant, &layout_for(types));
+  for (const Type type : types) {
+    const auto [from, given] = numbers[node->numbers.size() % numbers.size()];
+    const u64 bits = node->numbers.emplace_back(cast_bits(type, from, given));
+    if (is_float(type) || exact_value(type, bits) == exact_value(from, given)) continue;
+    refuse(fmt::format("{} is {}, which {} cannot hold", role, scalar_to_string(from, given), name_of(type)),
+           "pass a number of that type, or choose another dtype.");
+  }
+  return node;
+}
+
+Node Node::stand_in() const {
+  Node constant = constant_node(false);
+  constant.data_->device = data_->device;
+  return constant;
+}
+
+Node Node::zip(std::span<Node> inputs, const Layout& layout) {
+  Shape shape = common_shape(inputs);
+  return side_by_side(taken(inputs), std::move(shape), &layout, {});
+}
+
+Node Node::map(Node function, std::span<Node> inputs) {
+  Shape shape = common_shape(inputs);
+  return side_by_side(taken(inputs), std::move(shape), nullptr, std::move(function));
+}
+
+Node map_node(PooledVector<Node> inputs, Shape shape, Node function) {
+  if (function) return side_by_side(std::move(inputs), std::move(shape), nullptr, std::move(function));
+  Types types;
+  for (const Node& input : inputs) types.insert(types.end(), input->types().begin(), input->types().end());
+  return side_by_side(std::move(inputs), std::move(shape), &layout_for(types), {});
+}
+
+Node Node::reshaped(std::span<const std::size_t> shape) const {
+  return side_by_side({*this}, {shape.begin(), shape.end()}, data_->layout, {});
+}
+
+Node Node::take(const Memory& count) const {
+  NodeMaker node(Kind::take, data_->layout);
+  node.as_long_as(*this).of({*this, scalar(count)});
+  node->count = &node->children[1].memory();
+  return node;
+}
+
+Node Node::gather(Node indices, Node fill) const {
+  NodeMaker node(Kind::gather, data_->layout);
+  node.as_long_as(indices);
+  return node.of({std::move(indices), *this, std::move(fill)});
+}
+
+Node Node::strided(i64 step) const {
+  if (step < 1) {
+    refuse(fmt::format("strided was given a step of {}", step),
+           "use a step of 1 or more, and reversed() to go backwards.");
+  }
+  NodeMaker node(Kind::strided, data_->layout);
+  node->numbers = {static_cast<u64>(step)};
+  return node.shaped({divide_up<u64>(data_->size, step)}).of({*this});
+}
+
+Node Node::reversed() const {
+  NodeMaker node(Kind::reversed, data_->layout);
+  node->reverses = true;
+  return node.as_long_as(*this).of({*this});
+}
+
+Node Node::shifted(i64 distance, Node fill) const {
+  NodeMaker node(Kind::shifted, data_->layout);
+  node->numbers = {static_cast<u64>(distance)};
+  return node.as_long_as(*this).of({*this, std::move(fill)});
+}
+
+Node Node::fresh(const Layout& layout) { return NodeMaker(Kind::array, &layout).shaped({any_size}); }
+Node Node::discard(const Layout& layout) { return NodeMaker(Kind::discard, &layout).shaped({any_size}); }
+
+Node Node::unzip(std::span<Node> outputs) {
+  std::size_t size = any_size;
+  for (const Node& output : outputs) {
+    if (output->size != any_size && size != any_size && output->size != size) {
+      refuse(fmt::format("the outputs of unzip have {} and {} elements", size, output->size),
+             "make them equal, with slice() if need be.");
+    }
+    size = std::min(size, output->size);
+  }
+  return NodeMaker(Kind::zip, nullptr).shaped({size}).of(taken(outputs));
+}
+
+Node Node::into(Node output, Node function) {
+  NodeMaker node(Kind::map, nullptr);
+  node.as_long_as(output);
+  return node.of({std::move(output), std::move(function)});
+}
+
+Node Node::function(const Lambda& lambda) {
+  NodeMaker node(Kind::function, lambda.result);
+  node->lambda = lambda;
+  return node;
+}
+
+Node function_node(std::shared_ptr<const ir::Function> function, const Layout* result, PooledVector<Node> tables,
+                   u64 origin) {
+  NodeMaker node(Kind::function, result);
+  node->function = std::move(function);
+  node->numbers = {origin};
+  return node.of(std::move(tables));
+}
+
+Node Node::built_in(Op op, const Layout& accumulator) {
+  NodeMaker node(Kind::built_in, &accumulator);
+  node->numbers = {static_cast<u64>(op)};
+  return node;
+}
+
+Node Node::monoid(Node function, const Node& identity, bool commutative) {
+  NodeMaker node(Kind::monoid, identity->layout);
+  node->numbers = identity->numbers;
+  node->numbers.push_back(commutative ? 1 : 0);
+  return node.of({std::move(function)});
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,88 @@
+// What a Node holds, and how the library makes those that C++'s views do not.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "ir/function.hpp"
+#include "upsweep/array/call.hpp"
+
+namespace upsweep::detail {
+
+using Shape = PooledVector<std::size_t>;
+
+/// The number of elements, which saturates.
+std::size_t element_count(std::span<const std::size_t> shape);
+/// "(2, 3)".
+std::string shape_text(const Shape& shape);
+/// As Layout::of. It lives as long as the process.
+const Layout& layout_for(const Types& types);
+const Layout& layout_for(Type type);
+
+/// Views are walked and freed by recursion, which must fit a thread's stack.
+constexpr u32 most_view_nesting = 1000;
+[[noreturn]] void refuse_nesting();
+/// The size of an output that takes any number of elements.
+constexpr std::size_t any_size = ~std::size_t{0};
+
+struct Node::Data : Pooled {
+  /// The comments give the children, and then the numbers.
+  enum class Kind : u8 {
+    array,
+    constant,  ///< None; the bits of each field.
+    positions,
+    zip,       ///< The inputs, or as an output the parts of unzip().
+    map,       ///< The inputs or the output, and then a function.
+    take,      ///< The input and the count.
+    gather,    ///< The indices, the values and the fill.
+    strided,   ///< The input; the step.
+    reversed,  ///< The input.
+    shifted,   ///< The input and the fill; the distance.
+    discard,
+    function,  ///< The tables, if it was traced earlier; a number for the place in the source that it comes from.
+    built_in,  ///< None; the Op.
+    monoid,    ///< The function; the bits of the identity, and whether it commutes.
+  };
+
+  Data(Kind which, const Layout* elements) : kind(which), layout(elements) {}
+  ~Data();
+
+  bool is_fresh() const { return kind == Kind::array && !memory; }
+  bool is_scalar() const { return shape.empty(); }
+  const Types& types() const { return layout->types; }
+
+  std::atomic<u32> references = 1;
+  Kind kind;
+  bool reverses = false;  ///< Whether it or a descendant is reversed.
+  u32 depth = 1;
+  const Layout* layout;  ///< That of its elements, its result or its accumulator. Outputs and for_each's map have none.
+  Shape shape;
+  std::size_t size = 1;
+  // These point into a descendant.
+  const Device* device = nullptr;
+  const Memory* count = nullptr;
+
+  PooledVector<Node> children;
+  PooledVector<u64> numbers;
+  mutable std::optional<Memory> memory;  ///< The call of a fresh output sets this.
+  Lambda lambda{};
+  std::shared_ptr<const ir::Function> function;  ///< This stands in for `lambda` if it was traced earlier.
+};
+
+using Kind = Node::Data::Kind;
+
+Node array_node(const Memory& memory, Shape shape);
+/// A single number serves for every field. It throws if one does not fit its type, and then calls it `role`.
+Node constant_node(std::span<const Number> numbers, const Types& types, std::string_view role);
+/// `origin` is the same for functions that differ only in what their lambda has captured.
+Node function_node(std::shared_ptr<const ir::Function> function, const Layout* result, PooledVector<Node> tables,
+                   u64 origin);
+/// Each of the inputs has as many elements as `shape`, or no axes. Without a function, this is their zip.
+Node map_node(PooledVector<Node> inputs, Shape shape, Node function = {});
+
+// These throw if inputs that are read side by side differ in their lengths, or end at different counts.
+void require_same_size(std::size_t first, std::size_t second);
+void require_same_count(const Memory* first, const Memory* second);
+
+}  // namespace upsweep::detail

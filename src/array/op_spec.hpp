@@ -1,0 +1,146 @@
+// All that is particular to an operation, above its builder. C++, Python, the command and the catalog read it.
+#pragma once
+
+#include "array/node.hpp"
+#include "upsweep/ops/programs.hpp"
+
+namespace upsweep::detail {
+
+template <class Enum, class Item, std::size_t count>
+class ByName {
+ public:
+  std::optional<Item>& operator[](Enum name) { return items_[static_cast<std::size_t>(name)]; }
+  const std::optional<Item>& operator[](Enum name) const { return items_[static_cast<std::size_t>(name)]; }
+
+ private:
+  std::array<std::optional<Item>, count> items_;
+};
+
+template <class Item>
+using ByRole = ByName<Role, Item, role_count>;
+
+/// The sizes that a program takes as parameters, besides the lengths of its arrays.
+enum class Dimension : u8 { segments, length, row, bins, k, states, symbols };
+constexpr std::size_t dimension_count = static_cast<std::size_t>(Dimension::symbols) + 1;
+
+struct Result {
+  /// What an output that is given must have.
+  enum class Fit : u8 { shape, size, any_length };
+
+  const Layout* layout;  ///< These are its types unless the caller chooses others.
+  Shape shape;
+  Fit fit = Fit::size;
+  u64 most = 0;                   ///< If it has positions or counts, none is above this.
+  bool is_sure_to_reach = false;  ///< Whether an output that cannot hold `most` is refused at once.
+  std::optional<Role> totals{};   ///< The operand whose elements it accumulates, if there is one.
+  std::string_view role = "output";
+};
+
+/// What follows from a call's types, shapes and keywords, with no data.
+struct Inference {
+  struct Passed {
+    Dimension name;
+    u64 value;
+    SizeFacts facts;
+  };
+
+  /// The program knows just these facts of the value.
+  void pass(Dimension name, u64 value, SizeFacts facts) { dimensions.push_back({name, value, facts}); }
+
+  PooledVector<Result> results;
+  PooledVector<Passed> dimensions;
+  u64 most_count = 0;            ///< An operation that has a count gives none above this.
+  bool is_empty = false;         ///< Whether there is nothing to launch.
+  bool needs_count = false;      ///< Whether only a first run can tell how long new results must be.
+  std::optional<u8> fallback{};  ///< This strategy takes over if the call's finds no room for its scratch.
+};
+
+/// All that a builder sees of a call. Everything here is a part of the key.
+struct Lowered {
+  const Source& operator[](Role role) const { return sources[role].value(); }
+  /// Gives the one element of an operand, or nothing if the call has no such operand.
+  Supplier supplier(Role role) const;
+  template <class Strategy>
+  Strategy strategy_as() const {
+    return static_cast<Strategy>(strategy);
+  }
+
+  const Target& target;
+  Keywords keywords;  ///< Those that are not compiled in have their defaults.
+  u8 strategy;
+  ByRole<Source> sources{};
+  Transform predicate{};
+  bool has_long_input = false;  ///< Whether the code of some source is too long to unroll.
+  std::optional<Monoid> op{};
+  ByName<Dimension, Size, dimension_count> sizes{};
+  std::vector<Sink> sinks{};
+  std::optional<Buffer> updated{};  ///< This stands in for the sinks of an operation that writes bins or slots.
+};
+
+enum class Writes : u8 {
+  apart,     ///< Its outputs lie apart from all that it reads.
+  in_place,  ///< An output may be exactly an array that it reads in order.
+  bins,      ///< It updates one output in any order.
+  slots,     ///< It does so too, and keeps what it does not hit, so the caller must give that output.
+  tables,    ///< Its lambda stores, and it has no results.
+};
+
+enum class CountUse : u8 {
+  none,
+  ends_results,    ///< Those past it are unspecified.
+  divides_results  ///< Those before it were kept.
+};
+
+/// How the results of an input's chunks make that of the whole.
+enum class Streaming : u8 {
+  none,
+  scan,       ///< Each starts from the total so far.
+  selection,  ///< One after another.
+  positions,  ///< The same, each moved by the start of its chunk.
+  reduce,     ///< As for scan.
+  sum,        ///< For bool, that is whether any holds.
+  product,    ///< For bool, whether all do.
+  bins,       ///< Each is added to those so far.
+};
+
+inline constexpr std::array<std::string_view, 1> no_strategies{"automatic"};
+inline constexpr std::array<std::string_view, 4> scan_strategies{"automatic", "one_group", "chained",
+                                                                 "reduce_then_scan"};
+
+struct OpSpec {
+  /// Whether it has the operand or keyword of this name.
+  bool takes(std::string_view argument) const;
+  bool ends_at_count() const { return count == CountUse::ends_results; }
+  bool updates() const { return writes == Writes::bins || writes == Writes::slots; }
+
+  std::string_view name;
+  std::string_view summary;
+  std::string_view operands{};  ///< These are the names of its arrays besides the input, with spaces between them.
+  std::optional<Role> needs{};  ///< This is the one among them that must be given.
+  std::string_view keywords{};
+  std::span<const std::string_view> strategies = no_strategies;  ///< They are in the order of their enumeration.
+  /// Checks a call, and may settle what it has left open.
+  void (*infer)(Call& call, Inference& inference);
+  Program (*build)(const Lowered& call);
+  Writes writes = Writes::apart;
+  CountUse count = CountUse::none;
+  Streaming streaming = Streaming::none;
+  /// Whether even a long input is left out of scratch, because it is read in part, or with one copy of its code.
+  bool fuses_any_input = false;
+};
+
+/// Those that work on arrays alone, which are all but for_each.
+std::span<const OpSpec* const> operations();
+
+// Call::run() is these three in turn.
+
+/// Settles the device, which is `otherwise` or the best if nothing says which, and checks the operands and keywords.
+Inference infer(Call& call, const std::optional<Device>& otherwise = {});
+/// Allocates the fresh outputs, and checks the lengths of the others.
+void fit_outputs(const Call& call, const Inference& inference);
+void execute(Call& call, const Inference& inference);
+
+/// Throws what execute() would for arrays that overlap or lie on another device.
+void check_arrays(const Call& call, const Inference& inference);
+
+}  // namespace upsweep::detail

@@ -1,0 +1,98 @@
+#include "array/specs/rules.hpp"
+
+#include <fmt/format.h>
+
+#include "base/refuse.hpp"
+#include "ops/segmented.hpp"
+#include "ops/tuning.hpp"
+
+namespace upsweep::detail {
+
+std::span<const OpSpec* const> operations() {
+  static const Family& all = *new Family([] {
+    Family found;
+    for (const auto family : {totals, compactions, histograms, sorts, keyed_operations, moves})
+      std::ranges::copy(family(), std::back_inserter(found));
+    return found;
+  }());
+  return all;
+}
+
+bool fit_together(const Shape& a, const Shape& b) {
+  return a.size() > 1 && b.size() > 1 ? a == b : element_count(a) == element_count(b);
+}
+
+void require_one_each(const Shape& x, const Shape& other, std::string_view role) {
+  if (fit_together(x, other)) return;
+  refuse(fmt::format("the input has the shape {}, and its {} {}", shape_text(x), role, shape_text(other)),
+         "pass one for each element.");
+}
+
+void require_one_each(const Call& call, Role role, std::string_view name) {
+  const Node &x = call[Role::x], &other = call[role];
+  if (!other || other->kind == Kind::function) return;
+  require_one_each(x->shape, other->shape, name);
+  require_same_count(x->count, other->count);
+}
+
+void require_flat(const Node& list, std::string_view role) {
+  if (list->shape.size() != 1)
+    refuse(fmt::format("the {} have the shape {}", role, shape_text(list->shape)), "make them 1-D.");
+}
+
+std::size_t row_of(const Shape& shape, std::string_view whose) {
+  if (shape.empty()) refuse(fmt::format("{} has no first axis", whose), "pass an array of at least one dimension.");
+  return element_count(std::span(shape).subspan(1));
+}
+
+Shape with_first(Shape shape, const Shape& first) {
+  shape.erase(shape.begin());
+  shape.insert(shape.begin(), first.begin(), first.end());
+  return shape;
+}
+
+Shape::iterator find_axis(Shape& shape, int axis) { return (axis < 0 ? shape.end() : shape.begin()) + axis; }
+
+Result counted_result(const Call& call, const Layout* layout) {
+  return {layout, {call.keywords.capacity.value_or(call[Role::x]->size)}, Result::Fit::any_length};
+}
+
+SizeFacts size_facts(const Call& call, u64 value) {
+  const u64 narrow = call.device->target().max_narrow_length;
+  return {.most = value <= narrow ? narrow : ~u64{0}};
+}
+
+SizeFacts row_facts(const Call& call, u64 row) { return tuning::row_class(size_facts(call, row), row); }
+
+std::size_t infer_segments(const Call& call, Inference& inference) {
+  const Node &x = call[Role::x], &offsets = call[Role::offsets], &keys = call[Role::keys];
+  require_one_cut_at_most(call.keywords.axis.has_value(), static_cast<bool>(offsets), static_cast<bool>(keys));
+  require_one_each(call, Role::keys, "keys");
+  if (keys && keys->count != nullptr && x->count == nullptr)
+    refuse("the keys have a count on the device, but the input has none", "take() the input with that count.");
+  std::size_t length = x->size, row = 1;
+  if (offsets) {
+    require_flat(offsets, "offsets");
+    if (offsets->size == 0) refuse("the list of offsets is empty", "pass one more than there are segments.");
+    row = row_of(x->shape, "the input");
+    inference.is_empty = row == 0;
+  }
+  if (call.keywords.axis) {
+    const Axis axis(x->shape, *call.keywords.axis);
+    length = axis.length();
+    row = axis.inner();
+    inference.pass(Dimension::segments, axis.outer(), size_facts(call, axis.outer()));
+    inference.pass(Dimension::length, length, size_facts(call, length));
+  }
+  if (row != 1) inference.pass(Dimension::row, row, row_facts(call, row));
+  return length;
+}
+
+Segments segments_of(const Lowered& call) {
+  Segments segments{{}, call.sources[Role::offsets], call.sources[Role::keys], call.sizes[Dimension::row]};
+  if (const std::optional<Size>& length = call.sizes[Dimension::length])
+    segments.axis = {call.sizes[Dimension::segments].value(), *length};
+  return segments;
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,46 @@
+// The rules that several operations have in common.
+#pragma once
+
+#include "array/op_spec.hpp"
+
+namespace upsweep::detail {
+
+using Family = std::vector<const OpSpec*>;
+
+// Each is the operations of a file.
+Family totals();
+Family compactions();
+Family histograms();
+Family sorts();
+Family keyed_operations();
+Family moves();
+
+/// The highest position among so many elements.
+constexpr u64 last_of(u64 length) { return std::max<u64>(length, 1) - 1; }
+
+/// A flat array goes with any shape of its size.
+bool fit_together(const Shape& a, const Shape& b);
+void require_one_each(const Shape& x, const Shape& other, std::string_view role);
+/// The same for an operand, if the call has it, which must also end at the input's count.
+void require_one_each(const Call& call, Role role, std::string_view name);
+void require_flat(const Node& list, std::string_view role);
+
+/// The elements of one item along the first axis.
+std::size_t row_of(const Shape& shape, std::string_view whose);
+/// `shape`, with `first` in place of its first axis.
+Shape with_first(Shape shape, const Shape& first);
+Shape::iterator find_axis(Shape& shape, int axis);
+
+/// Gives a result that ends at the call's count, and has room for its capacity or else for the whole input.
+Result counted_result(const Call& call, const Layout* layout);
+
+/// These say only whether the value has 32 bits, and for a row also how wide accesses to it may be.
+SizeFacts size_facts(const Call& call, u64 value);
+SizeFacts row_facts(const Call& call, u64 row);
+
+/// Checks the axis, offsets or keys that cut the input into segments, and passes their sizes. Returns the length of a
+/// line along the axis, or else that of the whole input.
+std::size_t infer_segments(const Call& call, Inference& inference);
+Segments segments_of(const Lowered& call);
+
+}  // namespace upsweep::detail

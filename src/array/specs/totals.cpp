@@ -1,0 +1,178 @@
+// The scans and the reductions.
+#include <fmt/format.h>
+
+#include "array/specs/rules.hpp"
+#include "base/refuse.hpp"
+#include "ir/facts.hpp"
+#include "upsweep/array/machine.hpp"
+#include "upsweep/array/reduce.hpp"
+#include "upsweep/array/scan.hpp"
+#include "upsweep/ops/machines.hpp"
+
+namespace upsweep::detail {
+namespace {
+
+void infer_scan(Call& call, Inference& inference) {
+  const Node& x = call[Role::x];
+  infer_segments(call, inference);
+  const bool is_flat = !call.keywords.axis && !call[Role::offsets];
+  inference.results.push_back({.layout = x->layout,
+                               .shape = is_flat ? Shape{x->size} : x->shape,
+                               .fit = is_flat ? Result::Fit::size : Result::Fit::shape,
+                               .totals = Role::x});
+  inference.is_empty |= call.keywords.axis && x->size == 0;  // There may still be any number of empty rows.
+}
+
+Program build_scan(const Lowered& call) {
+  return scan_program(call.target, call[Role::x], call.sinks[0], call.op.value(),
+                      {call.keywords.exclusive, call.keywords.reverse, call.supplier(Role::init), segments_of(call),
+                       call.strategy_as<ScanStrategy>()});
+}
+
+void infer_states(Call& call, Inference& inference) {
+  const Node &transitions = call[Role::transitions], &outputs = call[Role::outputs];
+  const Shape& shape = transitions->shape;
+  if (shape.size() != 2 || transitions->size == 0 || (outputs && outputs->shape != shape)) {
+    refuse(fmt::format("the transitions have the shape {}{}", shape_text(shape),
+                       outputs ? ", and the outputs " + shape_text(outputs->shape) : ""),
+           "give each table a row for each state and a column for each symbol.");
+  }
+  if (outputs && call.keywords.exclusive)
+    refuse("a machine's outputs cannot be exclusive: each already goes by the state that its symbol meets",
+           "leave exclusive out.");
+  const u64 states = shape[0], symbols = shape[1];
+  if (!call.keywords.init.empty()) call.with(Role::init, constant_node(call.keywords.init, {Type::u64}, "init"));
+  if (!call[Role::init]) call.with(Role::init, constant_node(u64{0}));
+  if (const u64 init = call[Role::init]->numbers[0]; init >= states)
+    refuse(fmt::format("init is the state {}, but the machine has {}", init, states),
+           fmt::format("pass a state from 0 to {}.", states - 1));
+
+  inference.pass(Dimension::states, states,
+                 states <= ir::look_up_width ? SizeFacts{ir::look_up_width} : size_facts(call, states));
+  inference.pass(Dimension::symbols, symbols, symbols <= 256 ? SizeFacts{256} : size_facts(call, symbols));
+  inference.results.push_back({.layout = outputs ? outputs->layout : &layout_for(states <= 256 ? Type::u8 : Type::i32),
+                               .shape = {call[Role::x]->size},
+                               .most = outputs ? 0 : states - 1,
+                               .is_sure_to_reach = true});
+}
+
+Program build_states(const Lowered& call) {
+  const MachineTables tables{*call.sizes[Dimension::states], *call.sizes[Dimension::symbols], call[Role::transitions],
+                             call.sources[Role::outputs]};
+  return scan_states_program(call.target, call[Role::x], tables, call.sinks[0],
+                             {call.keywords.exclusive, call.supplier(Role::init), call.strategy_as<ScanStrategy>()});
+}
+
+/// Adds the one result of a reduction. Returns the length that infer_segments() does.
+std::size_t infer_reduction(const Call& call, Inference& inference, const Layout& layout) {
+  const std::size_t length = infer_segments(call, inference);
+  const Node &x = call[Role::x], &offsets = call[Role::offsets];
+  Shape shape = offsets ? with_first(x->shape, {offsets->size - 1}) : call.keywords.axis ? x->shape : Shape();
+  if (call.keywords.axis) shape.erase(find_axis(shape, *call.keywords.axis));
+  const Result::Fit fit = shape.empty() ? Result::Fit::size : Result::Fit::shape;
+  inference.results.push_back({&layout, std::move(shape), fit});
+  return length;
+}
+
+void infer_reduce(Call& call, Inference& inference) {
+  infer_reduction(call, inference, *call[Role::x]->layout);
+  inference.results[0].totals = Role::x;
+}
+
+Program build_reduce(const Lowered& call) {
+  return reduce_program(call.target, call[Role::x], call.sinks[0], call.op.value(),
+                        {call.supplier(Role::init), segments_of(call), call.strategy_as<ReduceStrategy>()});
+}
+
+template <u64 most_of_each>
+void infer_count(Call& call, Inference& inference) {
+  const std::size_t length = infer_reduction(call, inference, layout_of<i64>());
+  inference.results[0].most = length * most_of_each;
+}
+
+void infer_truth(Call& call, Inference& inference) { infer_reduction(call, inference, layout_of<bool>()); }
+
+void infer_position(Call& call, Inference& inference) {
+  const std::size_t length = infer_reduction(call, inference, layout_of<i64>());
+  if (length == 0 && !call[Role::offsets])
+    refuse(fmt::format("{} was given no elements", call.spec->name), "test for an empty input first.");
+  inference.results[0].most = last_of(length);
+}
+
+constexpr std::array<std::string_view, 3> reduce_strategies{"automatic", "tree", "atomic"};
+
+/// One that cannot be streamed finds a position, and so cannot be atomic either.
+template <auto program>
+constexpr OpSpec named_reduction(std::string_view name, std::string_view summary, void (*infer)(Call&, Inference&),
+                                 Streaming streaming) {
+  const auto build = [](const Lowered& call) {
+    return program(call.target, call[Role::x], call.sinks[0], {segments_of(call), call.strategy_as<ReduceStrategy>()});
+  };
+  return {.name = name,
+          .summary = summary,
+          .operands = "offsets",
+          .keywords = "axis",
+          .strategies = std::span(reduce_strategies).first(streaming == Streaming::none ? 2 : 3),
+          .infer = infer,
+          .build = build,
+          .streaming = streaming};
+}
+
+}  // namespace
+
+constexpr OpSpec scan_spec{.name = "scan",
+                           .summary = "Running totals",
+                           .operands = "offsets keys",
+                           .keywords = "op exclusive reverse init dtype axis",
+                           .strategies = scan_strategies,
+                           .infer = infer_scan,
+                           .build = build_scan,
+                           .writes = Writes::in_place,
+                           .streaming = Streaming::scan};
+
+constexpr OpSpec scan_states_spec{.name = "scan_states",
+                                  .summary = "The state of a machine after each symbol",
+                                  .operands = "transitions outputs",
+                                  .needs = Role::transitions,
+                                  .keywords = "exclusive init dtype",
+                                  .strategies = scan_strategies,
+                                  .infer = infer_states,
+                                  .build = build_states,
+                                  .writes = Writes::in_place};
+
+constexpr OpSpec reduce_spec{.name = "reduce",
+                             .summary = "The total",
+                             .operands = "offsets",
+                             .keywords = "op init dtype axis",
+                             .strategies = reduce_strategies,
+                             .infer = infer_reduce,
+                             .build = build_reduce,
+                             .streaming = Streaming::reduce};
+
+constexpr OpSpec count_nonzero_spec = named_reduction<count_nonzero_program>("count_nonzero", "How many are not zero",
+                                                                             infer_count<1>, Streaming::sum),
+                 popcount_spec = named_reduction<popcount_program>("popcount", "How many bits are set", infer_count<64>,
+                                                                   Streaming::sum),
+                 any_spec =
+                     named_reduction<any_program>("any", "Whether some are not zero", infer_truth, Streaming::sum),
+                 all_spec =
+                     named_reduction<all_program>("all", "Whether none is zero", infer_truth, Streaming::product),
+                 argmin_spec = named_reduction<argmin_program>("argmin", "The position of the least", infer_position,
+                                                               Streaming::none),
+                 argmax_spec = named_reduction<argmax_program>("argmax", "The position of the greatest", infer_position,
+                                                               Streaming::none);
+
+Family totals() {
+  return {&scan_spec, &scan_states_spec, &reduce_spec, &count_nonzero_spec, &popcount_spec,
+          &any_spec,  &all_spec,         &argmin_spec, &argmax_spec};
+}
+
+Node rows_for_states(const AnyInput& cells, std::size_t states) {
+  const Node& flat = cells.node();
+  if (states > 0 && flat->size % states == 0 && flat->count == nullptr)
+    return flat.reshaped(std::array{states, flat->size / states});
+  refuse(fmt::format("a machine of {} state(s) has a table of {} element(s)", states, flat->size),
+         "pass a whole table, with a row for each state and a column for each symbol.");
+}
+
+}  // namespace upsweep::detail

@@ -1,0 +1,107 @@
+#include "dsl/function.hpp"
+
+#include <map>
+
+#include "base/refuse.hpp"
+
+namespace upsweep {
+namespace {
+
+using ir::Opcode;
+
+constexpr u32 dead = ~0U;
+
+bool has_effect(Opcode opcode) {
+  return info(opcode).result == ' ' || opcode == Opcode::table_atomic || has(opcode, ir::subgroup_wide);
+}
+
+}  // namespace
+
+void FunctionTracer::find_live() {
+  const ir::Kernel& traced = trace_.kernel();
+  positions_.assign(traced.instructions.size(), dead);
+  for (const Value result : results_) positions_[trace_.id_of(result)] = 0;
+  for (std::size_t id = positions_.size(); id-- > 0;) {
+    if (positions_[id] == dead && !has_effect(traced.instructions[id].opcode)) continue;
+    positions_[id] = 0;
+    for (const u32 operand : traced.operands(traced.instructions[id])) positions_[operand] = 0;
+  }
+}
+
+void FunctionTracer::trace(ir::Function& function, detail::Callback<std::vector<Value>&> body) {
+  const detail::Trace::Recording recording(trace_, true);
+  results_.clear();
+  body(results_);
+  const ir::Kernel& traced = trace_.kernel();
+  if (!traced.buffers.empty() || !traced.arguments.empty()) {
+    refuse("a lambda of an operation uses a Buffer, Size or Parameter of a program",
+           "pass arrays and scalars as arguments of map(), and look values up in a table().");
+  }
+  for (const Value result : results_) trace_.require_visible(result);
+  find_live();
+
+  ir::Kernel& kept = function.body;
+  kept.instructions.clear();
+  kept.operand_pool.clear();
+  kept.messages = traced.messages;
+  kept.constants = traced.constants;
+  for (u32 id = 0; id < positions_.size(); ++id) {
+    if (positions_[id] == dead) continue;
+    positions_[id] = static_cast<u32>(kept.instructions.size());
+    kept.instructions.emplace_back(traced.instructions[id]).first_operand = static_cast<u32>(kept.operand_pool.size());
+    for (const u32 operand : traced.operands(traced.instructions[id])) kept.operand_pool.push_back(positions_[operand]);
+  }
+  function.results.clear();
+  for (const Value result : results_) function.results.push_back(positions_[trace_.id_of(result)]);
+  function.seal();
+}
+
+Value parameter(u32 position, Type type) {
+  return emit({.opcode = Opcode::parameter, .type = type, .immediate = position});
+}
+
+Record inline_function(const ir::Function& function, const Record& arguments, const TableAccess& access) {
+  detail::Trace& trace = detail::Trace::current();
+  const ir::Kernel& body = function.body;
+  const Record parameters = arguments.as(function.parameters);
+  const u64 first_constant = body.constants.empty() ? 0 : trace.add_constants(body.constants);
+  std::map<u64, Variable> locals;
+  for (const ir::Instruction& each : body.instructions) {
+    if (each.opcode == Opcode::get_local && !locals.contains(each.immediate))
+      locals.emplace(each.immediate, Value::from_bits(each.type, 0));
+  }
+
+  std::vector<Value> values(body.instructions.size()), operands;
+  Record element;
+  for (u32 id = 0; id < values.size(); ++id) {
+    ir::Instruction instruction = body.instructions[id];
+    const u64 immediate = instruction.immediate;
+    operands.clear();
+    for (const u32 operand : body.operands(instruction)) operands.push_back(values[operand]);
+    switch (instruction.opcode) {
+      case Opcode::parameter: values[id] = parameters.at(immediate); break;
+      case Opcode::get_local: values[id] = locals.at(immediate); break;
+      case Opcode::set_local:
+        if (locals.contains(immediate)) locals.at(immediate) = operands[0];
+        break;
+      case Opcode::table_load:
+        if (!function.continues_read(id)) element = access(instruction, operands);
+        values[id] = element.at(immediate).as(instruction.type);
+        break;
+      case Opcode::table_store: access(instruction, operands); break;
+      case Opcode::table_extent:
+      case Opcode::table_atomic: values[id] = access(instruction, operands)[0]; break;
+      default:
+        if (ir::has_message(instruction.opcode))
+          instruction.immediate = trace.add_message(message_of(body, instruction));
+        if (instruction.opcode == Opcode::constant_word) instruction.immediate += first_constant;
+        instruction.is_open_ended = instruction.opcode == Opcode::loop;
+        values[id] = trace.append(instruction, operands);
+    }
+  }
+  Record results;
+  for (const u32 id : function.results) results.push_back(values[id]);
+  return results;
+}
+
+}  // namespace upsweep

@@ -1,0 +1,33 @@
+// Makes an ir::Function from code that runs on traced values, and inlines one into the kernel that is being built.
+#pragma once
+
+#include "dsl/trace.hpp"
+#include "ir/function.hpp"
+#include "upsweep/base/callback.hpp"
+
+namespace upsweep {
+
+/// It reuses its own memory and that of the functions that it fills, so a lambda like the last allocates nothing.
+class FunctionTracer {
+ public:
+  /// `body` runs, and appends its results. Instructions that neither they nor an effect need are left out.
+  void trace(ir::Function& function, detail::Callback<std::vector<Value>&> body);
+
+ private:
+  void find_live();
+
+  detail::Trace trace_;
+  std::vector<Value> results_;
+  std::vector<u32> positions_;  ///< Each instruction's position in the function, or `dead`.
+};
+
+/// Within a function, this gives one of its parameters.
+Value parameter(u32 position, Type type);
+
+/// Does what an instruction on a table says, given its operands, and gives the result. A load gives all fields.
+using TableAccess = std::function<Record(const ir::Instruction& instruction, std::span<const Value> operands)>;
+
+/// The arguments are cast to the types of the parameters.
+Record inline_function(const ir::Function& function, const Record& arguments, const TableAccess& access = {});
+
+}  // namespace upsweep
