@@ -80,6 +80,8 @@ if(NOT CMAKE_CXX_FLAGS MATCHES sanitize) # A user's plain program cannot load a 
   list(APPEND outside_tests manual package)
   if(TARGET upsweep-cuda)
     list(APPEND outside_tests drivers)
+    add_executable(two-streams outside/two_streams.cpp)
+    target_link_libraries(two-streams PRIVATE upsweep)
     add_library(stand-in-driver SHARED outside/stand_in_driver.cpp)
     set_target_properties(stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 CXX_STANDARD 20
                                                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)

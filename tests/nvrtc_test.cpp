@@ -1,6 +1,7 @@
 // With no GPU at hand, the GPU's programs still have to compile.
 #include "backend/cuda/nvrtc.hpp"
 
+#include "catalog/recorder.hpp"
 #include "emit/cuda.hpp"
 #include "ir/facts.hpp"
 #include "random_kernels.hpp"
@@ -91,6 +92,23 @@ TEST_P(ForCuda, CompilesEveryOpcodeOnEveryType) {
     SCOPED_TRACE(name_of(type));
     compile(fuse({every_opcode_on(target, type).program, cooperation_on(target, type).program}));
   }
+}
+
+constexpr auto weights = table(std::array{0.5, -1.5, 1e300});
+
+TEST_P(ForCuda, CompilesTablesLoopsAtomicsAndPrints) {
+  const auto climb = [](auto i, auto parents, auto visits) {
+    const auto root = loop([&](auto at) { return parents[at] != at; }, [&](auto at) { return parents[at]; }, i);
+    cond(atomic_cas(visits, root, 0, 1) == 0,
+         [&] { print("100% \"new\": {} {} {} {}", root, weights[i], cast<float16>(i), i > 3); });
+    atomic(visits, i, table(std::array<u8, 2>{1, 255})[root & 1]);
+  };
+  const auto launches = catalog::record(target, [&](const Device& device) {
+    const Array<int> parents(device, 1000);
+    for_each(climb, counting<int>(1000), table(parents), writable(Array<u32>(device, 1000)));
+  });
+  ASSERT_EQ(launches.size(), 1);
+  EXPECT_TRUE(nvrtc.compile(emit_cuda(launches[0].kernel).text).starts_with("\177ELF"));
 }
 
 TEST(NvrtcErrors, AreShortAndNameTheArchitecture) {

@@ -40,6 +40,7 @@ def test_exit_while_daemon_threads_work(size):
         "up.select(endless, lambda v: v > 2, capacity=1)",
         "up.histogram(endless, 10, (0, 1))",
         "up.reduce(endless, offsets=[0, 5, 3 * 10**11])",
+        "up.for_each(lambda v: up.loop(lambda s: s != 0, lambda s: s + 2, v), [1, 3])",
     ],
 )
 def test_ctrl_c_stops_a_call_and_the_device_goes_on(call):

@@ -1,5 +1,6 @@
 // A libcuda.so.1 with one GPU that runs nothing. It has only functions that driver 525 has, under their names there.
-// STAND_IN_DRIVER is its version, such as 12020, and STAND_IN_SM the GPU's architecture, such as 90.
+// STAND_IN_DRIVER is its version, such as 12020, and STAND_IN_SM the GPU's architecture, such as 90. With
+// STAND_IN_LAUNCHES=1, it names the stream of each launch.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -55,6 +56,11 @@ int cuModuleLoadData(void** /*module*/, const char* code) {
   return 0;
 }
 
+int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void* stream) {
+  if (setting("STAND_IN_LAUNCHES") != 0) std::fprintf(stderr, "stand-in: launched on %p\n", stream);
+  return 0;
+}
+
 int cuMemAlloc_v2(void** address, std::size_t bytes) { return give(address, std::calloc(bytes, 1)); }
 int cuMemHostAlloc(void** address, std::size_t bytes) { return cuMemAlloc_v2(address, bytes); }
 int cuMemHostGetDevicePointer_v2(void** mapped, void* address) { return give(mapped, address); }
@@ -70,7 +76,7 @@ SUCCEEDS(cuDeviceGet) SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuDeviceTotalM
 SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuGetErrorString) SUCCEEDS(cuGraphAddKernelNode_v2) SUCCEEDS(cuGraphCreate)
 SUCCEEDS(cuGraphDestroy) SUCCEEDS(cuGraphExecDestroy) SUCCEEDS(cuGraphInstantiateWithFlags) SUCCEEDS(cuGraphLaunch)
-SUCCEEDS(cuGraphRetainUserObject) SUCCEEDS(cuInit) SUCCEEDS(cuLaunchHostFunc) SUCCEEDS(cuLaunchKernel)
+SUCCEEDS(cuGraphRetainUserObject) SUCCEEDS(cuInit) SUCCEEDS(cuLaunchHostFunc)
 SUCCEEDS(cuMemAllocFromPoolAsync) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuMemFreeAsync) SUCCEEDS(cuMemFreeHost)
 SUCCEEDS(cuMemPoolCreate) SUCCEEDS(cuMemPoolSetAttribute) SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuModuleGetFunction)
 SUCCEEDS(cuModuleUnload) SUCCEEDS(cuPointerGetAttribute) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuStreamDestroy_v2)

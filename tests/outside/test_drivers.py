@@ -36,6 +36,11 @@ class Drivers(CommandTest):
         self.assertIn("by way of PTX", self.listing(machine))
         self.assertRegex(self.upsweep("scan -", input="1", env=machine).stderr, r"loaded \.target sm_1\d\d")
 
+    def test_streams_share_a_program_and_each_runs_it_itself(self):
+        log = self.succeed(BUILD / "bin/two-streams", env=self.machine(13990, 90) | {"STAND_IN_LAUNCHES": "1"}).stderr
+        expected = ["loaded machine code", "launched on 0x100", "launched on 0x200", "launched on 0x100"]
+        self.assertEqual(log.splitlines(), [f"stand-in: {line}" for line in expected])
+
     @unittest.skipUnless(OLD_NVRTC, "scripts/test installs NVRTC 12")
     def test_a_driver_for_cuda_12_gets_nvrtc_12(self):
         self.write(data="1 2 3 " * 20000)
