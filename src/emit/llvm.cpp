@@ -143,8 +143,17 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
     return words;
   }
 
+  /// Loading or storing the fields of records takes shuffles, which must stay apart from the kernel's own. This gives
+  /// the term of operand `i`, behind a fence if it comes from `origin`.
+  Term apart_from(Opcode origin, const Instruction& instruction, u32 i, const Term& term) const {
+    return kernel_.instructions[kernel_.operands(instruction)[i]].opcode == origin ? fenced(term) : term;
+  }
+
   void store(const Instruction& instruction) {
-    const std::vector<Term> words = operands(instruction, 1);
+    std::vector<Term> words = operands(instruction, 1);
+    if (words.size() > 1) {
+      for (u32 k = 0; k < words.size(); ++k) words[k] = apart_from(Opcode::permute, instruction, k + 1, words[k]);
+    }
     const bool streams = instruction.cache == Cache::streaming;
     if (instruction.width > 1) return store_vectors(access_of(instruction), words, streams);
     Term value = broadcast(words[0], instruction.words);
@@ -246,8 +255,10 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       return text_.constants(instruction.type, instruction.width, std::identity());
     const Term &a = operand(instruction, 0), &last = operand(instruction, instruction.operand_count - 1);
     switch (instruction.opcode) {
-      case Opcode::permute:
-        return shuffle(a, last, instruction.width, [&](u32 k) { return pattern_of(kernel_, instruction)[k]; });
+      case Opcode::permute: {
+        const auto side = [&](u32 i) { return apart_from(Opcode::element, instruction, i, operand(instruction, i)); };
+        return shuffle(side(0), side(1), instruction.width, [&](u32 k) { return pattern_of(kernel_, instruction)[k]; });
+      }
       case Opcode::extract: return extract(a, last & (a.width - 1));
       case Opcode::insert: return insert(a, operand(instruction, 1), last & (a.width - 1));
       case Opcode::look_up: return look_up(a, last);

@@ -122,6 +122,8 @@ Term elementary_function(ir::Opcode opcode, const std::vector<Term>& operands);
 
 /// Component k of the result is component `pick(k)` of both operands side by side. Either side may be scalars.
 Term shuffle(const Term& a, const Term& b, u32 width, const std::function<u32(u32)>& pick);
+/// Keeps LLVM from merging the shuffles on either side into one, for which it often finds far slower instructions.
+Term fenced(const Term& vector);
 Term broadcast(const Term& value, u32 width);
 Term extract(const Term& vector, const Term& k);
 Term insert(const Term& vector, const Term& value, const Term& k);

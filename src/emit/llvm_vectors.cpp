@@ -99,6 +99,11 @@ Term shuffle(const Term& a, const Term& b, u32 width, const std::function<u32(u3
   return text.term(a.type, width, "shufflevector {}, {}, {}", left.typed(), right.typed(), picks.typed());
 }
 
+Term fenced(const Term& vector) {
+  if (vector.width * size_of(vector.type) < 16) return vector;
+  return recast(intrinsic("llvm.arithmetic.fence", {recast(vector, Type::f32)}), vector.type);
+}
+
 Term broadcast(const Term& value, u32 width) {
   if (value.width == width) return value;
   Term all = value.text->term(value.type, width, "shufflevector {}, {} poison, <{} x i32> zeroinitializer",

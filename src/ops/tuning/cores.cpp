@@ -41,7 +41,7 @@ Steps reduce_steps(const Target& target, const Source& source, const Monoid& op)
   Steps steps{.width = operator_width(target, narrow, work),
               .block = op.rounds() ? table::rounding_block : table::exact_block};
   if (!op.commutative()) {
-    steps.vectors = is_light ? table::ordered_vectors : 2;
+    steps.vectors = is_light ? std::clamp(table::ordered_step / steps.width, 4U, 8U) : 2;
     return steps;
   }
   steps.vectors = is_light ? std::bit_floor(std::max<u32>(table::reduce_vectors / op.types().size(), 1)) : 1;

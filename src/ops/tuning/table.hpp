@@ -37,9 +37,10 @@ constexpr u32 cache_line_bytes = 64;
 constexpr u32 core_vector_bytes = 64;
 /// Without AVX-512, LLVM takes a longer vector of truth values apart.
 constexpr u32 most_vector_width = 32;
-/// The vectors of independent totals that hide the latency of an addition, and those in a step of an ordered reduction.
+/// The vectors of independent totals that hide the latency of an addition.
 constexpr u32 reduce_vectors = 4;
-constexpr u32 ordered_vectors = 8;
+/// An ordered reduction takes about this many elements in a step. More would spill from the registers.
+constexpr u32 ordered_step = 64;
 /// The steps in a block: few where floats round, and otherwise as many as a narrow sum has room for.
 constexpr u32 rounding_block = 16;
 constexpr u32 exact_block = 128;
