@@ -26,13 +26,23 @@ void for_each_step(const SerialTile& tile, u32 step, const std::function<void(Va
 
 Record reduce_in_order(const SerialTile& tile, const Source& source, const Monoid& op, const Steps& steps) {
   const auto [whole, rest] = split(tile, steps.size());
-  RecordVariable total(op.identity());
-  whole.for_each_part(steps.block * steps.size(), [&](const SerialTile& block) {
-    RecordVariable own(op.identity());
-    for_each_step(block, steps.size(),
-                  [&](Value first) { own = op(own, reduce_vectors(read_step(source, first, steps), op)); });
-    total = op(total, own);
+  const Steps each{steps.width, steps.vectors / steps.streams};
+  const Value stride = whole.size() / steps.streams;
+  const auto identities = [&] {
+    std::vector<RecordVariable> all;
+    for (u32 i = 0; i < steps.streams; ++i) all.emplace_back(op.identity());
+    return all;
+  };
+  std::vector<RecordVariable> totals = identities();
+  SerialTile{tile.begin, tile.begin + stride}.for_each_part(steps.block * each.size(), [&](const SerialTile& block) {
+    std::vector<RecordVariable> own = identities();
+    for_each_step(block, each.size(), [&](Value first) {
+      for (u32 i = 0; i < steps.streams; ++i)
+        own[i] = op(own[i], reduce_vectors(read_step(source, first + stride * i, each), op));
+    });
+    for (u32 i = 0; i < steps.streams; ++i) totals[i] = op(totals[i], own[i]);
   });
+  RecordVariable total(reduce_run(Run(totals.begin(), totals.end()), op));
   for_each_step(rest, 1, [&](Value index) { total = op(total, source.at(index)); });
   return total;
 }

@@ -15,7 +15,7 @@ struct Steps {
 
   u32 width = 1;    ///< Of a vector.
   u32 vectors = 1;  ///< In each step.
-  u32 streams = 1;  ///< The parts of the stretch that those come from. Only a commutative reduction has several.
+  u32 streams = 1;  ///< The parts of the stretch that those come from. Only a reduction has several.
   u32 block = 1;    ///< The steps in a block.
 };
 

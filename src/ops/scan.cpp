@@ -16,7 +16,7 @@ namespace {
 void scan_serial(const TileTask& task, const Source& source, const Sink& sink, const Monoid& op, bool exclusive) {
   const SerialTile tile = SerialTile::of(task.tiling, task.index, task.length);
   const std::optional<Record> before =
-      task.exchange(tile.reduce(source, op, tuning::reduce_steps(task.target, source, op)));
+      task.exchange(tile.reduce(source, op, tuning::flat_reduce_steps(task.target, source, op)));
   if (!before) return;
   tile.scan(source, op, tuning::scan_steps(task.target, op), *before, exclusive,
             [&](Value first, const Record& results) { write_vector(sink, first, results, task.tiling.output_cache); });

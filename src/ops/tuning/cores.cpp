@@ -51,7 +51,13 @@ Steps reduce_steps(const Target& target, const Source& source, const Monoid& op)
 Steps flat_reduce_steps(const Target& target, const Source& source, const Monoid& op) {
   Steps steps = reduce_steps(target, source, op);
   // A core keeps more cache lines on their way from memory when it reads several places at once.
-  if (op.commutative() && source.capacity().facts().most > cached_limit(target)) steps.streams = steps.vectors;
+  const u64 most = source.capacity().facts().most;
+  if (op.commutative()) {
+    if (most > cached_limit(target)) steps.streams = steps.vectors;
+  } else if (most > cached_limit(target) / 8 && work_of(op).operations <= table::light_operator) {
+    steps.streams = table::ordered_streams;
+    steps.vectors *= steps.streams;
+  }
   return steps;
 }
 

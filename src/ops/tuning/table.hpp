@@ -41,6 +41,8 @@ constexpr u32 most_vector_width = 32;
 constexpr u32 reduce_vectors = 4;
 /// An ordered reduction takes about this many elements in a step. More would spill from the registers.
 constexpr u32 ordered_step = 64;
+/// It reads a long input in this many places at once, with such a step in each.
+constexpr u32 ordered_streams = 2;
 /// The steps in a block: few where floats round, and otherwise as many as a narrow sum has room for.
 constexpr u32 rounding_block = 16;
 constexpr u32 exact_block = 128;
