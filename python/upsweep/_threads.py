@@ -1,7 +1,7 @@
 """How many threads the cpu device works on."""
 
 from . import _core
-from ._call import whole_number
+from ._keywords import whole_number
 
 
 def get_num_threads() -> int:
