@@ -57,9 +57,10 @@ Term Text::constant(Type type, u64 bits, u32 width) {
 }
 
 Term Text::constants(Type type, u32 width, const std::function<u64(u32)>& bits) {
-  std::vector<std::string> components;
-  for (u32 k = 0; k < width; ++k) components.push_back(constant(type, bits(k)).typed());
-  return {this, type, width, fmt::format("<{}>", fmt::join(components, ", "))};
+  const std::string scalar = type_name(type) + ' ';
+  std::string list;
+  for (u32 k = 0; k < width; ++k) list.append(k == 0 ? "<" : ", ").append(scalar).append(literal(type, bits(k)));
+  return {this, type, width, list + '>'};
 }
 
 }  // namespace upsweep::llvm_ir

@@ -1,9 +1,12 @@
 // Writes one LLVM function, an instruction at a time.
 #pragma once
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+#include <bit>
 #include <functional>
 #include <set>
 #include <string>
@@ -15,11 +18,12 @@
 namespace upsweep::llvm_ir {
 
 inline std::string type_name(Type type, u32 width = 1) {
-  const std::string scalar = type == Type::f32       ? "float"
-                             : type == Type::f64     ? "double"
-                             : type == Type::boolean ? "i1"
-                                                     : fmt::format("i{}", 8 * size_of(type));
-  return width == 1 ? scalar : fmt::format("<{} x {}>", width, scalar);
+  constexpr std::array integers{"i8", "i16", "i32", "i64"};
+  const char* scalar = type == Type::f32       ? "float"
+                       : type == Type::f64     ? "double"
+                       : type == Type::boolean ? "i1"
+                                               : integers[std::countr_zero(size_of(type))];
+  return width == 1 ? scalar : fmt::format(FMT_COMPILE("<{} x {}>"), width, scalar);
 }
 
 struct Text;
@@ -27,7 +31,7 @@ struct Text;
 /// A scalar or a vector in the text. Its operators write the IR's arithmetic, with no promotion.
 struct Term {
   /// Its type and its name, as an operand is written.
-  std::string typed() const { return fmt::format("{} {}", type_name(type, width), name); }
+  std::string typed() const { return type_name(type, width) + ' ' + name; }
   /// What an intrinsic's name has for its type.
   std::string suffix() const;
   /// A constant of the same width.
@@ -48,14 +52,15 @@ struct Term {
 struct Text {
   template <class... Argument>
   void line(fmt::format_string<Argument...> format, Argument&&... arguments) {
-    body += fmt::format("  {}\n", fmt::format(format, std::forward<Argument>(arguments)...));
+    body.append("  ").append(fmt::format(format, std::forward<Argument>(arguments)...)) += '\n';
   }
 
   /// Writes an instruction with a result, and returns the result's name.
   template <class... Argument>
   std::string value(fmt::format_string<Argument...> format, Argument&&... arguments) {
-    std::string name = fmt::format("%t{}", temporaries++);
-    line("{} = {}", name, fmt::format(format, std::forward<Argument>(arguments)...));
+    std::string name = "%t" + std::to_string(temporaries++);
+    body.append("  ").append(name).append(" = ").append(fmt::format(format, std::forward<Argument>(arguments)...)) +=
+        '\n';
     return name;
   }
 
