@@ -127,7 +127,7 @@ Node::Node(const Node& other) noexcept : data_(other.data_) {
 
 void Node::release() noexcept {
   // Most nodes have one owner, who needs no locked instruction to learn that.
-  if (data_->references.load(std::memory_order_acquire) == 1 || --data_->references == 0) delete data_;
+  if (data_->references.load(std::memory_order_acquire) == 1 || data_->references.fetch_sub(1) == 1) delete data_;
 }
 
 const Memory& Node::memory() const { return data_->memory.value(); }

@@ -10,7 +10,7 @@ namespace {
 Record load_from(const BoundTable& table, Value position) {
   const Source& elements = table.elements;
   if (table.is_scalar) return elements.at(0);
-  const Record zero = zeros(elements.types());
+  Record zero = zeros(elements.types());
   if (table.is_empty) return zero;
   const Value is_inside = position < elements.length();
   const std::optional<Buffer>& buffer = elements.buffer();

@@ -48,6 +48,6 @@ struct Function {
 /// Gives the function as text that from_text() reads back, in any process of this version.
 std::string to_text(const Function& function);
 /// Throws unless to_text() has written the text.
-Function from_text(const std::string& text);
+Function from_text(const std::string& written);
 
 }  // namespace upsweep::ir

@@ -92,11 +92,11 @@ template <class T>
 struct Slot;
 
 template <class T>
-const T& value_of(const T& value) {
+T value_of(const T& value) {
   return value;
 }
 template <class T>
-const TracedAs<T>& value_of(const Slot<T>& slot) {
+TracedAs<T> value_of(const Slot<T>& slot) {
   return slot;
 }
 

@@ -22,13 +22,10 @@ constexpr bool returns_traced = is_traced<ResultOf<F, Argument...>>;
 /// A function is tried on the host's numbers only if those before it have shown nothing traced.
 template <class Condition, class Step, class State>
 constexpr bool is_traced_loop() {
-  if constexpr (is_traced<State>) {
-    return true;
-  } else if constexpr (returns_traced<Condition, State>) {
-    return true;
-  } else {
-    return returns_traced<Step, State>;
+  if constexpr (!is_traced<State>) {
+    if constexpr (!returns_traced<Condition, State>) return returns_traced<Step, State>;
   }
+  return true;
 }
 
 /// Casts field by field, where either side may be traced.

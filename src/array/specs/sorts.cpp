@@ -25,9 +25,10 @@ void infer_sort(Call& call, Inference& inference) {
   require_one_each(call, Role::values, "values");
   infer_order(call, inference, *call[Role::x]->layout);
   if (!call[Role::values]) return;
-  Result& moved = inference.results.emplace_back(Result(inference.results[0]));
+  Result moved = inference.results[0];
   moved.layout = call[Role::values]->layout;
   moved.role = "output of values";
+  inference.results.push_back(std::move(moved));
 }
 
 void infer_argsort(Call& call, Inference& inference) {
