@@ -1,4 +1,5 @@
-add_executable(upsweep-bench main.cpp harness.cpp limits.cpp vulkan_suite.cpp)
+add_executable(upsweep-bench main.cpp harness.cpp layers.cpp limits.cpp vulkan_suite.cpp)
+set_source_files_properties(layers.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
 target_link_libraries(upsweep-bench PRIVATE upsweep::upsweep fmt::fmt)
 set_source_files_properties(limits.cpp PROPERTIES COMPILE_DEFINITIONS
                             "UPSWEEP_COMPILER=\"${CMAKE_CXX_COMPILER}\";UPSWEEP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")

@@ -15,6 +15,7 @@
 
 #include "../examples/tokenize/tokenizer.hpp"
 #include "harness.hpp"
+#include "layers.hpp"
 #include "sorted.hpp"
 #include "upsweep/reference/histogram.hpp"
 #include "upsweep/reference/segments.hpp"
@@ -250,6 +251,15 @@ Measurement sort_on_one_core(const Device& device) {
 }
 #endif
 
+Measurement beside_serial_loop(const Device& device, const Layer& layer) {
+  std::vector<float> expected(layer.results);
+  layer.serial_loop(expected.data());
+  const Placed ours = layer.ours(device);
+  // The loop is the reference too.
+  return compare(host_ms, {"", ours.work, [&] { return are_close(ours.results(), expected); }},
+                 {{"a serial loop", [&] { layer.serial_loop(expected.data()); }, [] { return true; }}}, ours.spoil, 0);
+}
+
 }  // namespace
 
 Suite cpu_suite(const Device& device) {
@@ -261,7 +271,7 @@ Suite cpu_suite(const Device& device) {
     return 8.0 * size /
            median_ms(host_ms, [&] { tbb::parallel_for(Range(0, size), copy_range, tbb::static_partitioner()); });
   };
-  return {{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
+  Suite suite{{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
            {"cpu/scan/affine", 1.50, [=] { return scan_affine(device); }},
            {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
            {"cpu/select/half", 4, [=] { return select_half(device); }},
@@ -276,6 +286,9 @@ Suite cpu_suite(const Device& device) {
 #endif
           },
           copy_rate};
+  for (const NamedLayer& layer : layers())
+    suite.cases.push_back({"cpu/fused/" + layer.name, 1.00, [=] { return beside_serial_loop(device, layer.make(1)); }});
+  return suite;
 }
 
 }  // namespace bench

@@ -96,13 +96,14 @@ Measurement tokenize(const Device& device) {
   const lexer::SerialLexer serial;
   const Array<std::uint64_t> moves(device, serial.moves);
   const Array<std::uint16_t> starting_states(device, serial.starting_states);
+  const Array<std::uint32_t> lines(device, large);  // CUB has to store them.
   const TokenizerArrays arrays{
-      ours.text.data(),        large, moves.data(), starting_states.data(), ours.lines.data(), ours.tokens.items.data(),
+      ours.text.data(),        large, moves.data(), starting_states.data(), lines.data(), ours.tokens.items.data(),
       ours.tokens.count.data()};
   std::vector<lexer::Token> expected(text.size() + 1);
   expected.resize(serial.run(text, expected.data()));
   const auto correct = [&] { return ours.tokens.to_vector() == expected; };
-  const auto spoil = [&] { spoiler(ours.lines, 0U)(), spoiler(ours.tokens.items, {})(); };
+  const auto spoil = [&] { spoiler(lines, 0U)(), spoiler(ours.tokens.items, {})(); };
   std::vector<Peer> peers;
   for (const bool split : {false, true}) {
     for (const bool flagged : {false, true}) {
@@ -116,7 +117,25 @@ Measurement tokenize(const Device& device) {
     }
   }
   return compare(timer_for(large), {"", [&] { ours.run(); }, correct}, peers, spoil,
-                 10.0 * large + 8.0 * static_cast<double>(expected.size()));
+                 5.0 * large + 8.0 * static_cast<double>(expected.size()));
+}
+
+Measurement filter_sum(const Device& device) {
+  constexpr std::size_t rows = std::size_t{1} << 27;
+  const Array<float> columns = copy(map([](auto i) { return cast<float>(i * 2654435761U >> 24) / 256; }, counting<u32>(3 * rows)), {device});
+  const Array price = columns.slice(0, rows), discount = columns.slice(rows, rows), quantity = columns.slice(2 * rows);
+  const std::vector<float> all = columns.to_vector();
+  double expected = 0, whole = 0;
+  for (std::size_t i = 0; i < rows; ++i) expected += all[2 * rows + i] < 0.5F ? all[i] * all[rows + i] : 0;
+  for (const float each : all) whole += each;
+
+  const Scalar<float> total(device);
+  const auto product = [](auto row) { return std::get<0>(row) * std::get<1>(row); };
+  const auto passes = map([](auto amount) { return amount < 0.5F; }, quantity);
+  const auto ours = [&] { reduce(map(product, selected(zip(price, discount), passes)), total); };
+  return compare(plain::device_ms, {"", ours, [&] { return close(total.get(), expected); }},
+                 {{"our reduce of as many bytes", [&] { reduce(columns, total); }, [&] { return close(total.get(), whole); }}},
+                 spoiler<float>(total, 0), 12.0 * rows);
 }
 
 }  // namespace
@@ -136,7 +155,8 @@ Suite cuda_suite(const Device& device) {
                {"cuda/reduce/u32", 0.99, [=] { return reduce_words(device, large); }},
                {"cuda/reduce/2^16", 1.50, [=] { return reduce_words(device, 1 << 16); }},
                {"cuda/select/half", 1.10, [=] { return select_half(device); }},
-               {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }}},
+               {"cuda/tokenize/large", 1.10, [=] { return tokenize(device); }},
+               {"cuda/fused/filter-sum", 0.90, [=] { return filter_sum(device); }}},
               copy_rate,
               cuda_sweep(device)};
   for (const auto cases : {cuda_histogram_cases, cuda_segment_cases, cuda_scatter_cases, cuda_sort_cases,

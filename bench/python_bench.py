@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 from cases import Case, Row, agree
-from shape_cases import numpy_shape_cases, torch_shape_cases
+from fused_cases import is_close, torch_layers
+from shape_cases import CALLS, numpy_shape_cases, torch_shape_cases
 
 import upsweep as up
 
@@ -158,6 +159,17 @@ def swept_on_cpu(pattern: str) -> Iterator[Row]:
         yield Row(mean_name, ms, "the faster of NumPy and PyTorch", peer_ms, worst.correct, cpu_sweep.LEAST_MEAN_RATIO)
 
 
+def fused_on_gpu(torch: Any, timer: Callable[..., float], pattern: str) -> Iterator[Row]:
+    for name, must, make in torch_layers(torch):
+        if re.search(pattern, name):
+            ours, peers, tolerance = make()
+            correct = all(is_close(ours(), peer(), tolerance) for peer in peers.values())
+            times = [[timer(work, CALLS) for work in (ours, *peers.values())] for _ in range(21)]
+            ms, *others = map(statistics.median, zip(*times, strict=True))
+            peer_ms, peer_name = min(zip(others, peers, strict=True))
+            yield Row(name, ms, peer_name, peer_ms, correct, must)
+
+
 def rows_on_gpu(pattern: str) -> Iterator[Row]:
     import gpu_sweep
     import torch
@@ -165,6 +177,7 @@ def rows_on_gpu(pattern: str) -> Iterator[Row]:
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     for cases in () if "sweep" in pattern else (torch_cases, torch_shape_cases):
         yield from measured(cases(torch), "PyTorch", gpu_sweep.device_ms, pattern)
+    yield from fused_on_gpu(torch, gpu_sweep.device_ms, pattern)
     is_whole, rows = is_summary(pattern, "torch/sweep/worst"), []
     for name, make in gpu_sweep.points():
         if is_whole or ("sweep" in pattern and re.search(pattern, name)):

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "harness.hpp"
+#include "layers.hpp"
 #include "sorted.hpp"
 #include "upsweep/reference/histogram.hpp"
 #include "upsweep/reference/reference.hpp"
@@ -129,6 +130,21 @@ Measurement vulkan_sort(const Device& device, SortStrategy forced) {
   return against_cuda(device, side, 16.0 * elements);
 }
 
+Measurement vulkan_layer(const Device& device, const Layer& layer) {
+  std::vector<float> expected(layer.results);
+  layer.serial_loop(expected.data());
+  const auto side = [&](const Device& on) {
+    const Placed ours = layer.ours(on);
+    const auto correct = [ours, &expected] {
+      ours.spoil();
+      ours.work();
+      return are_close(ours.results(), expected);
+    };
+    return Peer{"", ours.work, correct};
+  };
+  return against_cuda(device, side, 0);
+}
+
 }  // namespace
 
 Suite vulkan_suite(const Device& device) {
@@ -137,7 +153,7 @@ Suite vulkan_suite(const Device& device) {
     const Array<u32> in(cuda, random_words(elements)), out(cuda, elements);
     return 8.0 * elements / median_ms([&](const Work& work) { return row_ms(cuda, work); }, [&] { copy(in, out); });
   };
-  return {{{"vulkan/reduce/u32", 0.90, [=] { return vulkan_reduce(device); }},
+  Suite suite{{{"vulkan/reduce/u32", 0.90, [=] { return vulkan_reduce(device); }},
            {"vulkan/bincount/256", 0.90, [=] { return vulkan_bincount(device); }},
            {"vulkan/scan/u32", 0.80, [=] { return vulkan_scan(device, ScanStrategy::automatic); }},
            {"vulkan/scan/never-wait", 0.60, [=] { return vulkan_scan(device, ScanStrategy::reduce_then_scan); }},
@@ -146,6 +162,9 @@ Suite vulkan_suite(const Device& device) {
            {"vulkan/sort/pairs", 0.60, [=] { return vulkan_sort(device, SortStrategy::automatic); }},
            {"vulkan/sort/never-wait", 0.45, [=] { return vulkan_sort(device, SortStrategy::reduce_then_scan); }}},
           copy_rate};
+  for (const NamedLayer& layer : layers())
+    suite.cases.push_back({"vulkan/fused/" + layer.name, 0.70, [=] { return vulkan_layer(device, layer.make(8)); }});
+  return suite;
 }
 
 }  // namespace bench

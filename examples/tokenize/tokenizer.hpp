@@ -1,5 +1,5 @@
-// Tokenizing as three operations: the lexer's machine marks where tokens start, a scan numbers the lines, and a select
-// keeps the position and line of each start.
+// Tokenizing as two operations: the lexer's machine marks where tokens start, and a select of a scan keeps the position
+// and the line of each start. The scan that numbers the lines is never stored.
 #pragma once
 
 #include "lexer.hpp"
@@ -14,7 +14,7 @@ struct Tokenizer {
   void run() const {
     using namespace upsweep;
     scan_states(text, machine, starts);
-    scan(map([](auto byte) { return byte == '\n'; }, text), lines, {.init = 1});
+    const auto lines = scanned(map([](auto byte) { return cast<std::uint32_t>(byte == '\n'); }, text), {.init = 1});
     const auto is_token = map(starts_no_comment, starts, text, shifted(text, -1));
     select(zip(counting<std::uint32_t>(text.size()), lines), is_token, tokens.items, tokens.count);
   }
@@ -22,7 +22,6 @@ struct Tokenizer {
   upsweep::Array<std::uint8_t> text;
   upsweep::StateMachine<bool> machine = upsweep::state_machine(text.device(), state_count, 256, next, starts_token);
   upsweep::Array<bool> starts{text.device(), text.size()};
-  upsweep::Array<std::uint32_t> lines{text.device(), text.size()};
   upsweep::Counted<Token> tokens{{text.device(), text.size()}, upsweep::Scalar<std::int64_t>(text.device())};
 };
 

@@ -5,9 +5,11 @@
 #pragma once
 
 #include "upsweep/array/copy.hpp"
+#include "upsweep/array/explain.hpp"
 #include "upsweep/array/for_each.hpp"
 #include "upsweep/array/histogram.hpp"
 #include "upsweep/array/keyed.hpp"
+#include "upsweep/array/layers.hpp"
 #include "upsweep/array/machine.hpp"
 #include "upsweep/array/mistakes.hpp"
 #include "upsweep/array/recording.hpp"

@@ -70,6 +70,11 @@ std::vector<dynamic::Number> numbers_of(nb::handle numbers) {
   return all;
 }
 
+Node monoid_of(const Node& combine, nb::handle monoid) {
+  const Node identity = constant_node(numbers_of(monoid[1]), *combine->layout, "the identity");
+  return Node::monoid(combine, identity, nb::cast<bool>(monoid[2]));
+}
+
 void set_keywords(dynamic::Keywords& keywords, const nb::dict& given, nb::handle checks) {
   for (const std::pair<nb::handle, nb::handle> item : given) {
     if (item.second.is_none()) continue;

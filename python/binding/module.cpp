@@ -8,9 +8,11 @@
 #include <nanobind/stl/vector.h>
 
 #include "gil.hpp"
+#include "keywords.hpp"
 #include "runtime/runtime.hpp"
 #include "session.hpp"
 #include "tracing.hpp"
+#include "upsweep/array/explain.hpp"
 #include "upsweep/base/threads.hpp"
 
 namespace upsweep::python {
@@ -79,6 +81,26 @@ void bind_devices(nb::module_& module) {
       .def("capsule", [](nb::pointer_and_handle<Owned> self) { return self.p->capsule(self.h); });
 }
 
+/// Gives the types of a scan's or a reduction's result, for an input of these.
+std::vector<u8> total_types(const std::vector<u8>& codes, const nb::dict& given, nb::handle checks) {
+  dynamic::Keywords keywords;
+  set_keywords(keywords, given, checks);
+  if (given.contains("monoid")) {
+    const Body& body = nb::cast<const Body&>(given["monoid"][0].attr("_body"));
+    keywords.monoid = monoid_of(detail::function_node(body.function, body.result, {}, 0), given["monoid"]);
+  }
+  detail::PooledVector<Node> fields;
+  for (const u8 code : codes) fields.push_back(Node::discard(layout_of_code(code)));
+  const Layout& totals = dynamic::totals_layout(keywords, *map_node(fields, {})->layout);
+  std::vector<u8> found;
+  for (std::size_t field = 0; field < totals.types.size(); ++field) {
+    const Type type = totals.types[field];
+    found.push_back(code_of(totals.starts_complex(field) ? dynamic::layout_for({type, type}, 1) : dynamic::layout_for(type)));
+    field += totals.starts_complex(field) ? 1 : 0;
+  }
+  return found;
+}
+
 void bind_calls(nb::module_& module) {
   nb::class_<Foreign>(module, "Array")
       .def_static("of", &Foreign::of)
@@ -91,6 +113,8 @@ void bind_calls(nb::module_& module) {
       .def_static("find_names", &Session::find_names)
       .def("arrays", &Session::arrays)
       .def("run", &Session::run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("total_types", total_types);
+  module.def("explain", [](const nb::callable& calls) { return explain(calls); });
   const auto any = nb::arg().none();
   module.def(
       "call",

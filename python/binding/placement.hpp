@@ -10,6 +10,8 @@ class Placement {
  public:
   explicit Placement(const Place& place) : place_(place) {}
 
+  const Device& device() const { return place_.device; }
+
   // These two are called with the GIL, and let go of it if they must copy.
   Node input(const Foreign& array);
   /// Gives what stands for `array` until finish(). Unless it `has_values`, it starts uninitialised. That is dense

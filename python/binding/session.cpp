@@ -1,11 +1,13 @@
 #include "session.hpp"
 
+#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <unistd.h>
 
+#include "array/specs/rules.hpp"
 #include "array/strides.hpp"
 #include "base/refuse.hpp"
 #include "gil.hpp"
@@ -14,6 +16,7 @@
 #include "runtime/runtime.hpp"
 #include "tracing.hpp"
 #include "upsweep/array/for_each.hpp"
+#include "upsweep/array/layers.hpp"
 
 namespace upsweep::python {
 namespace {
@@ -33,7 +36,7 @@ struct Names {
 
   nb::handle body = text("_body"), arguments = text("_arguments"), shape = text("shape"), monoid = text("monoid");
   nb::handle array = text("array"), outputs = text("outputs"), empty = text("empty");
-  nb::handle plain_site = text("plain_site"), finish = text("finish");
+  nb::handle plain_site = text("plain_site"), finish = text("finish"), deferred = text("_deferred");
   nb::handle ndarray = find("numpy", "ndarray"), generic = find("numpy", "generic");
   nb::handle view = find("upsweep._views", "View"), bound = find("upsweep._views", "Bound");
   nb::handle converted = find("upsweep._views", "converted"), outline = find("upsweep._views", "outline");
@@ -96,6 +99,45 @@ Node range_node(nb::handle range) {
   if (nb::cast<i64>(range.attr("step")) == 1) return counting(nb::len(range), nb::cast<i64>(range.attr("start"))).node;
   const auto nth = [](auto n, auto first, auto distance) { return first + n * distance; };
   return map(nth, counting(nb::len(range)), nb::cast<i64>(range.attr("start")), nb::cast<i64>(range.attr("step"))).node;
+}
+
+const dynamic::OpSpec& spec_named(std::string_view name) {
+  for (const dynamic::OpSpec* spec : {&detail::for_each_spec, &detail::mean_spec, &detail::reduced_spec}) {
+    if (spec->name == name) return *spec;
+  }
+  return dynamic::operation_named(name);
+}
+
+/// This is thrown where a selection is read in a way that depends on its length.
+struct LengthNeeded {};
+
+/// Throws that unless the nodes end at no count, or those that are no scalars all end at the same.
+void require_selected_alike(std::span<const Node> nodes) {
+  const auto counted = std::ranges::find_if(nodes, [](const Node& each) { return each && each->count != nullptr; });
+  for (const Node& each : nodes) {
+    if (counted == nodes.end() || !each || each->is_scalar()) continue;
+    if (each->count == nullptr || !is_same_count(*each->count, *(*counted)->count)) throw LengthNeeded();
+  }
+}
+
+/// The fields of a record have one shape, and the arguments of a map may broadcast.
+Shape common_shape(std::span<const Node> inputs, bool may_broadcast) {
+  Shape shape = inputs[0]->shape;
+  for (const Node& input : inputs) {
+    const std::optional<Shape> both = detail::broadcast_shape(shape, input->shape);
+    if (!both || (!may_broadcast && input->shape != shape)) {
+      refuse(fmt::format("the shapes {} and {}, of which one is that of a selection, do not go together",
+                         detail::shape_text(shape), detail::shape_text(input->shape)),
+             "select both with the same mask.");
+    }
+    shape = *both;
+  }
+  return shape;
+}
+
+Node of_known_length(Node node) {
+  if (node->count != nullptr) throw LengthNeeded();
+  return node;
 }
 
 /// Gives the operand that `length` ends, which is the one with an element for each row if rows are moved.
@@ -206,24 +248,78 @@ Node Session::new_node(Entry& entry, u32 depth) {
   if (data.type().is(names().bound)) return function_of(data, depth);
   PooledVector<Node> inputs;
   if (data.type().is(names().view) && data.attr(names().body).is_none()) {
+    if (const nb::object deferred = data.attr(names().deferred); !deferred.is_none()) return result_of(deferred, depth);
     const nb::list arguments = nb::borrow<nb::list>(data.attr(names().arguments));
-    const Node values = node_of(arguments[0], depth);
-    return values.gather(node_of(arguments[1], depth),
+    const Node values = of_known_length(node_of(arguments[0], depth));
+    return values.gather(of_known_length(node_of(arguments[1], depth)),
                          constant_node(numbers_of(data.attr("_fill")), *values->layout, "fill"));
   }
   if (data.type().is(names().view)) {
     Node function = function_of(data, depth, &inputs);
-    Shape shape = shape_of(data.attr(names().shape));
-    for (Node& input : inputs)
-      input = input->is_scalar() || input->size == detail::element_count(shape) ? input : broadcast(input, shape);
-    return map_node(std::move(inputs), std::move(shape), std::move(function));
+    return map_of(data.attr(names().shape), std::move(inputs), std::move(function));
   }
   if (nb::isinstance<nb::tuple>(data)) {
     for (const nb::handle field : data) inputs.push_back(node_of(field, depth));
-    return map_node(std::move(inputs), shape_of(names().outline(data)[1]));
+    return map_of(names().outline(data)[1], std::move(inputs), {});
   }
   entry.exported = nb::cast<std::shared_ptr<Foreign>>(site_.attr(names().array)(data, false));
   return placement_->input(*entry.exported);
+}
+
+Node Session::map_of(nb::handle lengths, PooledVector<Node> inputs, Node function) const {
+  if (keeps_selections_) require_selected_alike(inputs);
+  // Python does not know the length of a selection.
+  const bool is_known = nb::len(lengths) == 0 || !member(lengths, 0).is_none();
+  Shape shape = is_known ? shape_of(lengths) : common_shape(inputs, static_cast<bool>(function));
+  for (Node& input : inputs)
+    input = input->is_scalar() || input->size == detail::element_count(shape) ? input : broadcast(input, shape);
+  return map_node(std::move(inputs), std::move(shape), std::move(function));
+}
+
+Node Session::result_of(nb::handle deferred, u32 depth) {
+  dynamic::Call call(spec_named(nb::cast<std::string_view>(deferred[0])));
+  describe(call, nb::borrow<nb::dict>(deferred[1]), nb::borrow<nb::dict>(deferred[2]), depth);
+  if (has_count(call)) throw LengthNeeded();
+  const Node view = dynamic::result_view(call);
+  if (view->count == nullptr || keeps_selections_) return view;
+
+  const Node kept = Node::fresh(*view->layout), count = Node::fresh(layout_of<i64>());
+  const WithoutGil may_wait;
+  call.device = placement_->device();
+  call.into(kept, count).run();
+  return Node::array(kept.memory().slice(0, Scalar<i64>(Array<i64>(count.memory())).get()));
+}
+
+std::size_t Session::describe(dynamic::Call& call, const nb::dict& operands, const nb::dict& keywords, u32 depth) {
+  set_keywords(call.keywords, keywords, names().checks);
+  std::size_t longest = 0;
+  for (const auto& [key, given] : operands) {
+    const auto role = static_cast<Role>(nb::cast<u8>(key));
+    if (given.is_none() && role != Role::x && role != call.spec->needs) continue;
+    longest = std::max(longest, call.with(role, node_of(given, depth))[role]->size);
+  }
+  if (const nb::handle monoid = PyDict_GetItem(keywords.ptr(), names().monoid.ptr()))
+    call.keywords.monoid = monoid_of(node_of(monoid[0], depth), monoid);
+  return longest;
+}
+
+std::size_t Session::describe_own(dynamic::Call& call, bool has_length) {
+  const detail::Fuses fuses = call.spec->fuses;
+  keeps_selections_ = !has_length && (fuses == detail::Fuses::mask || fuses == detail::Fuses::mask_or_lines);
+  try {
+    const std::size_t longest = describe(call, operands_, keywords_, 0);
+    if (!keeps_selections_ || !has_count(call)) return longest;
+    require_selected_alike(std::array{call[Role::x], call[Role::weights], call[Role::indices]});
+    const dynamic::Keywords& keywords = call.keywords;
+    const bool has_rows = call.spec->writes == detail::Writes::slots && nb::len(member(names().outline(out_), 1)) > 1;
+    if (call[Role::offsets] || call[Role::inits] || (call[Role::edges] && call[Role::edges]->count != nullptr) || keywords.axis || keywords.axes || has_rows)
+      throw LengthNeeded();
+    return longest;
+  } catch (const LengthNeeded&) {
+    for (auto& [object, entry] : entries_) entry.node = entry.node && entry.node->has_results ? Node() : entry.node;
+    call.keywords = {};
+    return describe_own(call, true);
+  }
 }
 
 Node Session::function_of(nb::handle bound, u32 depth, PooledVector<Node>* elements) {
@@ -231,7 +327,7 @@ Node Session::function_of(nb::handle bound, u32 depth, PooledVector<Node>* eleme
   const auto arguments = nb::borrow<nb::list>(bound.attr(names().arguments));
   for (const u32 position : body.elements) elements->push_back(node_of(arguments[position], depth));
   PooledVector<Node> tables;
-  for (const u32 position : body.tables) tables.push_back(node_of(arguments[position], depth));
+  for (const u32 position : body.tables) tables.push_back(of_known_length(node_of(arguments[position], depth)));
   has_loop_ |= body.has_loop;
   return function_node(body.function, body.result, std::move(tables), body.origin);
 }
@@ -278,26 +374,15 @@ std::optional<i64> Session::run(std::string_view name, const Place& place, nb::h
   if (Interruption::current() != nullptr)
     refuse("a signal's handler called Upsweep during another of its calls",
            "set a flag there, and make the call later.");
-  const bool is_for_each = name == detail::for_each_spec.name;
-  dynamic::Call call(is_for_each ? detail::for_each_spec : dynamic::operation_named(name), place.device);
-  set_keywords(call.keywords, keywords_, names().checks);
+  dynamic::Call call(spec_named(name), place.device);
+  const bool is_for_each = call.spec == &detail::for_each_spec;
   site_ = site;
   placement_.emplace(place);
   if (is_for_each) place_outputs(*call.spec);
-  std::size_t longest = 0;
-  for (const auto& [key, given] : operands_) {
-    const auto role = static_cast<Role>(nb::cast<u8>(key));
-    if (given.is_none() && role != Role::x && role != call.spec->needs) continue;
-    longest = std::max(longest, call.with(role, node_of(given, 0))[role]->size);
-  }
+  const std::size_t longest = describe_own(call, !length.is_none());
   if (!length.is_none()) {
     const Role counted = counted_role(call);
     call.with(counted, call[counted].take(placement_->input(nb::cast<const Foreign&>(length)).memory()));
-  }
-  if (const nb::handle monoid = PyDict_GetItem(keywords_.ptr(), names().monoid.ptr())) {
-    const Node combine = node_of(monoid[0], 0);
-    const Node identity = constant_node(numbers_of(monoid[1]), *combine->layout, "the identity");
-    call.keywords.monoid = Node::monoid(combine, identity, nb::cast<bool>(monoid[2]));
   }
   const dynamic::Results out = is_for_each ? dynamic::Results() : place_outputs(*call.spec);
 

@@ -44,6 +44,12 @@ class Session {
   Entry& find(nb::handle given, u32 depth);
   Node node_of(nb::handle given, u32 depth);
   Node new_node(Entry& entry, u32 depth);
+  Node map_of(nb::handle shape, detail::PooledVector<Node> inputs, Node function) const;
+  Node result_of(nb::handle deferred, u32 depth);
+  /// Gives the call its keywords and operands, and returns the length of the longest.
+  std::size_t describe(dynamic::Call& call, const nb::dict& operands, const nb::dict& keywords, u32 depth);
+  /// The same for the session's own call, whose selections stay views if it needs none of their lengths.
+  std::size_t describe_own(dynamic::Call& call, bool has_length);
   Node function_of(nb::handle bound, u32 depth, detail::PooledVector<Node>* elements = nullptr);
   dynamic::Results place_outputs(const dynamic::OpSpec& spec);
   dynamic::Tensor allocate(u8 code, const Shape& shape);
@@ -55,6 +61,7 @@ class Session {
   bool is_plain_ = true;
   int gpu_ = on_host;
   bool has_loop_ = false;
+  bool keeps_selections_ = false;  ///< Otherwise each is evaluated where it is met, which waits for its length.
 
   nb::handle site_;  ///< A plain call has what Library.plain_site gives here.
   bool runs_plain_ = false;

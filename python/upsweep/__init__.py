@@ -60,8 +60,10 @@ from ._functions import (
 )
 from ._histograms import bincount, histogram
 from ._keyed import reduce_by_key, repeat, run_lengths, searchsorted, unique
+from ._layers import linear_recurrence, mean, softmax
 from ._moves import copy, for_each, gather, scatter
 from ._prepare import prepare
+from ._results import explain, reduced, scanned, selected
 from ._sorts import argsort, sort, top_k
 from ._tables import atomic
 from ._threads import get_num_threads, set_num_threads
@@ -74,11 +76,12 @@ __version__: str = _core.version
 __all__ = [
     "Monoid", "View", "abs", "all", "any", "arctan2", "argmax", "argmin", "argsort", "atomic", "bincount", "bitcast",
     "bitwise_count", "cast", "ceil", "clip", "cond", "copy", "cos", "count_nonzero", "devices", "erf", "exp", "exp2",
-    "expm1", "floor", "fma", "fmod", "for_each", "free_scratch", "gather", "gathered", "get_num_threads", "histogram",
-    "isfinite", "isinf", "isnan", "leading_zeros", "log", "log1p", "log2", "log10", "logaddexp", "loop", "map",
-    "maximum", "minimum", "monoid", "mul_high", "nonzero", "partition", "popcount", "power", "prepare", "print",
-    "reduce", "reduce_by_key", "repeat", "rint", "rsqrt", "run_lengths", "scan", "scan_states", "scatter",
-    "scratch_bytes", "searchsorted", "select", "set_num_threads", "sigmoid", "sign", "sin", "softplus", "sort", "sqrt",
-    "synchronize", "tan", "tanh", "top_k", "trailing_zeros", "trap_if", "trunc", "unique", "where",
+    "explain", "expm1", "floor", "fma", "fmod", "for_each", "free_scratch", "gather", "gathered", "get_num_threads",
+    "histogram", "isfinite", "isinf", "isnan", "leading_zeros", "linear_recurrence", "log", "log10", "log1p", "log2",
+    "logaddexp", "loop", "map", "maximum", "mean", "minimum", "monoid", "mul_high", "nonzero", "partition", "popcount",
+    "power", "prepare", "print", "reduce", "reduce_by_key", "reduced", "repeat", "rint", "rsqrt", "run_lengths", "scan",
+    "scan_states", "scanned", "scatter", "scratch_bytes", "searchsorted", "select", "selected", "set_num_threads",
+    "sigmoid", "sign", "sin", "softmax", "softplus", "sort", "sqrt", "synchronize", "tan", "tanh", "top_k",
+    "trailing_zeros", "trap_if", "trunc", "unique", "where",
 ]
 # fmt: on

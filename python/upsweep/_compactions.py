@@ -8,7 +8,7 @@ from ._prepare import recordable
 from ._views import converted, outline, traced_predicate
 
 
-def _keeping(x: Any, keep: Any) -> dict[int, Any]:
+def keeping(x: Any, keep: Any) -> dict[int, Any]:
     """The operands of select and partition."""
     if keep is None:
         raise TypeError("keep is None\nFix: pass a mask or a predicate.")
@@ -42,7 +42,7 @@ def select(
     >>> up.reduce(kept, length=count)
     np.int64(7)
     """
-    return counted_call("select", _keeping(x, keep), (x,), capacity, strategy, out, length, device, stream, axis=axis)
+    return counted_call("select", keeping(x, keep), (x,), capacity, strategy, out, length, device, stream, axis=axis)
 
 
 @recordable
@@ -81,5 +81,5 @@ def partition(
     >>> up.partition([1, 2, 3, 4], lambda v: v % 2 == 0)
     (array([2, 4, 1, 3]), np.int64(2))
     """
-    fields = call("partition", _keeping(x, keep), {"axis": axis, "strategy": strategy}, out, length, device, stream)
+    fields = call("partition", keeping(x, keep), {"axis": axis, "strategy": strategy}, out, length, device, stream)
     return record_like(x, fields), fields[-1]

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
@@ -16,6 +17,8 @@ Op = Literal["add", "mul", "min", "max", "and", "or", "xor", "logaddexp"]
 Operator = Op | Monoid | tuple[Any, ...]  # A tuple has the name of one for each field.
 Axes = int | tuple[int, ...] | list[int] | None
 Bounds = Literal["drop", "raise", "wrap"]
+# This gives the keyword for an axis of some type.
+AXIS = defaultdict[type, str](lambda: "axis", {tuple: "axes", list: "axes"})
 
 
 def whole_number(value: Any, role: str, least: int = 0, most: int = 2**63 - 1) -> int:

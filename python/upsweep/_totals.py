@@ -1,16 +1,13 @@
 """The scans and the reductions. The package's docstring has the keywords that all operations share."""
 
-from collections import defaultdict
 from typing import Any, Protocol
 
 from ._call import INITS, KEYS, OFFSETS, OUTPUTS, TRANSITIONS, X, call, call_like
-from ._keywords import Axes, Operator, inits_of, whole_number, with_operator
+from ._keywords import AXIS, Axes, Operator, inits_of, whole_number, with_operator
 from ._prepare import recordable
 from ._views import integers
 
 _ADD = "add"  # The default needs no keyword.
-# This gives the keyword for an axis of some type.
-_AXIS = defaultdict[type, str](lambda: "axis", {tuple: "axes", list: "axes"})
 
 
 @recordable
@@ -112,7 +109,7 @@ def reduce(
     >>> up.reduce(([9, 3], [9, 3]), ("add", "max"))
     (np.int64(12), np.int64(9))
     """
-    keywords = {"init": init, "dtype": dtype, _AXIS[type(axis)]: axis, "keepdims": keepdims, "strategy": strategy}
+    keywords = {"init": init, "dtype": dtype, AXIS[type(axis)]: axis, "keepdims": keepdims, "strategy": strategy}
     if op is not _ADD:
         x = with_operator(x, op, out, keywords)
     operands = {X: x, OFFSETS: offsets}
@@ -150,7 +147,7 @@ def _named_reduction(name: str, summary: str, example: str, result: str) -> Name
         stream: Any = None,
         strategy: str | None = None,
     ) -> Any:
-        keywords = {_AXIS[type(axis)]: axis, "keepdims": keepdims, "strategy": strategy}
+        keywords = {AXIS[type(axis)]: axis, "keepdims": keepdims, "strategy": strategy}
         return call(name, {X: x, OFFSETS: offsets}, keywords, out, length, device, stream)[0]
 
     reduction.__name__ = reduction.__qualname__ = name

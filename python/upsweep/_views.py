@@ -18,7 +18,8 @@ from ._tracer import Once, Trace, Tracer, trace
 from ._tracing import Traced, common_type, convert, stored, traced
 from ._types import BOOL, I64, NAMES, NUMBERS, flag, is_complex, is_integer, number_type, widened
 
-Shape = tuple[int, ...]
+Shape = tuple[Any, ...]
+UNKNOWN: Shape = (None,)
 
 
 @dataclass(eq=False, repr=False)
@@ -31,13 +32,14 @@ class Bound:
 
 @dataclass(eq=False, repr=False)
 class View:
-    """What `map` and `gathered` return. It computes nothing, and is compiled into the operation that reads it."""
+    """What `map`, `gathered`, `scanned` and the like return. It is compiled into the operation that reads it."""
 
-    shape: Shape
+    shape: Shape  # The length of a selection is None.
     _record: Any  # The type of each field.
-    _body: _core.Body | None  # A gather has none.
+    _body: _core.Body | None  # Only a map has one.
     _arguments: list[Any]  # A map has arrays, ranges, numbers, and views of one field. A gather has values and indices.
     _fill: Sequence[float] = ()
+    _deferred: tuple[str, dict[int, Any], dict[str, Any]] | None = None  # A result's operation, operands and keywords.
 
     def __repr__(self) -> str:
         return f"<view of {shaped_like(self._record, (NAMES[each] for each in flatten(self._record)))} {self.shape}>"
@@ -100,6 +102,8 @@ def outline(data: Any) -> tuple[Any, Shape]:
         return I64, (len(data),)
     if isinstance(data, tuple):
         records, shapes = zip(*(outline(member) for member in data), strict=True)
+        if any(None in shape for shape in shapes):
+            return tuple_like(data, records), UNKNOWN
         if len(set(shapes)) > 1:
             raise ValueError(f"the arrays of a record have the shapes {shapes}\nFix: make them equal.")
         return tuple_like(data, records), shapes[0]
@@ -156,6 +160,8 @@ class Arguments:
 
     def view(self, made: Trace) -> View:
         spread = {shape for position, shape in enumerate(self.shapes) if shape and position not in made.tables}
+        if len(spread) > 1 and any(None in shape for shape in spread):
+            spread = {(None,) * max(len(shape) for shape in spread)}
         try:
             shape = spread.pop() if len(spread) == 1 else np.broadcast_shapes(*spread)
         except ValueError:

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "array/explanation.hpp"
 #include "array/lowering.hpp"
 #include "base/refuse.hpp"
 #include "runtime/runtime.hpp"
@@ -72,6 +73,7 @@ void settle_device(Call& call, const std::optional<Device>& otherwise) {
 /// Runs the call for its count alone, and waits for that.
 std::size_t count_of(Call call, const Inference& inference) {
   const Scalar<i64> count(*call.device);
+  call.writes_given = false;
   execute(call.into(Node::discard(*inference.results[0].layout), node_of(count)), inference);
   return static_cast<std::size_t>(count.get());
 }
@@ -80,10 +82,14 @@ void launch(const Call& call, const Inference& inference) {
   Runtime& runtime = runtime_of(*call.device);
   const BorrowedGraph graph(call, inference);
   graph->require_no_overlap(*call.spec);
+  if (Explanation* explanation = Explanation::current()) {
+    explanation->add(*graph, lower(*graph));
+    if (call.writes_given) return;
+  }
   const Hash key = graph->key();
   std::shared_ptr<const Plan> plan = runtime.plans().recall(key);
   if (!plan) {
-    const LoweredProgram lowered = lower(*graph, call, inference);
+    const LoweredProgram lowered = lower(*graph);
     warn_if_site_keeps_compiling(graph->site(), key);
     plan = runtime.plans().remember(
         key, runtime.compile(call.spec->name, lowered.program, lowered.buffers, lowered.parameters));
@@ -120,6 +126,9 @@ Call& Call::into(Node first, Node second, Node third) {
 }
 
 void Call::run() {
+  writes_given = !outputs[0] || std::ranges::any_of(outputs, [](const Node& each) {
+    return each && each->kind != Kind::discard && !each->is_fresh();
+  });
   const Inference inference = infer(*this);
   fit_outputs(*this, inference);
   execute(*this, inference);
@@ -141,14 +150,17 @@ bool OpSpec::takes(std::string_view argument) const {
   return is_among(operands) || is_among(keywords);
 }
 
-Inference infer(Call& call, const std::optional<Device>& otherwise) {
-  settle_device(call, otherwise);
-  // C++'s arrays are flat, and get the shapes that the options `row` and `axis` speak of.
+void give_shapes(Call& call) {
   if (call.flat_row != 1 && call.flat_axis) refuse("`row` does not go with an axis", "leave one of them out.");
   if (call.flat_row != 1) give_rows(call, std::exchange(call.flat_row, 1));
   if (call.flat_axis) give_axis(call, std::exchange(call.flat_axis, {}).value());
   if (call.keywords.axes && !call.spec->takes("axes"))
     refuse(fmt::format("{} works along a single axis", call.spec->name), "pass just one.");
+}
+
+Inference infer(Call& call, const std::optional<Device>& otherwise) {
+  settle_device(call, otherwise);
+  give_shapes(call);
   Inference inference;
   call.spec->infer(call, inference);
   if (call.spec->count != CountUse::none)

@@ -6,6 +6,7 @@
 #include "array/strides.hpp"
 #include "base/refuse.hpp"
 #include "ops/tuning.hpp"
+#include "upsweep/array/scan.hpp"
 
 namespace upsweep::detail {
 namespace {
@@ -79,33 +80,20 @@ void CallGraph::clear() {
   for (; traced_count_ > 0; --traced_count_) traced_[traced_count_ - 1].tables.clear();
   if (!shared_.empty()) shared_.clear();
   const auto clear_all = [](auto&... lists) { (lists.clear(), ...); };
-  clear_all(vertices, slots, regions, parameters, values, outputs, edges_, structure_, code_);
-  operands = {};
+  clear_all(vertices, slots, regions, parameters, values, outputs, deferred, edges_, inferred_, structure_, code_);
   checked_outputs = 0;
   instructions_ = 0;
   origins_ = 0;
 }
 
 void CallGraph::fill(const Call& call, const Inference& inference) {
-  call_ = &call;
+  top = {&call, &inference};
   reverses_ =
       call.keywords.reverse || std::ranges::any_of(call.operands, [](const Node& x) { return x && x->reverses; });
   const auto row = std::ranges::find(inference.dimensions, Dimension::row, &Inference::Passed::name);
   width_ = row != inference.dimensions.end() && call[Role::offsets] ? row->value : 0;
-  structure_.add(reinterpret_cast<std::uintptr_t>(call.spec), call.strategy);
-  u64 position = 0;
-  for_each_keyword([&](const char* /*name*/, auto member, auto is_compiled_in) {
-    ++position;
-    if constexpr (is_compiled_in) {
-      if (const u64 code = keyword_code(call.keywords.*member)) structure_.add(position, code);
-    }
-  });
-  structure_.add(0);
-  for (std::size_t role = 0; role < role_count; ++role) {
-    if (!call.operands[role]) continue;
-    const u32 vertex = operands[static_cast<Role>(role)].emplace(add(*call.operands[role], Use::read));
-    structure_.add(~(u64{vertex} << 8 | role));
-  }
+  add_operands(top);
+  if (const char* k = std::getenv("K_KEY")) structure_.add(std::atoi(k));  // KNOB
   for (const Result& result : inference.results) {
     const Node& output = call.outputs[outputs.size()];
     const std::optional<Type> type = result.most > 0 ? stored_type(output) : std::nullopt;
@@ -117,11 +105,84 @@ void CallGraph::fill(const Call& call, const Inference& inference) {
                         const Node& x) { return !x || x->size <= room; };
   has_room = !code_.empty() && std::ranges::all_of(call.operands, fits);
   if (has_room) structure_.add(has_room);
-  first_dimension = static_cast<u32>(parameters.size());
-  width_parameter = first_dimension + static_cast<u32>(row - inference.dimensions.begin());
-  for (const auto& [name, value, facts] : inference.dimensions) {
+  add_dimensions(top);
+  width_parameter = top.first_dimension + static_cast<u32>(row - inference.dimensions.begin());
+  if (!deferred.empty() || (call.spec == &scan_spec && call.keywords.axis)) compare_lines();
+}
+
+void CallGraph::add_operands(Operation& operation) {
+  const Call& call = *operation.call;
+  structure_.add(reinterpret_cast<std::uintptr_t>(call.spec), call.strategy);
+  u64 position = 0;
+  for_each_keyword([&](const char* /*name*/, auto member, auto is_compiled_in) {
+    ++position;
+    if constexpr (is_compiled_in) {
+      if (const u64 code = keyword_code(call.keywords.*member)) structure_.add(position, code);
+    }
+  });
+  structure_.add(0);
+  for (std::size_t role = 0; role < role_count; ++role) {
+    if (!call.operands[role]) continue;
+    const u32 vertex = operation.operands[static_cast<Role>(role)].emplace(add(*call.operands[role], Use::read));
+    structure_.add(~(u64{vertex} << 8 | role));
+  }
+}
+
+void CallGraph::add_dimensions(Operation& operation) {
+  operation.first_dimension = static_cast<u32>(parameters.size());
+  for (const auto& [name, value, facts] : operation.inference->dimensions) {
     structure_.add(name, facts.most, facts.multiple_of);
     pass("size", value, facts);
+  }
+}
+
+u32 CallGraph::add_result(const Node::Data& node) {
+  auto& [call, inference] = inferred_.emplace_front(Inferred{*node.call});
+  call.device = top.call->device;
+  inference = infer(call);
+  Operation operation{&call, &inference};
+  add_operands(operation);
+  PooledVector<Edge> edges;
+  for (std::size_t role = 0; role < role_count; ++role) {
+    if (const std::optional<u32>& operand = operation.operands[static_cast<Role>(role)])
+      edges.push_back({*operand, edges.empty() && !call.spec->ends_at_count()});
+  }
+  const u32 vertex = add_vertex(node, edges);
+  vertices[vertex].operation = static_cast<u32>(deferred.size());
+  note(*node.layout);
+  structure_.add(inference.is_empty);
+  add_dimensions(deferred.emplace_back(operation));
+  return vertex;
+}
+
+void CallGraph::compare_lines() {
+  // Without an axis, the length is 0.
+  const auto lines_of = [](const Operation& operation) {
+    return std::pair(operation.inference->value_of(Dimension::length).value_or(0),
+                     operation.inference->value_of(Dimension::row).value_or(1));
+  };
+  const auto size_of = [](const Operation& operation) { return (*operation.call)[Role::x]->size; };
+  for (Operation& each : deferred) {
+    const auto is_cut_alike = [&](const Operation& other) {
+      return lines_of(other) == lines_of(each) && other.operands[Role::offsets] == each.operands[Role::offsets] &&
+             size_of(other) == size_of(each);
+    };
+    each.cut = static_cast<u32>(std::ranges::find_if(deferred, is_cut_alike) - deferred.begin());
+    const auto [length, row] = lines_of(each);
+    const auto [reduced, inner] = lines_of(top);
+    if (length * row > 0 && reduced * inner > 0) {
+      using enum Operation::Crossed;
+      each.crossed = row % (reduced * inner) == 0 ? after : inner % (length * row) == 0 ? before : no;
+    }
+    structure_.add(each.cut, each.crossed);
+  }
+  for (Vertex& vertex : vertices) {
+    if (vertex.node->kind != Kind::strided) continue;
+    const auto is_even = [&](const Operation& operation) {
+      const auto [length, row] = lines_of(operation);
+      return &operation.spec() != &scan_spec || is_even_along(*vertex.node, length, row);
+    };
+    structure_.add(vertex.is_even = is_even(top) && std::ranges::all_of(deferred, is_even));
   }
 }
 
@@ -131,6 +192,7 @@ u32 CallGraph::add(const Node::Data& node, Use use) {
   if (node.kind == Kind::zip && node.children.size() == 1 && is_in_step(node, 0)) return add(*node.children[0], use);
   const bool may_recur = !node.children.empty() && node.references.load(std::memory_order_relaxed) > 1;
   if (const auto found = may_recur ? shared_.find(&node) : shared_.end(); found != shared_.end()) return found->second;
+  if (node.kind == Kind::result) return shared_.emplace(&node, add_result(node)).first->second;
 
   PooledVector<Edge> edges;
   edges.reserve(node.children.size());
@@ -150,7 +212,7 @@ u32 CallGraph::add(const Node::Data& node, Use use) {
     structure_.add(facts.multiple_of);
   }
   if (node.kind == Kind::strided) {
-    const auto [last, run, nearest] = stride_class(node, call_->device->target());
+    const auto [last, run, nearest] = stride_class(node, top.call->device->target());
     structure_.add(last, run, nearest.value_or(~0U), repeats(node));
   }
   if (gathers_rows || node.kind == Kind::strided) {
@@ -179,19 +241,14 @@ u32 CallGraph::add_vertex(const Node::Data& node, std::span<const Edge> edges) {
   return static_cast<u32>(vertices.size() - 1);
 }
 
-u32 CallGraph::slot_of(const Memory& memory) const {
+u32 CallGraph::add_array(const Node::Data& node, Use use) {
+  const Memory& memory = node.memory.value();
+  use_on(memory, *top.call->device);
   u32 slot = 0;
   while (slot < slots.size() && (regions[slot].address != memory.address || regions[slot].count != memory.size ||
                                  slots[slot].layout != memory.layout)) {
     ++slot;
   }
-  return slot;
-}
-
-u32 CallGraph::add_array(const Node::Data& node, Use use) {
-  const Memory& memory = node.memory.value();
-  use_on(memory, *call_->device);
-  const u32 slot = slot_of(memory);
   if (slot == slots.size()) {
     slots.push_back({memory.layout, add_vertex(node, {})});
     vertices.back().slot = slot;
@@ -261,18 +318,23 @@ void CallGraph::pass(const char* role, u64 value, SizeFacts facts) {
 void CallGraph::pass_length(u64 length, Use use) {
   // Only a reversal gains from knowing that runs end where the input does.
   const SizeFacts facts{
-      .most = (use == Use::update ? tuning::bins_class : tuning::length_class)(call_->device->target(), length),
+      .most = (use == Use::update ? tuning::bins_class : tuning::length_class)(top.call->device->target(), length),
       .multiple_of = reverses_ && length % ir::vector_bytes == 0 ? ir::vector_bytes : 1};
   structure_.add(facts.most, facts.multiple_of);
   pass("n", length, facts);
 }
 
-std::vector<bool> CallGraph::read_in_order(bool reads_whole_input) const {
+std::vector<bool> CallGraph::read_in_order() const {
   std::vector<bool> is_read(vertices.size());
-  for (const Role role :
-       {Role::x, Role::keep, Role::indices, Role::keys, Role::weights, Role::values, Role::queries, Role::counts}) {
-    if (operands[role] && (role != Role::x || reads_whole_input)) is_read[*operands[role]] = true;
-  }
+  const auto mark = [&](const Operation& operation) {
+    for (const Role role :
+         {Role::x, Role::keep, Role::indices, Role::keys, Role::weights, Role::values, Role::queries, Role::counts}) {
+      const std::optional<u32>& operand = operation.operands[role];
+      if (operand && (role != Role::x || !operation.spec().fuses_any_input)) is_read[*operand] = true;
+    }
+  };
+  mark(top);
+  std::ranges::for_each(deferred, mark);
   for (auto vertex = static_cast<u32>(vertices.size()); vertex-- > 0;) {
     for (const Edge& edge : edges_of(vertex))
       is_read[edge.vertex] = is_read[edge.vertex] || (is_read[vertex] && edge.is_in_step);
@@ -283,10 +345,11 @@ std::vector<bool> CallGraph::read_in_order(bool reads_whole_input) const {
 bool CallGraph::is_read_out_of_order(u32 array) const {
   constexpr u8 in_step = 1, anywhere = 2;
   PooledVector<u8> readings(vertices.size());
+  const ByRole<u32>& operands = top.operands;
   for (std::size_t role = 0; role < role_count; ++role) {
     const auto name = static_cast<Role>(role);
     const bool may_be_output =
-        name == Role::x || (name == Role::values && operands[name] && (*call_)[name]->size == (*call_)[Role::x]->size);
+        name == Role::x || (name == Role::values && operands[name] && (*top.call)[name]->size == (*top.call)[Role::x]->size);
     if (operands[name]) readings[*operands[name]] |= may_be_output ? in_step : anywhere;
   }
   for (const u32 output : outputs) readings[output] |= in_step;

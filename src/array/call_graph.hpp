@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <forward_list>
 #include <unordered_map>
 
 #include "array/memory.hpp"
@@ -29,6 +30,23 @@ class CallGraph {
     u32 slot = 0;
     const ir::Function* function = nullptr;
     bool has_width_of_call = false;  ///< Whether its lines are as long as the rows that the call walks down.
+    bool is_even = false;            ///< Whether its places are evenly spaced along the lines of the call's scans.
+    u32 operation = 0;               ///< A result has a position among `deferred`.
+  };
+
+  /// The call, or one whose result it reads.
+  struct Operation {
+    /// Where the axis that the call reduces lies, beside that of a scan.
+    enum class Crossed : u8 { no, before, after };
+
+    const OpSpec& spec() const { return *call->spec; }
+
+    const Call* call = nullptr;
+    const Inference* inference = nullptr;
+    ByRole<u32> operands{};
+    u32 first_dimension = 0;  ///< The dimensions of the inference are the parameters from this one on.
+    u32 cut = 0;              ///< Those of `deferred` that have the same segments have the same number here.
+    Crossed crossed = Crossed::no;
   };
 
   /// An array that the call uses, however many times.
@@ -51,8 +69,8 @@ class CallGraph {
   /// Throws if an output overlaps another array in a way that the operation does not allow.
   void require_no_overlap(const OpSpec& spec) const;
 
-  /// Tells for each vertex whether the operation reads all of it from end to end. It may read just part of its input.
-  std::vector<bool> read_in_order(bool reads_whole_input) const;
+  /// Tells for each vertex whether an operation reads all of it from end to end.
+  std::vector<bool> read_in_order() const;
 
   /// Equal keys mean equal programs.
   Hash key() const;
@@ -64,8 +82,7 @@ class CallGraph {
   std::span<const Edge> edges_of(u32 vertex) const {
     return std::span(edges_).subspan(vertices[vertex].first_edge, vertices[vertex].edge_count);
   }
-  /// Gives the slot of an array, or the number of slots if it has none.
-  u32 slot_of(const Memory& memory) const;
+  const Operation& operation_of(u32 result) const { return deferred[vertices[result].operation]; }
 
   std::vector<Vertex> vertices;
   std::vector<Slot> slots;
@@ -73,12 +90,12 @@ class CallGraph {
   std::vector<Parameter> parameters;
   std::vector<u64> values;  ///< There is one for each parameter.
 
-  ByRole<u32> operands;
+  Operation top;
+  std::vector<Operation> deferred;
   std::vector<u32> outputs;
   u32 checked_outputs = 0;  ///< This has a bit for each output whose type may be too narrow for its numbers.
   bool has_room = false;    ///< Whether the operands are short enough to be evaluated into scratch.
   u32 width_parameter = 0;  ///< This one has the width of those rows.
-  u32 first_dimension = 0;  ///< The dimensions of the inference are the parameters from this one on.
 
  private:
   enum class Use : u8 { read, write, update };
@@ -88,7 +105,17 @@ class CallGraph {
     std::vector<Node> tables;
   };
 
+  struct Inferred {
+    Call call;
+    Inference inference{};
+  };
+
+  void add_operands(Operation& operation);
+  void add_dimensions(Operation& operation);
   u32 add(const Node::Data& node, Use use);
+  u32 add_result(const Node::Data& node);
+  /// Notes how the lines of the scans, of the totals and of the views lie to each other.
+  void compare_lines();
   u32 add_array(const Node::Data& node, Use use);
   u32 add_function(const Node::Data& node);
   u32 add_vertex(const Node::Data& node, std::span<const Edge> edges);
@@ -98,7 +125,7 @@ class CallGraph {
   void pass(const char* role, u64 value, SizeFacts facts = {});
   void pass_length(u64 length, Use use = Use::read);
 
-  const Call* call_ = nullptr;
+  std::forward_list<Inferred, PoolAllocator<Inferred>> inferred_;
   bool reverses_ = false;
   u64 width_ = 0;
   std::size_t instructions_ = 0;

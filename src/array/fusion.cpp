@@ -30,8 +30,8 @@ Fusion::Fusion(const CallGraph& graph)
   std::vector<u32> nestings(graph.vertices.size());
   for (u32 vertex = 0; vertex < graph.vertices.size(); ++vertex) {
     for (const CallGraph::Edge& edge : graph.edges_of(vertex))
-      nestings[vertex] = std::max(nestings[vertex], is_evaluated_[edge.vertex] ? 0 : nestings[edge.vertex]);
-    if (!read_apart.contains(vertex)) continue;
+      nestings[vertex] = std::max(nestings[vertex], is_in_memory(edge.vertex) ? 0 : nestings[edge.vertex]);
+    if (!read_apart.contains(vertex) || is_in_memory(vertex)) continue;
     const u64 inlined = inlined_size(vertex);
     is_evaluated_[vertex] = ++nestings[vertex] > most_nesting ||
                             (inlined > growth_slack && inlined > most_growth * written_size(vertex) + growth_slack);
@@ -43,6 +43,10 @@ bool Fusion::is_map_or_zip(u32 vertex) const {
   return kind == Kind::map || kind == Kind::zip;
 }
 
+bool Fusion::is_in_memory(u32 vertex) const {
+  return is_evaluated_[vertex] || graph_.vertices[vertex].node->kind == Kind::result;
+}
+
 Fusion::Region Fusion::region(u32 root) const {
   std::set<u32> members{root}, inputs, scalars, functions;
   // Children come before their parents, so going down the set meets each member after all that lead to it.
@@ -51,7 +55,7 @@ Fusion::Region Fusion::region(u32 root) const {
       const u32 child = edge.vertex;
       std::set<u32>& kind = graph_.vertices[child].function != nullptr      ? functions
                             : !edge.is_in_step                              ? scalars
-                            : is_map_or_zip(child) && !is_evaluated_[child] ? members
+                            : is_member(child) ? members
                                                                             : inputs;
       kind.insert(child);
     }
@@ -76,7 +80,7 @@ u64 Fusion::own_size(u32 vertex) const {
 }
 
 u64 Fusion::inlined_size(u32 vertex) {
-  if (is_evaluated_[vertex]) return read_size;
+  if (is_in_memory(vertex)) return read_size;
   if (inlined_sizes_[vertex] != 0) return inlined_sizes_[vertex];
   u64 size = own_size(vertex);
   if (is_map_or_zip(vertex)) {
@@ -97,8 +101,8 @@ u64 Fusion::written_size(u32 vertex) const {
   u64 size = 0;
   for (std::set<u32> pending{vertex}; !pending.empty();) {
     const u32 last = pending.extract(std::prev(pending.end())).value();
-    size += is_evaluated_[last] ? read_size : own_size(last);
-    if (is_evaluated_[last]) continue;
+    size += is_in_memory(last) ? read_size : own_size(last);
+    if (is_in_memory(last)) continue;
     for (const CallGraph::Edge& edge : graph_.edges_of(last)) pending.insert(edge.vertex);
   }
   return size;

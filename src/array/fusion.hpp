@@ -19,6 +19,8 @@ class Fusion {
   explicit Fusion(const CallGraph& graph);
 
   Region region(u32 root) const;
+  /// Whether the vertex is a map or a zip that is computed wherever it is read.
+  bool is_member(u32 vertex) const { return is_map_or_zip(vertex) && !is_evaluated_[vertex]; }
   /// Gives the vertices that go to scratch, each after those that it reads.
   std::vector<u32> evaluated() const;
   /// Whether a view or a function is too long for a schedule that unrolls it, as most do dozens of times.
@@ -26,6 +28,8 @@ class Fusion {
 
  private:
   bool is_map_or_zip(u32 vertex) const;
+  /// A result counts as such, since its code stands once even where it is fused.
+  bool is_in_memory(u32 vertex) const;
   u64 own_size(u32 vertex) const;
   /// Counts the instructions of one read of a vertex, with each view as often as it is inlined.
   u64 inlined_size(u32 vertex);

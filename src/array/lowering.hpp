@@ -9,8 +9,9 @@ struct LoweredProgram {
   Program program;
   std::vector<ir::BufferId> buffers;  ///< There is one for each of the graph's slots.
   std::vector<Size> parameters;       ///< There is one for each of its parameters.
+  std::vector<std::string> notes;     ///< These say what became of results, and of views that went to scratch.
 };
 
-LoweredProgram lower(const CallGraph& graph, const Call& call, const Inference& inference);
+LoweredProgram lower(const CallGraph& graph);
 
 }  // namespace upsweep::detail

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "array/op_spec.hpp"
 #include "base/refuse.hpp"
 
 namespace upsweep::detail {
@@ -40,6 +41,7 @@ class NodeMaker {
       if (data_->device == nullptr) data_->device = child->device;
       data_->reverses |= child->reverses;
       data_->has_strides |= child->has_strides;
+      data_->has_results |= child->has_results;
       data_->depth = std::max(data_->depth, child->depth + 1);
     }
     if (data_->depth > most_view_nesting) refuse_nesting();
@@ -114,9 +116,21 @@ void require_same_size(std::size_t first, std::size_t second) {
          "make them equal, with slice() if need be.");
 }
 
-void require_same_count(const Memory* first, const Memory* second) {
-  if (first != nullptr && second != nullptr && first->address != second->address)
-    refuse("inputs that are read side by side have different counts on the device", "take() both with one count.");
+bool is_same_count(const Node::Data& first, const Node::Data& second) {
+  const auto are_same = [](const Node::Data& a, const Node::Data& b) {
+    return &a == &b || (a.memory && b.memory && a.memory->address == b.memory->address && a.layout == b.layout);
+  };
+  if (!first.call || !second.call) return are_same(first, second);
+  const Node& keep = (*first.call)[Role::keep];
+  return are_same(*keep, *(*second.call)[Role::keep]) &&
+         (keep->kind != Kind::function || are_same(*first.children[0], *second.children[0]));
+}
+
+void require_same_count(const Node::Data* first, const Node::Data* second) {
+  if (first == nullptr || second == nullptr || is_same_count(*first, *second)) return;
+  refuse("inputs that are read side by side have different counts on the device",
+         first->call || second->call ? "select them with one mask, or select their zip()."
+                                     : "take() both with one count.");
 }
 
 Node::Data::~Data() {
@@ -133,7 +147,6 @@ void Node::release() noexcept {
 }
 
 const Memory& Node::memory() const { return data_->memory.value(); }
-const Memory& Node::count() const { return *data_->count; }
 
 Node array_node(const Memory& memory, Shape shape) {
   NodeMaker node(Kind::array, memory.layout);
@@ -218,6 +231,18 @@ Node joined_view(const Node& base, Shape shape, PooledVector<u64> numbers) {
   return node.shaped(std::move(shape)).of({base});
 }
 
+Node call_node(const Call& call, const Layout& layout, Shape shape) {
+  NodeMaker node(Kind::result, &layout);
+  node->call = std::allocate_shared<Call>(PoolAllocator<Call>(), call);
+  node->has_results = true;
+  node->reverses = call.keywords.reverse;
+  if (call.device) node->device = &*node->call->device;
+  node->count = call.spec->ends_at_count() ? node.operator->() : call[Role::x]->count;
+  PooledVector<Node> operands;
+  std::ranges::copy_if(call.operands, std::back_inserter(operands), [](const Node& each) { return bool(each); });
+  return node.shaped(std::move(shape)).of(std::move(operands));
+}
+
 Node in_rows(const Node& flat, std::size_t row, std::string_view whose) {
   if (row > 0 && flat->size % row == 0) return flat.reshaped(std::array{flat->size / row, row});
   refuse(fmt::format("the {} elements of {} are not whole rows of {}", flat->size, whose, row),
@@ -231,7 +256,7 @@ Node Node::reshaped(std::span<const std::size_t> shape) const {
 Node Node::take(const Memory& count) const {
   NodeMaker node(Kind::take, data_->layout);
   node.as_long_as(*this).of({*this, scalar(count)});
-  node->count = &node->children[1].memory();
+  node->count = &*node->children[1];
   return node;
 }
 

@@ -39,6 +39,7 @@ struct Node::Data : Pooled {
     strided,   ///< The input or the output; the first place, and the length and the stride of each axis.
     reversed,  ///< The input.
     shifted,   ///< The input and the fill; the distance.
+    result,    ///< The operands of its call, in the order of their roles.
     discard,
     function,  ///< The tables, if it was traced earlier; a number for the place in the source that it comes from.
     built_in,  ///< None; one Op, or one for each field.
@@ -51,24 +52,27 @@ struct Node::Data : Pooled {
   bool is_fresh() const { return kind == Kind::array && !memory; }
   bool is_scalar() const { return shape.empty(); }
   const Types& types() const { return layout->types; }
+  bool is_result_of(const OpSpec& spec) const { return kind == Kind::result && call->spec == &spec; }
 
   std::atomic<u32> references = 1;
   Kind kind;
   bool reverses = false;     ///< Whether it or a descendant is reversed.
   bool has_strides = false;  ///< Whether it or a descendant is strided.
+  bool has_results = false;  ///< Whether it or a descendant is a result.
   u32 depth = 1;
   const Layout* layout;  ///< That of its elements, its result or its accumulator. Outputs and for_each's map have none.
   Shape shape;
   std::size_t size = 1;
   // These point into a descendant.
   const Device* device = nullptr;
-  const Memory* count = nullptr;
+  const Data* count = nullptr;  ///< This is a scalar, or the result of a select.
 
   PooledVector<Node> children;
   PooledVector<u64> numbers;
   mutable std::optional<Memory> memory;  ///< The call of a fresh output sets this.
   Lambda lambda{};
   std::shared_ptr<const ir::Function> function;  ///< This stands in for `lambda` if it was traced earlier.
+  std::shared_ptr<const Call> call;              ///< A result has this. It has no outputs, and is not inferred yet.
 };
 
 using Kind = Node::Data::Kind;
@@ -87,11 +91,15 @@ Node map_node(PooledVector<Node> inputs, Shape shape, Node function = {});
 Node with_children(const Node& original, PooledVector<Node> children, Shape shape);
 /// Gives a strided node with just these numbers. strides.hpp works them out.
 Node joined_view(const Node& base, Shape shape, PooledVector<u64> numbers);
+/// Gives the result of a call that has not run. results.cpp works out its shape.
+Node call_node(const Call& call, const Layout& layout, Shape shape);
 /// Gives a flat node as rows of `row` elements. It throws, and calls the node `whose`, if they are not whole.
 Node in_rows(const Node& flat, std::size_t row, std::string_view whose);
 
 // These throw if inputs that are read side by side differ in their lengths, or end at different counts.
 void require_same_size(std::size_t first, std::size_t second);
-void require_same_count(const Memory* first, const Memory* second);
+void require_same_count(const Node::Data* first, const Node::Data* second);
+/// Selections have the same count if they have the same mask.
+bool is_same_count(const Node::Data& first, const Node::Data& second);
 
 }  // namespace upsweep::detail

@@ -1,8 +1,10 @@
 // All that is particular to an operation, above its builder. C++, Python, the command and the catalog read it.
 #pragma once
 
+#include <algorithm>
+
 #include "array/node.hpp"
-#include "upsweep/ops/programs.hpp"
+#include "ops/fused.hpp"
 
 namespace upsweep::detail {
 
@@ -47,6 +49,11 @@ struct Inference {
   /// The program knows just these facts of the value.
   void pass(Dimension name, u64 value, SizeFacts facts) { dimensions.push_back({name, value, facts}); }
 
+  std::optional<u64> value_of(Dimension name) const {
+    const auto found = std::ranges::find(dimensions, name, &Passed::name);
+    return found != dimensions.end() ? std::optional(found->value) : std::nullopt;
+  }
+
   PooledVector<Result> results;
   PooledVector<Passed> dimensions;
   u64 most_count = 0;            ///< An operation that has a count gives none above this.
@@ -71,6 +78,11 @@ struct Lowered {
   ByRole<Source> sources{};
   Transform predicate{};
   bool has_long_input = false;  ///< Whether the code of some source is too long to unroll.
+  // The operands may read results that the builder has to supply, as patterns.hpp describes.
+  std::optional<Source> mask{};  ///< Elements count only where this holds.
+  std::optional<FusedScan> scan{};
+  std::optional<Crossing> crossing{};
+  std::optional<FusedTotals> totals{};
   std::optional<Monoid> op{};
   ByName<Dimension, Size, dimension_count> sizes{};
   std::vector<Sink> sinks{};
@@ -103,6 +115,15 @@ enum class Streaming : u8 {
   bins,       ///< Each is added to those so far.
 };
 
+/// Which results an operation can read as they are made.
+enum class Fuses : u8 {
+  none,
+  in_place,  ///< A scan, or the totals of segments, since it writes each element where it has read it.
+  flat_scan,
+  mask,
+  mask_or_lines,  ///< A selection, or a scan whose lines it reduces across.
+};
+
 inline constexpr std::array<std::string_view, 1> no_strategies{"automatic"};
 inline constexpr std::array<std::string_view, 4> scan_strategies{"automatic", "one_group", "chained",
                                                                  "reduce_then_scan"};
@@ -129,10 +150,14 @@ struct OpSpec {
   bool reduces = false;  ///< Whether each segment gives one item.
   /// Whether even a long input is left out of scratch, because it is read in part, or with one copy of its code.
   bool fuses_any_input = false;
+  Fuses fuses = Fuses::none;
 };
 
-/// Those that work on arrays alone, which are all but for_each.
+/// Those that the command and the catalog have, which are all but for_each, mean and reduced.
 std::span<const OpSpec* const> operations();
+
+/// Gives C++'s flat arrays the shapes that the options `row` and `axis` speak of.
+void give_shapes(Call& call);
 
 // Call::run() is these three in turn.
 

@@ -189,6 +189,36 @@ Node permuted(const Node& node, const Shape& order) {
   return std::ranges::is_sorted(order) ? node : Permutation(node->shape, order).of(node);
 }
 
+Node with_joined_axes(const Node& node, const Shape& order, std::size_t outer, std::size_t middle) {
+  if (node->count != nullptr && !std::ranges::is_sorted(order))
+    refuse("an input that ends at a count cannot be reduced along axes that lie apart",
+           "reduce them one after another.");
+  std::array<std::size_t, 3> joined{1, 1, 1};
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    std::size_t& length = joined[i < outer ? 0 : i < outer + middle ? 1 : 2];
+    length = saturating_product(length, node->shape[order[i]]);
+  }
+  return permuted(node, order).reshaped(joined);
+}
+
+PooledVector<bool> named_axes(const Shape& shape, std::span<const int> axes) {
+  const Axis checked(shape, axes);
+  PooledVector<bool> is_named(shape.size());
+  for (const int axis : axes) is_named[axis < 0 ? axis + shape.size() : axis] = true;
+  return is_named;
+}
+
+bool is_even_along(const Node::Data& node, u64 length, u64 pitch) {
+  if (node.size == 0 || length * pitch == 0) return false;
+  // No axis of the node may start within those lines.
+  u64 inner = 1;
+  for (std::size_t i = node.numbers.size() - 2; i > 1; i -= 2) {
+    inner *= node.numbers[i];
+    if (pitch % inner != 0 && inner % (length * pitch) != 0) return false;
+  }
+  return true;
+}
+
 std::size_t nearest_axis(const Node& node) {
   const Shape& shape = node->shape;
   Shape bytes(shape.size());

@@ -19,11 +19,18 @@ Node broadcast(const Node& node, const Shape& shape);
 /// Axis i of the result is axis `order[i]` of the node. Maps pass this on to their inputs, so that a transposed one
 /// becomes dense again.
 Node permuted(const Node& node, const Shape& order);
+/// Permutes the node, and joins its first `outer` axes, the next `middle` and the rest, so that it has three.
+Node with_joined_axes(const Node& node, const Shape& order, std::size_t outer, std::size_t middle);
+/// Tells for each axis whether it is among `axes`. It throws unless each of those exists and is named once.
+PooledVector<bool> named_axes(const Shape& shape, std::span<const int> axes);
 /// Gives the axis along which most of the bytes that the node reads have their neighbours in memory.
 std::size_t nearest_axis(const Node& node);
 
 /// A strided node's numbers are its first place, and then the length and the stride of each joined axis.
 StrideClass stride_class(const Node::Data& node, const Target& target);
+
+/// Whether a strided node's places are evenly spaced along each line of `length` elements that are `pitch` apart.
+bool is_even_along(const Node::Data& node, u64 length, u64 pitch);
 
 /// Whether a strided node has more elements than what it views.
 inline bool repeats(const Node::Data& node) { return node.size > node.children[0]->size; }

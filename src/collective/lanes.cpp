@@ -21,6 +21,13 @@ Buffer group_slots(const char* name, const Types& types, u32 count) {
   return Buffer::shared(name, Layout::of(types), count);
 }
 
+/// Combines the totals of two lanes whose indices differ in the bit `distance`.
+Record join_partners(const Record& own, const Record& theirs, u32 distance, const Monoid& op) {
+  if (op.built_in()) return op(own, theirs);
+  const Value is_earlier = (lane_index() & distance) == 0;
+  return op(where(is_earlier, own, theirs), where(is_earlier, theirs, own));
+}
+
 }  // namespace
 
 Record reduce_run(const Run& run, const Monoid& op) {
@@ -109,6 +116,34 @@ void scan_in_group(Value count, u32 run, const Monoid& op, const std::function<R
       if_(first + k < count, [&] { visit(first + k, k == 0 ? before : items[k - 1], items[k]); });
   };
   for_(0U, count, next_round, {.step = group_size() * run, .unroll = 1});
+}
+
+Record join_neighbours(const Record& total, const Monoid& op, u32 size) {
+  Record joined = total;
+  for (u32 distance = 1; distance < size; distance *= 2)
+    joined = join_partners(joined, shuffle(joined, subgroup_lane() ^ distance), distance, op);
+  return joined;
+}
+
+void join_team(std::vector<RecordVariable>& totals, const Monoid& op, Value spacing, Value size) {
+  const auto count = static_cast<u32>(totals.size());
+  std::optional<Buffer> slots;
+  if (group_size() > subgroup_size()) slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
+  for (u32 distance = 1; distance < group_size(); distance *= 2) {
+    if_(distance >= spacing && distance < spacing * size, [&] {
+      for (u32 k = 0; k < count; ++k) {
+        const Record own = totals[k];
+        if (distance < subgroup_size()) {
+          totals[k] = join_partners(own, shuffle(own, subgroup_lane() ^ distance), distance, op);
+          continue;
+        }
+        slots->store(lane_index(), own);
+        barrier();
+        totals[k] = join_partners(own, slots->load_record(lane_index() ^ distance), distance, op);
+        barrier();
+      }
+    });
+  }
 }
 
 Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute) {

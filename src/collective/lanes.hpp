@@ -20,6 +20,12 @@ LaneScan scan_subgroups(const Record& subgroup_total, const Monoid& op);
 void scan_in_group(Value count, u32 run, const Monoid& op, const std::function<Record(Value)>& item,
                    const std::function<void(Value, const Record&, const Record&)>& visit);
 
+/// Gives each of `size` lanes that are `spacing` apart their combined totals, in order and with the same bits. Both
+/// are powers of two, and the same for the whole group, which takes part if a team may be wider than a subgroup.
+void join_team(std::vector<RecordVariable>& totals, const Monoid& op, Value spacing, Value size);
+/// The same for so many neighbours, within a subgroup.
+Record join_neighbours(const Record& total, const Monoid& op, u32 size);
+
 /// Gives every lane of the group what `compute` returns in the first subgroup.
 Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute);
 

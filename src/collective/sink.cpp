@@ -28,17 +28,21 @@ Sink::Sink(const Buffer& buffer)
         buffer.store_run(first, run, options);
       }) {}
 
-Sink Sink::generate(const Size& size, const Types& types, const std::function<void(Value, const Record&)>& store) {
+Sink Sink::of_runs(const Size& size, const Types& types, u32 natural_run, Store store) {
   Sink sink;
   sink.fields_ = types.size();
   sink.stored_types_ = types;
   sink.capacity_ = size;
-  sink.natural_run_ = 1;
+  sink.natural_run_ = natural_run;
   sink.prepare_ = [types](const Record& record) { return record.as(types); };
-  sink.store_ = [store](Value first, std::span<const Record> run, RunOptions) {
-    for (u32 k = 0; k < run.size(); ++k) store(cast<u64>(first) + k, run[k]);
-  };
+  sink.store_ = std::move(store);
   return sink;
+}
+
+Sink Sink::generate(const Size& size, const Types& types, const std::function<void(Value, const Record&)>& store) {
+  return of_runs(size, types, 1, [store](Value first, std::span<const Record> run, RunOptions) {
+    for (u32 k = 0; k < run.size(); ++k) store(cast<u64>(first) + k, run[k]);
+  });
 }
 
 Sink Sink::discard(std::size_t fields) {
@@ -146,15 +150,13 @@ Sink Sink::anchored(Value first) const {
 
 Sink Sink::beside(const Source& side, const Types& types,
                   const std::function<Record(const Record&, const Record&)>& transform) const {
-  Sink sink = generate(capacity_, types, {});
-  sink.natural_run_ = natural_run_;
-  sink.store_ = [*this, side, transform](Value first, std::span<const Record> own, RunOptions options) {
+  const auto store_beside = [*this, side, transform](Value first, std::span<const Record> own, RunOptions options) {
     options.anchor.reset();
     Run run = side.read(first, own.size(), {.aligned = options.aligned});
     std::ranges::transform(own, run, run.begin(), transform);
     write_run(first, run, options);
   };
-  return sink;
+  return of_runs(capacity_, types, natural_run_, store_beside);
 }
 
 Sink Sink::limited_to(const Source& source, const Types& types) const {

@@ -42,6 +42,10 @@ Source Source::with(Types types, u32 cost, Read read, Geometry geometry) const {
   return result;
 }
 
+Source Source::replaced(Types types, const std::function<Run(Value, u32)>& read) const {
+  return with(std::move(types), 0, [read](Value first, u32 count, RunOptions) { return read(first, count); }, {});
+}
+
 Source Source::generate(const Size& size, const std::function<Record(Value)>& element) {
   return {result_types({Type::u64}, [&](const Record& index) { return element(index[0]); }), size, 0,
           one_by_one(element)};

@@ -66,6 +66,11 @@ Value Strides::advanced(Value place, Value count) const {
 Value Strides::place_of(Value position, u32 offset, const RunOptions& options) const {
   const auto narrow = [&](const Size& number) { return Value(number).as(index_type); };
   if (axes.size() == 1) return advanced(first, position + offset);
+  if (const LineStep* step = is_even ? options.step : nullptr) {
+    // These two do not change along the line, so a compiler takes them out of the loop that walks it.
+    const Value start = place_of(step->first, offset, {}), next = place_of(step->first + step->pitch, offset, {});
+    return start + step->steps.as(index_type) * (next - start);
+  }
   const Cell last = cell_of(position, offset, axes.back().length, index_type, options);
   Value rest = last.row, place = narrow(first);
   for (std::size_t axis = axes.size() - 1; axis-- > 0;) {

@@ -54,11 +54,10 @@ void TileChain::publish(Value slot, const Record& total) const {
   for (u32 i = 0; i < words_per_slot_; ++i) words_.atomic_store(first + i, cast<u64>(tag()) << 32 | payload[i]);
 }
 
-/// Each of the first `count` lanes waits for one slot.
-Record TileChain::total_of(Value first_slot, Value count) const {
+Record TileChain::wait_for(Value slot) const {
   RecordVariable own(op_.identity());
   const auto is_pending = [&] {
-    const Value first = cast<u64>(first_slot + subgroup_lane()) * words_per_slot_ + state::header_words;
+    const Value first = cast<u64>(slot) * words_per_slot_ + state::header_words;
     Value is_ready = true;
     std::vector<Value> payload;
     for (u32 i = 0; i < words_per_slot_; ++i) {
@@ -69,8 +68,29 @@ Record TileChain::total_of(Value first_slot, Value count) const {
     own = from_words(payload, layout_);
     return !is_ready;
   };
-  if_(subgroup_lane() < count, [&] { while_(is_pending, [] { pause_for(poll_nanoseconds); }); });
+  while_(is_pending, [] { pause_for(poll_nanoseconds); });
+  return own;
+}
+
+/// Each of the first `count` lanes waits for one slot.
+Record TileChain::total_of(Value first_slot, Value count) const {
+  RecordVariable own(op_.identity());
+  if_(subgroup_lane() < count, [&] { own = wait_for(first_slot + subgroup_lane()); });
   return subgroup_reduce(own, op_);
+}
+
+Record TileChain::look_back_alone(const Record& total, Value rank, Value first_slot, Value pitch) const {
+  // A slot has the total of as many tiles as the lowest bit of its rank plus one says (Fenwick, 1994).
+  RecordVariable before(op_.identity());
+  Variable left(rank);
+  const auto take_lowest_bit = [&] {
+    before = op_(wait_for(first_slot + cast<u64>(left - 1) * pitch), before);
+    left &= left - 1;
+  };
+  while_([&] { return left > (rank & (rank + 1)); }, take_lowest_bit);
+  publish(first_slot + cast<u64>(rank) * pitch, op_(before, total));
+  while_([&] { return left > 0; }, take_lowest_bit);
+  return before;
 }
 
 Record TileChain::look_back(const Record& total, const Record& init) const {

@@ -23,8 +23,12 @@ class TileChain {
 
   /// Publishes the tile's total, and returns `init` combined with all earlier tiles.
   Record look_back(const Record& total, const Record& init) const;
+  /// The same for one of many chains in a launch, which the calling lane follows alone. The tile has this `rank` in
+  /// it. The slots of its tiles are `pitch` apart, and count among the `tiles` of the constructor.
+  Record look_back_alone(const Record& total, Value rank, Value first_slot, Value pitch) const;
 
  private:
+  Record wait_for(Value slot) const;
   Value draw_ticket() const;
   void clear_stale_words(Value epoch) const;
   Value tag() const { return epoch_ << 2 | 1U; }

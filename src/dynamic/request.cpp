@@ -6,6 +6,7 @@
 
 #include "base/refuse.hpp"
 #include "upsweep/array/copy.hpp"
+#include "upsweep/array/results.hpp"
 
 namespace upsweep::dynamic {
 namespace {
@@ -137,15 +138,17 @@ void update_slots(Call& call, const Results& out) {
   for (Call& own : calls) own.run();
 }
 
-/// Gives the call what it needs to accumulate into `totals`, for which these layouts were chosen.
-void settle_totals(Call& call, Role summed, std::span<const Layout* const> layouts, const Tensor& totals) {
-  const Keywords& keywords = call.keywords;
-  if (call.spec->writes == Writes::bins)
-    return require_no_truncation(call[summed]->types()[0], totals.type(), "weights");
+/// Gives the record of these numbers, whose complex ones lie where those of `like` do.
+const Layout& joined(std::span<const Layout* const> layouts, const Layout& like) {
+  if (layouts.size() == 1) return *layouts[0];
   Types types;
-  for (const Layout* each : layouts.subspan(layouts.size() == 1 ? 1 : 0))
-    types.insert(types.end(), each->types.begin(), each->types.end());
-  const Layout& sums = layouts.size() == 1 ? *layouts[0] : layout_for(types, call[summed]->layout->real_parts);
+  for (const Layout* each : layouts) types.insert(types.end(), each->types.begin(), each->types.end());
+  return layout_for(types, like.real_parts);
+}
+
+/// Gives the call what it needs to accumulate in `sums`.
+void settle_operator(Call& call, const Layout& sums) {
+  const Keywords& keywords = call.keywords;
   call.with(Role::op, keywords.monoid         ? keywords.monoid
                       : !keywords.ops.empty() ? Node::built_in(keywords.ops, sums)
                                               : Node::built_in(keywords.op.value_or(Op::add), sums));
@@ -159,10 +162,26 @@ Tensor Tensor::allocate(const Device& device, Type type, const Shape& shape, std
   return {detail::Memory::allocate(device, layout_for(type), offset + size).slice(offset, size), shape};
 }
 
+const Layout& totals_layout(Keywords keywords, const Layout& input) {
+  if (!keywords.ops.empty()) spread_operators(keywords, input);
+  return joined(layouts_of({.layout = &input, .shape = {}, .totals = Role::x}, keywords, {}), input);
+}
+
+Node result_view(Call call) {
+  const Layout& input = *call[Role::x]->layout;
+  if (call.spec == &detail::select_spec) return result_node(call, input);
+  call.strategy = strategy_of(call);
+  const Layout& totals = totals_layout(call.keywords, input);
+  if (!call.keywords.ops.empty()) spread_operators(call.keywords, input);
+  settle_operator(call, totals);
+  return result_node(call, totals);
+}
+
 Results run(Call& call, const Results& out, const Allocate& allocate) {
   const OpSpec& spec = *call.spec;
   Keywords& keywords = call.keywords;
   call.strategy = strategy_of(call);
+  call.writes_given = !out.empty() || spec.writes == Writes::tables;
   if (!keywords.ops.empty()) spread_operators(keywords, *call[call[Role::values] ? Role::values : Role::x]->layout);
   if (spec.writes == Writes::slots) {
     update_slots(call, out);
@@ -196,7 +215,10 @@ Results run(Call& call, const Results& out, const Allocate& allocate) {
     for (const Layout* layout : layouts)
       out.empty() ? add_new(*layout, result.shape) : require_shape(result, results.emplace_back(out[results.size()]));
     call.outputs[i] = unzipped(std::span(results).subspan(first));
-    if (result.totals) settle_totals(call, *result.totals, layouts, results[first]);
+    if (!result.totals) continue;
+    const Node& summed = call[*result.totals];
+    spec.writes == Writes::bins ? require_no_truncation(summed->types()[0], results[first].type(), "weights")
+                                : settle_operator(call, joined(layouts, *summed->layout));
   }
   if (spec.count != CountUse::none) {
     add_new(layout_for(keywords.narrow ? Type::i32 : Type::i64), {});

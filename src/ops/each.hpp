@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/scalars.hpp"
 #include "upsweep/collective/sink.hpp"
 #include "upsweep/dsl/kernel.hpp"
 

@@ -6,6 +6,7 @@
 #include "collective/group_tile.hpp"
 #include "collective/lanes.hpp"
 #include "collective/serial_tile.hpp"
+#include "ops/fused.hpp"
 #include "ops/requirement.hpp"
 #include "ops/segmented.hpp"
 #include "ops/tuning.hpp"
@@ -84,6 +85,15 @@ Program scan_program(const Target& target, const Source& source, const Sink& sin
     refuse("an initial value for each segment needs an axis or offsets", "pass one of those, or a single init.");
   const auto build = is_segmented(options.segments) ? segmented_scan_program : flat_scan_program;
   return requiring_room(build(target, source, sink, op, options), "the output of scan", sink, source.capacity());
+}
+
+Program copy_of_scan_program(const Target& target, const FusedScan& scan, const Source& view, const Sink& sink) {
+  const auto store = [&](Value first, std::span<const Record> results, RunOptions options) {
+    sink.write_run(first, scan.results.read_with(results, view, first, options), options);
+  };
+  return scan_program(target, scan.items,
+                      Sink::of_runs(sink.capacity(), scan.results.source().types(), sink.natural_run(), store), scan.op,
+                      scan.options);
 }
 
 }  // namespace upsweep

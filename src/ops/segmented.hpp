@@ -12,6 +12,9 @@ void require_one_cut_at_most(bool axis, bool offsets, bool keys);
 /// Whether the input is cut at all. Throws if it is cut in two ways at once.
 bool is_segmented(const Segments& segments);
 
+/// Gives a sink that puts the initial value of the options, if they have one, before each total.
+Sink with_init(const Sink& sink, const Monoid& op, const ReduceProgramOptions& options);
+
 Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                                  const ReduceProgramOptions& options);
 Program segmented_scan_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,

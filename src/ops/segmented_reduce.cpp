@@ -195,6 +195,13 @@ Program reduce_by_pieces(const Target& target, const Segmentation& segments, con
 
 }  // namespace
 
+Sink with_init(const Sink& sink, const Monoid& op, const ReduceProgramOptions& options) {
+  const auto start = [op](const Record& total, const Record& init) { return op(init, total); };
+  if (options.inits) return sink.beside(op.admit(*options.inits), op.types(), start);
+  if (!options.init) return sink;
+  return sink.after(op.types().size(), [start, init = options.init](const Record& total) { return start(total, init()); });
+}
+
 Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                                  const ReduceProgramOptions& options) {
   if (options.segments.keys || options.strategy == ReduceStrategy::atomic) {
@@ -202,11 +209,7 @@ Program segmented_reduce_program(const Target& target, const Source& source, con
                 "leave out the keys, and the atomic strategy.");
   }
   const Segmentation segments(target, source, options.segments, op);
-  const auto start = [&](const Record& total, const Record& init) { return op(init, total); };
-  const auto start_alike = [&](const Record& total) { return start(total, options.init()); };
-  const Sink totals = options.inits  ? sink.beside(op.admit(*options.inits), op.types(), start)
-                      : options.init ? sink.after(op.types().size(), start_alike)
-                                     : sink;
+  const Sink totals = with_init(sink, op, options);
   const auto build = [&] {
     // Where the order of operations cannot show, a core's walkers have faster ways.
     if (options.segments.axis && (!target.serial || op.rounds()))

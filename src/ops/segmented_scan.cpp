@@ -2,7 +2,8 @@
 // so a tile holds nearly as many elements as without segments.
 //
 // Rows of more than a few columns go to walkers, as do offsets and axes on a serial target. Those first reduce just the
-// tail of each piece, so that short segments, and columns that are not cut, are read once.
+// tail of each piece, so that short segments, and columns that are not cut, are read once. On a GPU, lines/ has such
+// rows along an axis.
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
 #include "collective/lanes.hpp"
@@ -10,6 +11,7 @@
 #include "dsl/trace.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
+#include "ops/lines/walk.hpp"
 #include "ops/segmented.hpp"
 #include "ops/serial_runs.hpp"
 #include "ops/tile_schedule.hpp"
@@ -246,6 +248,14 @@ Program scan_keys(const Target& target, const Scan& scan, const Source& keys) {
   });
 }
 
+Program scan_pieces(const Target& target, Segmentation segments, const Sink& sink, const Monoid& op,
+                    const ScanProgramOptions& options) {
+  if (options.reverse) segments.reverse();
+  Scan scan{segments.items, options.reverse ? sink.reversed(segments.items) : sink, op, options};
+  if (options.inits) scan.inits = op.admit(options.reverse ? options.inits->reversed() : *options.inits);
+  return target.serial || segments.row ? scan_columns(target, scan, segments) : scan_tiles(target, scan, segments);
+}
+
 /// Scans rows of a few columns as single elements, whose operator works column by column.
 Program scan_as_records(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                         ScanProgramOptions options, u32 width) {
@@ -313,11 +323,15 @@ Program segmented_scan_program(const Target& target, const Source& source, const
   }
   Segmentation segments(target, source, options.segments, op);
   segments.check_ahead(target);
-  if (options.reverse) segments.reverse();
   const Sink limited = segments.length && source.has_device_length() ? sink.limited_to(source, op.types()) : sink;
-  Scan scan{segments.items, options.reverse ? limited.reversed(segments.items) : limited, op, options};
-  if (options.inits) scan.inits = op.admit(options.reverse ? options.inits->reversed() : *options.inits);
-  return target.serial || segments.row ? scan_columns(target, scan, segments) : scan_tiles(target, scan, segments);
+  const auto in_pieces = [&] { return scan_pieces(target, segments, limited, op, options); };
+  if (target.serial || !segments.length || !segments.row) return in_pieces();
+  const LineScan lines{segments.items, op,     options, *options.segments.axis, *segments.row, segments.index_type,
+                       limited};
+  Program program = fuse({segments.prelude, scan_lines_in_lanes(target, lines, in_pieces)});
+  if (options.inits)
+    program.requirements.push_back({"the list of initial values", lines.lines(), options.inits->capacity()});
+  return program;
 }
 
 }  // namespace upsweep

@@ -1,13 +1,16 @@
 // Select is a scan of counts that moves the elements instead of storing the counts. The first pass over a tile counts
 // what it keeps; the second packs the survivors side by side, so that their stores coalesce.
 //
-// Partition counts the whole input first, which tells it where the rejected elements start.
+// A select of a scan learns in a first launch what the scan has before each tile. A tile then scans into shared memory,
+// and selects from there. Partition counts the whole input first, which tells it where the rejected elements start.
 #include "collective/group_tile.hpp"
 #include "collective/lanes.hpp"
 #include "collective/serial_tile.hpp"
 #include "dsl/trace.hpp"
 #include "ops/derived_sources.hpp"
+#include "ops/fused.hpp"
 #include "ops/requirement.hpp"
+#include "ops/scan.hpp"
 #include "ops/tile_schedule.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/ops/programs.hpp"
@@ -156,17 +159,19 @@ Selection selection_of(const Target& target, const Source& source, const Keep& k
   if (keep.mask.has_value() == (keep.predicate != nullptr)) {
     throw Error(ErrorKind::argument, "Keep has both a mask and a predicate, or neither", "set exactly one of them.");
   }
-  const Source flags =
-      truth_of(keep.mask ? *keep.mask : source.map([keep](const Record& item) { return Record(keep.predicate(item)); }),
-               "a mask");
+  const Source flags = flags_of(source, keep);
   const Source items = source.limited_to(flags);
   const Monoid add(Op::add, {tuning::count_type(target, items.capacity())});
   return {items, keep, flags.limited_to(source), sink, count, add, std::nullopt};
 }
 
+void select_tile(const TileTask& task, const Selection& selection) {
+  (task.tiling.serial ? select_serial : select_group)(task, selection);
+}
+
 Program schedule(const Target& target, const std::string& name, const Selection& selection, ScanStrategy strategy) {
   const Tiling tiling = tuning::select_tiling(target, selection.items, selection.keep.mask);
-  const auto work = [&](const TileTask& task) { (tiling.serial ? select_serial : select_group)(task, selection); };
+  const auto work = [&](const TileTask& task) { select_tile(task, selection); };
   return requiring_room(schedule_tiles(target, {name, selection.items, tiling, selection.add, {}, work}, strategy),
                         "the count of " + name, selection.count, 1);
 }
@@ -176,6 +181,39 @@ Program schedule(const Target& target, const std::string& name, const Selection&
 Program select_program(const Target& target, const Source& source, const Keep& keep, const Sink& sink,
                        const Sink& count, const SelectProgramOptions& options) {
   return schedule(target, "select", selection_of(target, source, keep, sink, count), options.strategy);
+}
+
+Source flags_of(const Source& source, const Keep& keep) {
+  const auto test = [keep](const Record& item) { return Record(keep.predicate(item)); };
+  return truth_of(keep.mask ? *keep.mask : source.map(test), "a mask");
+}
+
+Program select_of_scan_program(const Target& target, const FusedScan& scan, const Source& view, const Keep& keep,
+                               const Sink& sink, const Sink& count, ScanStrategy strategy) {
+  const Selection selection = selection_of(target, view, keep, sink, count);
+  const Source items = scan.items.limited_to(selection.items);
+  const Types& types = scan.results.source().types();
+  const Tiling tiling = tuning::select_of_scan_tiling(target, selection.items, scan.op);
+  const auto scan_into = [&](const TileTask& task, const Sink& results) {
+    scan_tile(task, items, results, scan.op, scan.options.exclusive);
+  };
+  const auto find_total = [&](const TileTask& task) { scan_into(task, Sink::discard(types.size())); };
+  const TilePrefixes before = tile_prefixes(target, {"scan", items, tiling, scan.op, scan.options.init, find_total});
+
+  // A lane reads just the results that it has stored itself, so nothing waits between the scan and the select.
+  const auto work = [&](const TileTask& task) {
+    const Value begin = cast<u64>(task.index) * tiling.tile_size();
+    const Sink held = fields_apart("scanned", types, tiling.tile_size());
+    const auto hold = [&](Value first, std::span<const Record> run, RunOptions) {
+      held.write_run(first - begin, {run.begin(), run.end()});
+    };
+    TileTask scanning = task;
+    scanning.exchange = [&](const Record&) { return before.totals.load_record(task.index); };
+    scan_into(scanning, Sink::of_runs(items.capacity(), types, tiling.run, hold));
+    scan.results.during([&](Value first, u32 length) { return held.contents()->read(first - begin, length); },
+                        [&] { select_tile(task, selection); });
+  };
+  return fuse({before.program, schedule_tiles(target, {"select", items, tiling, selection.add, {}, work}, strategy)});
 }
 
 Program nonzero_program(const Target& target, const Source& source, const Sink& sink, const Sink& count,

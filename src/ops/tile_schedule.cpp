@@ -49,8 +49,19 @@ Program chained(const Target& target, const TileAlgorithm& algorithm) {
   });
 }
 
-/// Collects the tiles' totals, scans them, and reads the input again. No group ever waits for another.
+/// Reads the input once for the tiles' prefixes, and then again. No group ever waits for another.
 Program reduce_then_scan(const Target& target, const TileAlgorithm& algorithm) {
+  const TilePrefixes before = tile_prefixes(target, algorithm);
+  const Program finish = kernel(algorithm.name + "_tiles", target, algorithm.tiling.grid(before.totals.size()), [&] {
+    run_tile(target, algorithm, algorithm.tiling, group_index(),
+             [&](const Record&) { return before.totals.load_record(group_index()); });
+  });
+  return fuse({before.program, finish});
+}
+
+}  // namespace
+
+TilePrefixes tile_prefixes(const Target& target, const TileAlgorithm& algorithm) {
   const Monoid& op = algorithm.op;
   const Size tiles = algorithm.tiling.tiles(algorithm.input.capacity());
   const Buffer totals = Buffer::scratch("tile_totals", Layout::of(op.types()), tiles);
@@ -67,14 +78,8 @@ Program reduce_then_scan(const Target& target, const TileAlgorithm& algorithm) {
   });
   const Program scan = scan_program(target, totals, totals, op,
                                     {.exclusive = true, .init = algorithm.init, .strategy = ScanStrategy::one_group});
-  const Program finish = kernel(algorithm.name + "_tiles", target, algorithm.tiling.grid(tiles), [&] {
-    run_tile(target, algorithm, algorithm.tiling, group_index(),
-             [&](const Record&) { return totals.load_record(group_index()); });
-  });
-  return fuse({collect, scan, finish});
+  return {fuse({collect, scan}), totals};
 }
-
-}  // namespace
 
 Program schedule_tiles(const Target& target, const TileAlgorithm& algorithm, ScanStrategy strategy) {
   switch (tuning::scan_strategy(target, algorithm.input.capacity(), strategy)) {

@@ -32,6 +32,12 @@ struct TileAlgorithm {
 
 Program schedule_tiles(const Target& target, const TileAlgorithm& algorithm, ScanStrategy strategy);
 
+struct TilePrefixes {
+  Program program;  ///< This collects the tiles' totals, and scans them.
+  Buffer totals;    ///< Each tile then has the combination of everything before it.
+};
+TilePrefixes tile_prefixes(const Target& target, const TileAlgorithm& algorithm);
+
 /// `init` in the operator's types, or the identity if there is none.
 Record initial_value(const Supplier& init, const Monoid& op);
 

@@ -25,6 +25,8 @@ Tiling reduce_tiling(const Target& target, const Source& source, const Monoid& o
 /// The shape of a block of the classic scan, which depends on the operator alone.
 Tiling block_tiling(const Target& target, const Monoid& op);
 Tiling select_tiling(const Target& target, const Source& source, const std::optional<Source>& mask);
+/// A tile also holds the results of a scan with this operator.
+Tiling select_of_scan_tiling(const Target& target, const Source& source, const Monoid& op);
 Tiling copy_tiling(const Target& target, const Source& source);
 
 /// The tile of a transposing copy.
@@ -145,6 +147,68 @@ Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& 
 
 /// The most rows in a walker's piece.
 Size walk_length(const Target& target, const Source& source, const Segments& segments, const Monoid& op, Walk walk);
+
+// Scans along an axis, with a lane for a few lines. As above, floats round alike whatever the source.
+
+/// The least power of two that is `wanted` or more, unless that is above `most`.
+Size covering_lanes(const Size& wanted, u32 most);
+
+struct LaneWalk {
+  u32 run;         ///< The neighbouring lines that a lane reads at once.
+  u32 runs;        ///< Those of each lane.
+  u32 team;        ///< The lanes whose lines are reduced together.
+  u32 batch;       ///< The steps whose loads are in flight together,
+  u32 last_batch;  ///< and the same for those that are left.
+  Tiling tiling;   ///< For lines that are cut into tiles. A lane holds `rounds` steps.
+};
+LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row);
+/// For a reduction across `lines` lines, which may be neighbours in memory.
+LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours);
+/// 1 where lines are so many or so short that each is best walked from end to end, and otherwise 0.
+Size walks_whole_lines(const Target& target, const Size& lines, const Size& length, bool are_reduced);
+
+/// The most lines of a scan that a reduction can cross as they are walked, and what it then has to know of `length`.
+u32 most_crossed_lines(const Target& target);
+SizeFacts crossed_line_class(const Target& target, SizeFacts known, u64 length);
+
+struct CoreWalk {
+  u32 width;       ///< Of a vector across the lines.
+  u32 steps;       ///< Those that a group of lines takes before the next has its turn.
+  Size strip;      ///< The groups of a task,
+  u32 most_strip;  ///< and the most that there can be.
+};
+CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines, const Size& groups);
+
+// Segments that stay on chip while their totals are found.
+
+u64 longest_kept_line(const Target& target, bool has_row);
+/// What programs may know of the length of such a line, on top of what is `known`.
+SizeFacts kept_line_class(const Target& target, SizeFacts known, u64 length, bool has_row);
+
+struct KeptShape {
+  Tiling tiling;
+  u32 run;     ///< The neighbours, in a line or in a row, that a lane or a core's vector takes at once.
+  u32 rounds;  ///< The runs whose loads are in flight together.
+};
+/// `totals` has the fields of all totals.
+KeptShape kept_shape(const Target& target, const Segments& segments, const Source& view, const Types& totals);
+/// The lanes that share a line, and the lines of a core's task.
+Size line_team(const Target& target, const KeptShape& shape, const Size& length, bool has_row);
+Size kept_lines(const Target& target, const Size& length);
+
+/// All that count lanes are powers of two.
+struct SegmentTeams {
+  Size spacing;        ///< The neighbouring lanes that take neighbouring columns.
+  Size small;          ///< The members of the usual team,
+  Size longest_small;  ///< and the most rows that it takes.
+  Size large;          ///< The same for the team that takes longer segments.
+  Size longest;
+  Size piece;       ///< This is no more than `longest`.
+  u32 most_listed;  ///< The most segments of a piece that go to large teams.
+};
+/// A row is so many `strips` of a run each.
+SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const Size& rows, const Size& count,
+                           const Size& strips);
 
 // Keys.
 

@@ -120,6 +120,7 @@ struct Call {
   std::array<Node, 3> outputs;  ///< A count is the last.
   Keywords keywords;
   std::uint8_t strategy = 0;
+  bool writes_given = false;  ///< Whether it changes arrays of the caller's, so that explain() must not run it.
   // C++'s arrays are flat, and these options give them their shapes.
   std::optional<Axis> flat_axis;
   std::size_t flat_row = 1;
@@ -132,12 +133,16 @@ Device choose_device(const std::optional<Device>& asked);
 template <class In, class Out, class Combine>
 using AccumulatorFor = Accumulator<Combine, typename OutputTraits<Out>::template Stored<ElementOf<In>>>;
 
-/// Gives an operator that takes elements of `Item` into an accumulator of `T`. It refers to a monoid's lambda.
-template <class Item, class T, class Combine>
+/// Gives an operator that takes elements of `Item` into an accumulator of `T`. It refers to a monoid's lambda, unless
+/// it `owns` a copy.
+template <class Item, class T, bool owns = false, class Combine>
 Node operator_node(const Combine& op) {
   static_assert(field_count<Item> == field_count<T>,
                 "The input's elements have other fields than the accumulator's. Fix: convert them with map().");
-  if constexpr (is_user_monoid<Combine>) {
+  if constexpr (is_user_monoid<Combine> && owns) {
+    return Node::monoid(owning_function_node<Widened<T>, Widened<T>, Widened<T>>(op.combine),
+                        constant_node(op.identity), op.commutative);
+  } else if constexpr (is_user_monoid<Combine>) {
     return Node::monoid(function_node<Widened<T>, Widened<T>, Widened<T>>(op.combine), constant_node(op.identity),
                         op.commutative);
   } else if constexpr (is_fieldwise<Combine>) {

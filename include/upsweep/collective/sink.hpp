@@ -45,6 +45,9 @@ class Sink {
   /// The longest run that one access to each buffer can store.
   std::uint32_t natural_run() const { return natural_run_; }
 
+  using Store = std::function<void(Value first, std::span<const Record> run, RunOptions options)>;
+  /// As generate(), but it is handed whole runs.
+  static Sink of_runs(const Size& size, const Types& types, std::uint32_t natural_run, Store store);
   Sink strided(const Strides& strides) const;
   /// A sink of records of `types` that hands on `transform` of each, and of the element of `side` at its position.
   Sink beside(const Source& side, const Types& types,
@@ -63,7 +66,7 @@ class Sink {
   std::optional<Source> contents_;
   Geometry geometry_;
   Transform prepare_;
-  std::function<void(Value, std::span<const Record>, RunOptions)> store_;
+  Store store_;
 };
 
 }  // namespace upsweep

@@ -70,6 +70,8 @@ class Source {
   Source gather_rows(const Source& indices, const Supplier& fill, const Size& row, const Size& size,
                      Type index_type) const;
   const Geometry& geometry() const { return geometry_; }
+  /// Gives a source of this one's length that costs no memory traffic.
+  Source replaced(Types types, const std::function<Run(Value first, std::uint32_t count)>& read) const;
   /// Gives a source that reads just the elements in the same line as `first`, and does so without dividing.
   Source anchored(Value first) const;
   /// Calls `body` with a source for each stretch of `count` elements. They are anchored in a run where all can be.

@@ -21,6 +21,13 @@ struct Cell {
   Value column;
 };
 
+/// For the library. This is a position, as so many steps of `pitch` along a line that starts at `first`.
+struct LineStep {
+  Value first;
+  Value pitch;
+  Value steps;
+};
+
 struct RunOptions {
   /// Promises that the run starts at a multiple of its length, which allows accesses of up to 16 bytes.
   bool aligned = true;
@@ -29,6 +36,8 @@ struct RunOptions {
   std::optional<Value> anchor{};
   /// For the library. A view whose lines have this very width then needs no division to find where the run starts.
   const Cell* cell = nullptr;
+  /// For the library. A view that is evenly spaced along that line then divides only for the line's first two places.
+  const LineStep* step = nullptr;
 };
 
 struct AtomicOptions {

@@ -20,12 +20,11 @@ void infer_partition(Call& call, Inference& inference) {
   inference.results[0].fit = Result::Fit::size;
 }
 
-Keep keep_of(const Lowered& call) {
-  if (call.sources[Role::keep]) return {.mask = call[Role::keep]};
-  return {.predicate = [&](const Record& item) { return call.predicate(item)[0]; }};
-}
-
 Program build_select(const Lowered& call) {
+  if (call.scan) {
+    return select_of_scan_program(call.target, *call.scan, call[Role::x], keep_of(call), call.sinks[0], call.sinks[1],
+                                  call.strategy_as<ScanStrategy>());
+  }
   const Size rows = call.sizes[Dimension::moved_rows].value_or(0);
   return moving_counted_items(call, rows, [&](const Source& items, const Sink& kept, const Sink& count) {
     return select_program(call.target, items, keep_of(call), kept, count, {call.strategy_as<ScanStrategy>()});
@@ -51,6 +50,11 @@ Program build_nonzero(const Lowered& call) {
 
 }  // namespace
 
+Keep keep_of(const Lowered& call) {
+  if (call.sources[Role::keep]) return {.mask = call[Role::keep]};
+  return {.predicate = [test = call.predicate](const Record& item) { return test(item)[0]; }};
+}
+
 constexpr OpSpec select_spec{.name = "select",
                              .summary = "Those that a mask keeps",
                              .operands = "keep",
@@ -61,7 +65,8 @@ constexpr OpSpec select_spec{.name = "select",
                              .infer = infer_select,
                              .build = build_select,
                              .count = CountUse::ends_results,
-                             .streaming = Streaming::selection};
+                             .streaming = Streaming::selection,
+.fuses = Fuses::flat_scan};
 
 constexpr OpSpec nonzero_spec{.name = "nonzero",
                               .summary = "The positions of those that are not zero",

@@ -77,6 +77,8 @@ Program build_histogram(const Lowered& call) {
                                   call.strategy_as<HistogramStrategy>()};
   if (const std::optional<Size>& bins = call.sizes[Dimension::bins])
     options.axis = {*call.sizes[Dimension::length], *call.sizes[Dimension::row], *bins};
+  if (call.mask)
+    options.weights = options.weights ? masked(call, *options.weights, [] { return Record(Value(0)); }) : call.mask;
   const Source& samples = call[Role::x];
   const Buffer& counts = call.updated.value();
   if (call.sources[Role::edges]) return histogram_program(call.target, samples, call[Role::edges], counts, options);
@@ -98,7 +100,8 @@ constexpr OpSpec bincount_spec{.name = "bincount",
                                .infer = infer_bincount,
                                .build = build_histogram,
                                .writes = Writes::bins,
-                               .streaming = Streaming::bins};
+                               .streaming = Streaming::bins,
+.fuses = Fuses::mask};
 
 constexpr OpSpec histogram_spec{.name = "histogram",
                                 .summary = "How many fall into each bin",
@@ -108,7 +111,8 @@ constexpr OpSpec histogram_spec{.name = "histogram",
                                 .infer = infer_histogram,
                                 .build = build_histogram,
                                 .writes = Writes::bins,
-                                .streaming = Streaming::bins};
+                                .streaming = Streaming::bins,
+.fuses = Fuses::mask};
 
 Family histograms() { return {&bincount_spec, &histogram_spec}; }
 

@@ -3,6 +3,7 @@
 
 #include "array/specs/rules.hpp"
 #include "base/refuse.hpp"
+#include "dsl/trace.hpp"
 #include "ops/each.hpp"
 #include "ops/tuning.hpp"
 #include "upsweep/array/copy.hpp"
@@ -43,6 +44,14 @@ void infer_scatter(Call& call, Inference& inference) {
   if (chosen != ScatterStrategy::direct) call.strategy = static_cast<u8>(chosen);
 }
 
+/// An index that is masked out becomes one that lies outside any output, even if it wraps.
+Source masked_indices(const Lowered& call) {
+  const Source& indices = call[Role::indices];
+  require_integers(indices.types(), "indices");
+  return masked(call, indices.as({integer_type(8, is_signed(indices.types()[0]))}),
+                [] { return Record(Value(u64{1} << 63)); });
+}
+
 Program build_scatter(const Lowered& call) {
   const Keywords& keywords = call.keywords;
   const ScatterProgramOptions options{keywords.op,
@@ -51,7 +60,8 @@ Program build_scatter(const Lowered& call) {
                                       keywords.deterministic,
                                       call.sizes[Dimension::row],
                                       call.strategy_as<ScatterStrategy>()};
-  const Source &values = call[Role::x], &indices = call[Role::indices];
+  const Source& values = call[Role::x];
+  const Source indices = call.mask ? masked_indices(call) : call[Role::indices];
   if (call.op) return scatter_program(call.target, values, indices, call.updated.value(), *call.op, options);
   return scatter_program(call.target, values, indices, call.updated.value(), options);
 }
@@ -86,6 +96,8 @@ void infer_copy(Call& call, Inference& inference) {
 }
 
 Program build_copy(const Lowered& call) {
+  if (call.scan) return copy_of_scan_program(call.target, *call.scan, call[Role::x], call.sinks[0]);
+  if (call.totals) return copy_of_totals_program(call.target, *call.totals, call[Role::x], call.sinks[0]);
   return (call.has_long_input ? copy_once_program : copy_program)(call.target, call[Role::x], call.sinks[0]);
 }
 
@@ -106,7 +118,8 @@ constexpr OpSpec scatter_spec{.name = "scatter",
                               .rows = Role::x,
                               .infer = infer_scatter,
                               .build = build_scatter,
-                              .writes = Writes::slots};
+                              .writes = Writes::slots,
+.fuses = Fuses::mask};
 
 constexpr OpSpec gather_spec{.name = "gather",
                              .summary = "Fetches values by index",
@@ -124,7 +137,8 @@ constexpr OpSpec copy_spec{.name = "copy",
                            .infer = infer_copy,
                            .build = build_copy,
                            .writes = Writes::in_place,
-                           .fuses_any_input = true};
+                           .fuses_any_input = true,
+.fuses = Fuses::in_place};
 
 constexpr OpSpec for_each_spec{.name = "for_each",
                                .summary = "Calls a lambda that may store",

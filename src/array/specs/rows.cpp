@@ -15,8 +15,7 @@ void pass_rows(const Call& call, Inference& inference, const Node& rows) {
   const std::size_t row = row_of(rows->shape, "the input");
   if (row == 1) return;
   for (const Node& output : call.outputs) {
-    const auto has_count = [](const Node& operand) { return operand && operand->count != nullptr; };
-    if (output && output->is_fresh() && !call.spec->ends_at_count() && std::ranges::any_of(call.operands, has_count))
+    if (output && output->is_fresh() && !call.spec->ends_at_count() && has_count(call))
       refuse("the count of this input would not be that of the rows' elements", "pass outputs of your own.");
   }
   if (rows->count != nullptr)

@@ -6,8 +6,21 @@
 #include "base/refuse.hpp"
 #include "ops/segmented.hpp"
 #include "ops/tuning.hpp"
+#include "upsweep/array/results.hpp"
 
 namespace upsweep::detail {
+namespace {
+
+/// Gives what a reduction knows of the length of its lines.
+SizeFacts line_facts(const Call& call, const Axis& axis) {
+  const Node& x = call[Role::x];
+  const Target& target = call.device->target();
+  const SizeFacts facts = tuning::line_class(size_facts(call, axis.length()), axis.length(), size_of(x->types()[0]));
+  if (call.spec == &reduced_spec) return tuning::kept_line_class(target, facts, axis.length(), axis.inner() != 1);
+  return x->has_results ? tuning::crossed_line_class(target, facts, axis.length()) : facts;
+}
+
+}  // namespace
 
 std::span<const OpSpec* const> operations() {
   static const Family& all = *new Family([] {
@@ -85,9 +98,7 @@ std::size_t infer_segments(const Call& call, Inference& inference) {
     length = axis.length();
     row = axis.inner();
     inference.pass(Dimension::segments, axis.outer(), size_facts(call, axis.outer()));
-    const SizeFacts facts = size_facts(call, length);
-    inference.pass(Dimension::length, length,
-                   call.spec->reduces ? tuning::line_class(facts, length, size_of(x->types()[0])) : facts);
+    inference.pass(Dimension::length, length, call.spec->reduces ? line_facts(call, axis) : size_facts(call, length));
   }
   if (row != 1) inference.pass(Dimension::row, row, row_facts(call, row));
   return length;
@@ -98,6 +109,19 @@ Segments segments_of(const Lowered& call) {
   if (const std::optional<Size>& length = call.sizes[Dimension::length])
     segments.axis = {call.sizes[Dimension::segments].value(), *length};
   return segments;
+}
+
+Source masked(const Lowered& call, const Source& items, const Supplier& filler) {
+  if (!call.mask) return items;
+  return Source::zip({items, *call.mask}).map([filler](Record item) {
+    const Value is_kept = item.back();
+    item.pop_back();
+    return where(is_kept, item, filler().as(item.types()));
+  });
+}
+
+bool has_count(const Call& call) {
+  return std::ranges::any_of(call.operands, [](const Node& operand) { return operand && operand->count != nullptr; });
 }
 
 void infer_matched_lines(Call& call, Inference& inference, Role role, std::string_view name) {

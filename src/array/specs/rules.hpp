@@ -44,6 +44,13 @@ SizeFacts row_facts(const Call& call, u64 row);
 std::size_t infer_segments(const Call& call, Inference& inference);
 Segments segments_of(const Lowered& call);
 
+ScanProgramOptions scan_options(const Lowered& call);
+Keep keep_of(const Lowered& call);
+/// Gives `items`, with `filler` wherever the call has a mask that does not hold.
+Source masked(const Lowered& call, const Source& items, const Supplier& filler);
+/// Whether some operand ends at a count on the device.
+bool has_count(const Call& call);
+
 /// Broadcasts the input and the operand against each other in all but the call's axis, and passes their sizes.
 void infer_matched_lines(Call& call, Inference& inference, Role role, std::string_view name);
 std::optional<MatchedLines> matched_lines_of(const Lowered& call);

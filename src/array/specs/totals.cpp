@@ -7,6 +7,8 @@
 #include "array/strides.hpp"
 #include "base/refuse.hpp"
 #include "ir/facts.hpp"
+#include "ops/segmented.hpp"
+#include "upsweep/array/layers.hpp"
 #include "upsweep/array/machine.hpp"
 #include "upsweep/array/reduce.hpp"
 #include "upsweep/array/scan.hpp"
@@ -62,9 +64,7 @@ void infer_scan(Call& call, Inference& inference) {
 }
 
 Program build_scan(const Lowered& call) {
-  return scan_program(call.target, call[Role::x], call.sinks[0], call.op.value(),
-                      {call.keywords.exclusive, call.keywords.reverse, call.supplier(Role::init), segments_of(call),
-                       call.strategy_as<ScanStrategy>(), call.sources[Role::inits]});
+  return scan_program(call.target, call[Role::x], call.sinks[0], call.op.value(), scan_options(call));
 }
 
 void infer_states(Call& call, Inference& inference) {
@@ -111,7 +111,7 @@ void join_reduced_axes(Call& call, const PooledVector<bool>& is_reduced) {
     (is_reduced[axis] ? reduced : order).push_back(axis);
     if (is_reduced[axis]) outer_axes = order.size();
   }
-  if (x->has_strides && x->count == nullptr && x->size > 1) {
+  if (x->has_strides && !x->has_results && x->count == nullptr && x->size > 1) {
     const std::size_t nearest = nearest_axis(x);
     const auto place = static_cast<std::size_t>(std::ranges::find(order, nearest) - order.begin());
     outer_axes = is_reduced[nearest]         ? order.size()
@@ -123,15 +123,7 @@ void join_reduced_axes(Call& call, const PooledVector<bool>& is_reduced) {
     call.keywords.axis = static_cast<int>(reduced[0]);
     return;
   }
-  if (x->count != nullptr && !std::ranges::is_sorted(order))
-    refuse("an input that ends at a count cannot be reduced along axes that lie apart",
-           "reduce them one after another.");
-  std::array<std::size_t, 3> joined{1, 1, 1};
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    std::size_t& length = joined[is_reduced[order[i]] ? 1 : i < outer_axes ? 0 : 2];
-    length = saturating_product(length, x->shape[order[i]]);
-  }
-  call.of(permuted(x, order).reshaped(joined)).keywords.axis = 1;
+  call.of(with_joined_axes(x, order, outer_axes, reduced.size())).keywords.axis = 1;
 }
 
 /// Adds the one result of a reduction. Returns the length that infer_segments() does.
@@ -143,9 +135,7 @@ std::size_t infer_reduction(Call& call, Inference& inference, const Layout& layo
   if (keywords.axis || keywords.axes) {
     const std::span<const int> axes =
         keywords.axes ? std::span<const int>(*keywords.axes) : std::span(&*keywords.axis, 1);
-    const Axis checked(given, axes);  // It throws unless each exists and is named once.
-    PooledVector<bool> is_reduced(given.size());
-    for (const int axis : axes) is_reduced[axis < 0 ? axis + given.size() : axis] = true;
+    const PooledVector<bool> is_reduced = named_axes(given, axes);
     with_ones = given;
     for (std::size_t axis = 0; axis < given.size(); ++axis)
       is_reduced[axis] ? void(with_ones[axis] = 1) : shape.push_back(given[axis]);
@@ -164,10 +154,57 @@ void infer_reduce(Call& call, Inference& inference) {
   inference.results[0].totals = Role::x;
 }
 
-Program build_reduce(const Lowered& call) {
-  return reduce_program(
-      call.target, call[Role::x], call.sinks[0], call.op.value(),
-      {call.supplier(Role::init), segments_of(call), call.strategy_as<ReduceStrategy>(), call.sources[Role::inits]});
+Program reduce_into(const Lowered& call, const Source& items, const Sink& sink, const Monoid& op) {
+  const ReduceProgramOptions options{call.supplier(Role::init), segments_of(call), call.strategy_as<ReduceStrategy>(),
+                                     call.sources[Role::inits]};
+  if (call.scan)
+    return reduce_of_scan_program(call.target, *call.scan, *call.crossing, items, with_init(sink, op, options), op);
+  return reduce_program(call.target, call.mask ? masked(call, op.admit(items), [op] { return op.identity(); }) : items,
+                        sink, op, options);
+}
+
+Program build_reduce(const Lowered& call) { return reduce_into(call, call[Role::x], call.sinks[0], call.op.value()); }
+
+/// As in NumPy, the mean of integers is an f64.
+Types mean_types(Types types) {
+  std::ranges::replace_if(types, [](Type type) { return !is_float(type); }, Type::f64);
+  return types;
+}
+
+void infer_mean(Call& call, Inference& inference) {
+  const Layout& layout = *call[Role::x]->layout;
+  infer_reduction(call, inference, layout_for(mean_types(layout.types), layout.real_parts));
+}
+
+/// Divides each sum on its way to the output. Where only the device knows a length, ones are summed beside the items.
+Program build_mean(const Lowered& call) {
+  const Source& x = call[Role::x];
+  const Segments segments = segments_of(call);
+  const Types& stored = call.sinks[0].stored_types();
+  Types types = mean_types(x.types());
+  if (std::ranges::count(stored, Type::f64) > 0) std::ranges::fill(types, Type::f64);
+  const auto divided = [](Record sums, const Record& length) {
+    for (Value& sum : sums) sum = sum / maximum(length[0], 1).as(sum.type());
+    return sums;
+  };
+  if (!call.mask && !x.has_device_length()) {
+    const Monoid add(Op::add, types);
+    return reduce_into(call, x, call.sinks[0].beside(segment_lengths(call.target, x, segments), add.types(), divided), add);
+  }
+  const Source with_ones = x.map([](Record item) {
+    item.emplace_back(u64{1});
+    return item;
+  });
+  types.push_back(Type::u64);
+  const Sink means = call.sinks[0].after(types.size(), [&](const Record& sums) {
+    return divided(Record(sums.begin(), sums.end() - 1), sums.back());
+  });
+  return reduce_into(call, with_ones, means, Monoid(Op::add, types));
+}
+
+void infer_reduced(Call& call, Inference& inference) {
+  infer_segments(call, inference);
+  inference.is_empty |= call[Role::x]->size == 0 && !call[Role::offsets];
 }
 
 template <u64 most_of_each>
@@ -187,26 +224,35 @@ void infer_position(Call& call, Inference& inference) {
 
 constexpr std::array<std::string_view, 3> reduce_strategies{"automatic", "tree", "atomic"};
 
-/// One that cannot be streamed finds a position, and so cannot be atomic either.
+/// One that finds a position cannot be streamed, atomic or masked.
 template <auto program>
 constexpr OpSpec named_reduction(std::string_view name, std::string_view summary, void (*infer)(Call&, Inference&),
                                  Streaming streaming) {
+  const bool finds_position = infer == infer_position;
   const auto build = [](const Lowered& call) {
-    return program(call.target, call[Role::x], call.sinks[0], {segments_of(call), call.strategy_as<ReduceStrategy>()});
+    const Source& x = call[Role::x];
+    const auto neutral = [&] { return Record(x.types().size(), Value(program == all_program)); };
+    return program(call.target, masked(call, x, neutral), call.sinks[0], {segments_of(call), call.strategy_as<ReduceStrategy>()});
   };
   return {.name = name,
           .summary = summary,
           .operands = "offsets",
-          .keywords = streaming == Streaming::none ? "axis keepdims" : "axis axes keepdims",
-          .strategies = std::span(reduce_strategies).first(streaming == Streaming::none ? 2 : 3),
+          .keywords = finds_position ? "axis keepdims" : "axis axes keepdims",
+          .strategies = std::span(reduce_strategies).first(finds_position ? 2 : 3),
           .rows = Role::x,
           .infer = infer,
           .build = build,
           .streaming = streaming,
-          .reduces = true};
+          .reduces = true,
+          .fuses = finds_position ? Fuses::none : Fuses::mask};
 }
 
 }  // namespace
+
+ScanProgramOptions scan_options(const Lowered& call) {
+  return {call.keywords.exclusive, call.keywords.reverse,            call.supplier(Role::init),
+          segments_of(call),       call.strategy_as<ScanStrategy>(), call.sources[Role::inits]};
+}
 
 constexpr OpSpec scan_spec{.name = "scan",
                            .summary = "Running totals",
@@ -238,7 +284,28 @@ constexpr OpSpec reduce_spec{.name = "reduce",
                              .infer = infer_reduce,
                              .build = build_reduce,
                              .streaming = Streaming::reduce,
-                             .reduces = true};
+                             .reduces = true,
+                             .fuses = Fuses::mask_or_lines};
+
+constexpr OpSpec mean_spec{.name = "mean",
+                           .summary = "The sum over the length",
+                           .operands = "offsets",
+                           .keywords = "dtype axis axes keepdims",
+                           .rows = Role::x,
+                           .infer = infer_mean,
+                           .build = build_mean,
+                           .reduces = true,
+                           .fuses = Fuses::mask_or_lines};
+
+/// It exists only as a view, which array/lowering builds.
+constexpr OpSpec reduced_spec{.name = "reduced",
+                              .summary = "The total of each element's segment",
+                              .operands = "offsets",
+                              .keywords = "op dtype axis axes",
+                              .rows = Role::x,
+                              .infer = infer_reduced,
+                              .build = nullptr,
+                              .reduces = true};
 
 constexpr OpSpec count_nonzero_spec = named_reduction<count_nonzero_program>("count_nonzero", "How many are not zero",
                                                                              infer_count<1>, Streaming::sum),

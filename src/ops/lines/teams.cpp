@@ -87,7 +87,7 @@ Run reduce_own_runs(const LinePass& lines, const TeamWork& work, Value member) {
 }
 
 /// Gives the team's first member the total of all.
-Record join_team(const LinePass& lines, Value member, const Record& own) {
+Record join_members(const LinePass& lines, Value member, const Record& own) {
   RecordVariable total(own);
   for (u32 distance = 1; distance < std::min<u64>(lines.shape.team.facts().most, subgroup_size()); distance *= 2) {
     if_(distance < Value(lines.shape.team), [&] {
@@ -118,7 +118,7 @@ Program reduce_lines_in_teams(const Target& target, const LinePass& lines) {
     } else {
       totals = reduce_own_runs(lines, work_of_team(lines, together.team), together.member);
     }
-    for (Record& total : totals) total = join_team(lines, together.member, total);
+    for (Record& total : totals) total = join_members(lines, together.member, total);
     const TeamWork work = work_of_team(lines, together.team);
     if_(work.exists && together.member == 0, [&] { lines.write(work.result, totals); });
   });

@@ -74,6 +74,15 @@ Steps scan_steps(const Target& target, const Monoid& op) {
           .block = op.rounds() ? table::rounding_block : table::exact_block};
 }
 
+CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines,
+                   const Size& groups) {
+  const u32 widest = std::min(operator_width(target, scan, work_of(scan)), operator_width(target, reduce, work_of(reduce)));
+  const u64 group_bytes = lines.facts().most * 2 * register_bytes_of(scan.types());
+  const auto most_strip = static_cast<u32>(std::clamp<u64>(target.cache_bytes / 32 / group_bytes, 1, table::core_strip));
+  return {static_cast<u32>(std::gcd(lines.facts().multiple_of, u64{widest})), table::core_strip_steps,
+          maximum(minimum(groups / (table::tasks_per_core * target.processors), most_strip), 1), most_strip};
+}
+
 Type flag_type(const Target& target, const Monoid& op) {
   return target.serial ? integer_type(std::max(widest_field(op.types()), 4U)) : Type::boolean;
 }

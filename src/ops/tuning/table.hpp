@@ -112,6 +112,34 @@ constexpr u32 serial_scan_walkers = 16;
 /// No column is cut unless it has more rows than this many subgroups have lanes.
 constexpr u32 uncut_subgroups = 4;
 
+// Fused results.
+
+/// A lane walks this many neighbouring lines of a scan, with so many steps in flight.
+constexpr u32 walked_lines = 4;
+constexpr u32 walked_steps = 16;
+/// Lines are walked whole if there are this many subgroups of them for each processor. A reduction across them has more
+/// arithmetic than memory traffic, which tiles would double, so it settles for fewer.
+constexpr u32 line_walkers = 32;
+constexpr u32 reducing_line_walkers = 8;
+/// The most lines that one lane, or a core, has of such a reduction.
+constexpr u32 crossed_lane_lines = 8;
+constexpr u32 core_crossed_lines = 1024;
+/// A core takes so many groups of those lines together, and each so many steps at a time.
+constexpr u32 core_strip = 32;
+constexpr u32 core_strip_steps = 16;
+/// A segment stays in a processor's cache if no lane has more elements of it than the first, or rows than the second.
+constexpr u32 kept_items = 64;
+constexpr u32 kept_rows = 16;
+/// With offsets, a lane has this many rows of a piece. It leaves a segment to a larger team if it would have more of it
+/// than the second figure.
+constexpr u32 kept_piece_rows = 8;
+constexpr u32 kept_small_rows = 16;
+/// Each total of a segment adds a copy of the code that crosses it.
+constexpr u32 most_fused_totals = 4;
+/// The rows that share an entry in the table that finds their segments.
+constexpr u32 spreading_block = 32;
+constexpr u32 scanned_select_run = 8;
+
 // Keys and scatter.
 
 /// A lane of reduce_by_key crosses this many rounds, of which it loads a batch at once.

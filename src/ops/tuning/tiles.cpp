@@ -161,6 +161,20 @@ Tiling select_tiling(const Target& target, const Source& source, const std::opti
   return group_tiling(target, {source.types(), hold, {survivor_bits_type(run)}, run, run * bytes}, most);
 }
 
+Tiling select_of_scan_tiling(const Target& target, const Source& source, const Monoid& op) {
+  const u32 bytes = bytes_of(source.types()), total_bytes = bytes_of(op.types());
+  const u64 most = source.capacity().facts().most;
+  if (target.serial) {
+    Tiling tiling = serial_tiling(target, 2 * total_bytes, most);
+    tiling.hold = true;
+    return tiling;
+  }
+  const u32 run = limit_run(table::scanned_select_run, std::max(bytes, total_bytes));
+  Types notes = repeated(op.types(), op.commutative() ? run : run + 1);
+  notes.push_back(survivor_bits_type(run));
+  return group_tiling(target, {total_bytes > bytes ? op.types() : source.types(), false, notes, run, run * bytes}, most);
+}
+
 Tiling copy_tiling(const Target& target, const Source& source) {
   const Types& item = source.types();
   Tiling tiling =

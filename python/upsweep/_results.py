@@ -1,0 +1,93 @@
+"""The results of scan, reduce and select as views, and what becomes of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from . import _core
+from ._call import INITS, KEEP, KEYS, OFFSETS, X
+from ._compactions import keeping
+from ._keywords import AXIS, CHECKS, Axes, Operator, inits_of, with_operator
+from ._prepare import recordable
+from ._records import flatten, shaped_like
+from ._views import UNKNOWN, View, as_data, outline
+
+
+def _totals(name: str, x: Any, op: Operator, operands: dict[int, Any], keywords: dict[str, Any]) -> View:
+    x = with_operator(as_data(x), op, None, keywords)
+    record, shape = outline(x)
+    operands = {X: x} | {role: as_data(given) for role, given in operands.items() if given is not None}
+    arguments = [*operands.values(), *keywords.get("monoid", ())[:1]]
+    types = _core.total_types(flatten(record), keywords, CHECKS)
+    return View(shape, shaped_like(record, types), None, arguments, (), (name, operands, keywords))
+
+
+@recordable
+def scanned(
+    x: Any,
+    op: Operator = "add",
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    init: Any = None,
+    dtype: Any = None,
+    axis: int | None = None,
+    offsets: Any = None,
+    keys: Any = None,
+    strategy: str | None = None,
+) -> View:
+    """A lazy view of what `scan` gives, in the shape of `x`.
+
+    It never reaches memory if it is read, through any maps, by `copy`, by `select`, or by a reduction across its lines.
+
+    >>> up.copy(up.map(lambda total, v: total - v, up.scanned([3, 1, 4]), [3, 1, 4]))
+    array([0, 3, 4])
+    """
+    keywords = dict(exclusive=exclusive, reverse=reverse, init=init, dtype=dtype, axis=axis, strategy=strategy)
+    inits = None if init is None else inits_of(keywords, axis is not None or offsets is not None)
+    return _totals("scan", x, op, {OFFSETS: offsets, KEYS: keys, INITS: inits}, keywords)
+
+
+@recordable
+def reduced(x: Any, op: Operator = "add", axis: Axes = None, offsets: Any = None, *, dtype: Any = None) -> View:
+    """A lazy view in the shape of `x`, in which each element is the total of its own line or segment.
+
+    One that lies in no segment has the identity. Under `copy`, a segment that fits on chip is read once.
+
+    >>> x = [[1.0, 3.0], [2.0, 2.0]]
+    >>> up.copy(up.map(lambda v, total: v / total, x, up.reduced(x, axis=1)))
+    array([[0.25, 0.75],
+           [0.5 , 0.5 ]])
+    """
+    return _totals("reduced", x, op, {OFFSETS: offsets}, {"dtype": dtype, AXIS[type(axis)]: axis})
+
+
+@recordable
+def selected(x: Any, keep: Callable[[Any], Any] | Any) -> View:
+    """A lazy view of what `select` gives.
+
+    A reduction, a histogram or a scatter reads it as a mask. Anything else waits to learn its length, as `select` does.
+
+    >>> up.reduce(up.selected([3, -1, 4], lambda v: v > 0))
+    np.int64(7)
+    """
+    operands = keeping(as_data(x), keep)
+    if not callable(keep):
+        operands[KEEP] = as_data(keep)
+    return View(UNKNOWN, outline(operands[X])[0], None, list(operands.values()), (), ("select", operands, {}))
+
+
+def explain(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> str:
+    """Calls `function`, and tells what its operations launch. The text is for people, and may change.
+
+    It has each kernel with the bytes that it reads and writes, the scratch, and which views were not fused and why.
+    An operation that would write to an array of the caller's is only described.
+
+    >>> print(up.explain(up.softmax, np.ones((100, 1000), np.float32), axis=1).splitlines()[-1])
+    in all: 1 kernel(s), reads 400.0 kB, writes 400.0 kB, 0 B of scratch
+    """
+    if not callable(function):
+        raise TypeError(
+            f"explain was given a {type(function).__name__}\n"
+            "Fix: pass a function and its arguments, as in up.explain(up.copy, view)."
+        )
+    return _core.explain(lambda: function(*arguments, **keywords))

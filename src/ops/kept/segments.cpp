@@ -1,0 +1,170 @@
+// Each piece of the merge path keeps the segments that end in it, unless they are long. Teams of a size that suits the
+// mean length go first. They list the segments that are far longer, and larger teams then take those.
+//
+// A long segment is shared among its pieces instead. For each total, a launch before reduces their parts of it, and a
+// scan joins those. So only long segments are read from memory more than once.
+#include "ops/each.hpp"
+#include "ops/kept/team.hpp"
+#include "ops/path.hpp"
+
+namespace upsweep {
+namespace {
+
+Segmentation covering(const Keeping& keeping) {
+  const FusedTotals::Total& first = keeping.fused.totals[0];
+  Segmentation segments(keeping.target, first.items, keeping.fused.segments, first.op);
+  segments.check_ahead(keeping.target);
+  segments.cover_all();
+  return segments;
+}
+
+class KeptSegments {
+ public:
+  explicit KeptSegments(const Keeping& keeping)
+      : keeping_(keeping),
+        segments_(covering(keeping)),
+        strips_(segments_.row ? *segments_.row / keeping.shape.run : 1),
+        teams_(tuning::segment_teams(keeping.target, keeping.shape, segments_.items.capacity() / segments_.columns(),
+                                     segments_.count, strips_)),
+        path_(keeping.target, segments_, teams_.piece) {}
+
+  Program build() && {
+    std::vector<Program> steps{path_.prelude};
+    for (const FusedTotals::Total& each : keeping_.fused.totals) {
+      const Carries tails(keeping_.target, path_, segments_.columns(), each.op);
+      const Parts parts{tails, Buffer::scratch("leads", Layout::of(each.op.types()), tails.slots())};
+      steps.push_back(launch("reduce_long_segments", [&](const Piece& piece) { reduce_long(piece, parts); }));
+      steps.push_back(parts.tails.scan(keeping_.target, {}));
+      long_ones_.push_back(parts);
+    }
+    steps.push_back(launch("keep_segments", [&](const Piece& piece) {
+      keep_short(piece);
+      write_long(piece);
+    }));
+    return fuse(steps);
+  }
+
+ private:
+  /// A piece's parts of the long segments that end in it, and that go on after it.
+  struct Parts {
+    Carries tails;
+    Buffer leads;
+  };
+
+  Program launch(const char* name, const std::function<void(const Piece&)>& body) {
+    const Size bands = ceil_div(strips_, teams_.spacing);
+    return kernel(name, keeping_.target, keeping_.shape.tiling.grid(path_.pieces * bands), [&] {
+      const Value index = quotient(group_index(), bands), spacing = narrow(teams_.spacing);
+      const Value strip = (group_index() - index * narrow(bands)) * spacing + (lane_index() & (spacing - 1));
+      has_columns_ = strip < narrow(strips_);
+      column_ = minimum(strip, narrow(strips_) - 1) * keeping_.shape.run;
+      body(path_.piece(index));
+    });
+  }
+
+  Value narrow(const Size& size) const { return Value(size).as(segments_.index_type); }
+  Value length_of(Value segment) const { return segments_.offset(segment + 1) - segments_.offset(segment); }
+  Value is_long(Value segment) const { return length_of(segment) > narrow(teams_.longest); }
+  /// The first and the last segment have the rows that the offsets leave out.
+  Value has_totals(Value segment) const { return segment > 0 && segment + 1 < narrow(segments_.count); }
+
+  Team::Stretch stretch(Value exists, Value begin, Value end) const {
+    return {begin, where(exists && has_columns_, end, begin), column_};
+  }
+
+  /// Calls `body` on the piece's part of its first segment and of its last, if those are long. No other can be.
+  void for_each_long(const Piece& piece, const std::function<void(const Team&, Value, const Team::Stretch&)>& body) const {
+    const Team team(keeping_, keeping_.shape.tiling.group_size / teams_.spacing, teams_.spacing);
+    const auto visit = [&](Value segment) {
+      if_(is_long(segment), [&] {
+        const Value begin = maximum(segments_.offset(segment), piece.begin);
+        body(team, segment, stretch(true, begin, maximum(minimum(segments_.offset(segment + 1), piece.end), begin)));
+      });
+    };
+    for_(piece.first, piece.last + 1, visit, {.step = maximum(piece.last - piece.first, 1U), .unroll = 1});
+  }
+
+  Team::Totals totals_of_long(Value segment) const {
+    const Piece last = path_.piece((cast<u64>(segment) + segments_.offset(segment + 1)) / Value(teams_.piece));
+    Team::Totals totals;
+    for (const Parts& parts : long_ones_) {
+      const Monoid& op = keeping_.fused.totals[totals.size()].op;
+      Run& run = totals.emplace_back();
+      for (u32 k = 0; k < (segments_.row ? keeping_.shape.run : 1); ++k) {
+        const Record lead = parts.leads.load_record(parts.tails.slot(last, column_ + k));
+        run.push_back(where(has_totals(segment), op(parts.tails.before(last, column_ + k), lead), op.identity()));
+      }
+    }
+    return totals;
+  }
+
+  void reduce_long(const Piece& piece, const Parts& parts) const {
+    const Monoid& op = keeping_.fused.totals[long_ones_.size()].op;
+    const Value stores = has_columns_ && lane_index() < narrow(teams_.spacing);
+    if_(stores, [&] { parts.tails.leave(piece, column_, Run(segments_.row ? keeping_.shape.run : 1, op.identity())); });
+    for_each_long(piece, [&](const Team& team, Value segment, const Team::Stretch& part) {
+      const Run totals = team.next_total(part, totals_of_long(segment));
+      const auto keep_lead = [&] {
+        for (u32 k = 0; k < totals.size(); ++k) parts.leads.store(parts.tails.slot(piece, column_ + k), totals[k]);
+      };
+      if_(stores, [&] { if_(segment < piece.last, keep_lead, [&] { parts.tails.leave(piece, column_, totals); }); });
+    });
+  }
+
+  void write_long(const Piece& piece) const {
+    for_each_long(piece, [&](const Team& team, Value segment, const Team::Stretch& part) {
+      team.write(part, totals_of_long(segment));
+    });
+  }
+
+  void keep_short(const Piece& piece) const {
+    const auto keep = [&](const Team& team, Value segment, Value exists) {
+      team.keep(stretch(exists, segments_.offset(segment), segments_.offset(segment + 1)), has_totals(segment));
+    };
+    if (keeping_.target.serial) {
+      const auto keep_one = [&](Value segment) { keep(Team(keeping_, 1U, 1U), segment, !is_long(segment)); };
+      return for_(piece.first, piece.last, keep_one, {.unroll = 1});
+    }
+
+    const Buffer listed = Buffer::shared("listed", layout_of<u32>(), teams_.most_listed);
+    const Buffer list_length = Buffer::shared("list_length", layout_of<u32>(), 1);
+    if_(lane_index() == 0, [&] { list_length.store(0, 0); });
+    barrier();
+    Variable count(cast<u32>(piece.last - piece.first));
+    const auto take_turns = [&](Value turn) {
+      const Value is_first = turn == 0, size = cast<u32>(where(is_first, Value(teams_.small), Value(teams_.large)));
+      const Value lanes = size * cast<u32>(Value(teams_.spacing)), shift = trailing_zeros(lanes);
+      const Team team(keeping_, size, teams_.spacing);
+      const auto next_segments = [&](Value first) {
+        const Value own = first + (lane_index() >> shift);
+        Variable number(minimum(own, count - 1));
+        if_(!is_first, [&] { number = listed.load(number); });
+        const Value segment = piece.first + number, is_short = own < count && !is_long(segment);
+        const Value is_put_off = is_short && is_first && length_of(segment) > narrow(teams_.longest_small);
+        if_(is_put_off && (lane_index() & (lanes - 1)) == 0,
+            [&] { listed.store(list_length.atomic_update(Op::add, 0, 1, {.scope = Scope::group}), number); });
+        keep(team, segment, is_short && !is_put_off);
+      };
+      for_(0U, count, next_segments, {.step = group_size() >> shift, .unroll = 1});
+      barrier();
+      count = list_length.load(0);
+    };
+    for_(0U, 2U, take_turns, {.unroll = 1});
+  }
+
+  const Keeping& keeping_;
+  Segmentation segments_;
+  Size strips_;
+  tuning::SegmentTeams teams_;
+  Path path_;
+  std::vector<Parts> long_ones_;  ///< There is one for each total so far.
+  // These are the calling lane's, in the kernel that is being built.
+  Value has_columns_;
+  Value column_;
+};
+
+}  // namespace
+
+Program keep_segments(const Keeping& keeping) { return KeptSegments(keeping).build(); }
+
+}  // namespace upsweep

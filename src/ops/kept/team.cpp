@@ -1,0 +1,138 @@
+#include "ops/kept/team.hpp"
+
+#include "collective/lanes.hpp"
+#include "collective/running_total.hpp"
+#include "ops/each.hpp"
+
+namespace upsweep {
+
+Team::Team(const Keeping& keeping, Value size, Value spacing)
+    : keeping_(keeping),
+      row_(keeping.fused.segments.row),
+      size_(cast<u32>(size)),
+      spacing_(cast<u32>(spacing)),
+      member_(lane_index() >> trailing_zeros(spacing_) & (size_ - 1)) {}
+
+void Team::knowing(std::span<const Run> totals, const Block& body) const {
+  if (totals.empty()) return body();
+  const Run& last = totals.back();
+  keeping_.fused.totals[totals.size() - 1].results.during(
+      [&](Value, u32 count) { return row_ ? last : Run(count, last[0]); },
+      [&] { knowing(totals.first(totals.size() - 1), body); });
+}
+
+/// Members take the runs in turn, or a share each if those must be `in_order`. A run is some neighbours in a line, or
+/// in a row. A lane past the end reads its first run again, which saves a branch.
+void Team::for_each_block(const Source& source, const Stretch& stretch, bool in_order, const Visit& visit) const {
+  const tuning::KeptShape& shape = keeping_.shape;
+  const u32 rows = row_ ? 1 : shape.run;
+  const Value length = stretch.end - stretch.begin;
+  const Value share = in_order ? ((length / rows + size_ - 1) >> trailing_zeros(size_)) * rows : Value(rows);
+  const Value step = in_order ? Value(rows) : size_ * rows, begin = stretch.begin + minimum(member_ * share, length);
+  const Value end = in_order ? minimum(begin + share, stretch.end) : stretch.end;
+  const auto read_block = [&](Value first) {
+    std::vector<Run> runs;
+    std::vector<Value> positions, exist;
+    for (u32 round = 0; round < shape.rounds; ++round) {
+      exist.push_back(round == 0 ? Value(true) : round * step < end - first);
+      const Value own = where(exist.back(), first + round * step, first);
+      positions.push_back(row_ ? own * Value(*row_).as(own.type()) + stretch.column : own);
+      const Cell cell{row_.value_or(1), own, stretch.column};
+      runs.push_back(source.read(positions.back(), shape.run, {.cell = row_ ? &cell : nullptr}));
+    }
+    visit(runs, positions, exist);
+  };
+  for_(begin, end, read_block, {.step = step * shape.rounds, .unroll = 1});
+}
+
+Run Team::next_total(const Stretch& stretch, const Totals& known) const {
+  const FusedTotals::Total& wanted = keeping_.fused.totals[known.size()];
+  const Monoid& op = wanted.op;
+  std::vector<RecordVariable> totals;
+  if (keeping_.target.serial) {
+    const SerialTile tile{cast<u64>(stretch.begin), cast<u64>(stretch.end)};
+    const Steps steps = tuning::reduce_steps(keeping_.target, wanted.items, op);
+    RecordVariable total(op.identity());
+    knowing(known, [&] {
+      wanted.items.within_lines({tile.begin}, tile.size(),
+                                [&](const std::vector<Source>& near) { total = tile.reduce(near[0], op, steps); });
+    });
+    return {total};
+  }
+
+  std::vector<RunningTotal> running;
+  for (u32 k = 0; k < (row_ ? keeping_.shape.run : 1); ++k) running.emplace_back(op, op.identity());
+  const auto add_block = [&](const std::vector<Run>& runs, const std::vector<Value>&, const std::vector<Value>& exist) {
+    for (std::size_t k = 0; k < running.size(); ++k) {
+      Run items;
+      for (std::size_t i = 0; i < runs.size(); ++i)
+        items.push_back(where(exist[i], row_ ? runs[i][k] : reduce_run(runs[i], op), op.identity()));
+      running[k].add(reduce_run(items, op));
+    }
+  };
+  knowing(known, [&] { for_each_block(op.admit(wanted.items), stretch, !op.commutative(), add_block); });
+  for (const RunningTotal& each : running) totals.emplace_back(each.get());
+  join_team(totals, op, spacing_, size_);
+  return {totals.begin(), totals.end()};
+}
+
+void Team::write(const Stretch& stretch, const Totals& totals) const {
+  const Source& view = keeping_.view;
+  const Sink& sink = keeping_.sink;
+  if (keeping_.target.serial) {
+    Geometry geometry = view.geometry();
+    geometry.include(sink.geometry());
+    const auto write_line = [&](const SerialTile& line) {
+      line.for_each(keeping_.shape.run,
+                    [&](Value i) { sink.anchored(line.begin).write(i, view.anchored(line.begin).at(i)); });
+    };
+    const SerialTile tile{cast<u64>(stretch.begin), cast<u64>(stretch.end)};
+    return knowing(totals, [&] { tile.for_each_line(geometry, write_line); });
+  }
+  const auto store = [&](const std::vector<Run>& runs, const std::vector<Value>& at, const std::vector<Value>& exist) {
+    for (std::size_t i = 0; i < runs.size(); ++i) if_(exist[i], [&] { sink.write_run(at[i], runs[i]); });
+  };
+  knowing(totals, [&] { for_each_block(view, stretch, false, store); });
+}
+
+void Team::keep(const Stretch& segment, Value has_totals) const {
+  Totals totals;
+  const Stretch counted{segment.begin, where(has_totals, segment.end, segment.begin), segment.column};
+  while (totals.size() < keeping_.fused.totals.size()) totals.push_back(next_total(counted, totals));
+  // The results may replace what other members have read.
+  subgroup_barrier();
+  write(segment, totals);
+}
+
+Program keep_lines(const Keeping& keeping) {
+  const Target& target = keeping.target;
+  const AxisSizes& axis = keeping.fused.segments.axis.value();
+  const std::optional<Size>& row = keeping.fused.segments.row;
+  const tuning::KeptShape& shape = keeping.shape;
+  const Type type = tuning::count_type(target, keeping.view.capacity());
+  const auto narrow = [&](const Size& size) { return Value(size).as(type); };
+  const Size strips = row ? *row / shape.run : 1, teams = axis.outer * strips;
+  const Size size = tuning::line_team(target, shape, axis.length, row.has_value());
+  const Size together = target.serial ? tuning::kept_lines(target, axis.length) : shape.tiling.group_size / size;
+  return kernel("keep_lines", target, shape.tiling.grid(ceil_div(teams, together)), [&] {
+    const Team team(keeping, size, row ? together : 1);
+    const auto keep = [&](Value index) {
+      const Value outer = quotient(index, strips), begin = where(index < teams, outer * narrow(axis.length), 0U);
+      team.keep({begin, where(index < teams, begin + narrow(axis.length), 0U), (index - outer * narrow(strips)) * shape.run},
+                true);
+    };
+    const Value first = group_index() * narrow(together);
+    if (target.serial) return for_(first, minimum(first + narrow(together), narrow(teams)), keep, {.unroll = 1});
+    keep(first + (row ? lane_index() & (narrow(together) - 1) : quotient(lane_index(), size)));
+  });
+}
+
+Program copy_of_totals_program(const Target& target, const FusedTotals& fused, const Source& view, const Sink& sink) {
+  Types totals;
+  for (const FusedTotals::Total& each : fused.totals)
+    totals.insert(totals.end(), each.op.types().begin(), each.op.types().end());
+  const Keeping keeping{target, fused, view, sink, tuning::kept_shape(target, fused.segments, view, totals)};
+  return fused.segments.axis ? keep_lines(keeping) : keep_segments(keeping);
+}
+
+}  // namespace upsweep

@@ -1,0 +1,125 @@
+// How lanes walk the lines of a scan, and how teams keep segments on chip.
+#include "ops/each.hpp"
+#include "ops/tuning/rules.hpp"
+
+namespace upsweep::tuning {
+namespace {
+
+u32 knob(const char* name, u32 usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
+
+/// The lines that a lane takes, if their totals have so many bytes.
+u32 lane_lines(u32 bytes) { return limit_run(knob("K_LINES", table::walked_lines), 2 * bytes); }
+
+LaneWalk shaped_walk(const Target& target, const Monoid& op, u32 run, u32 runs, u32 team, u32 longest_batch) {
+  const u32 step_bytes = run * runs * register_bytes_of(op.types());
+  const u32 room = std::min(target.register_bytes / table::task_lanes / 2, 2 * table::most_held_register_bytes);
+  const u32 steps = std::clamp(knob("K_ROOM", room) / step_bytes, 1U, longest_batch);
+  Tiling tiling{.group_size = group_size_near(target, knob("K_GROUP", table::usual_group_size)),
+                .groups_per_processor = knob("K_LANES", table::task_lanes) / knob("K_GROUP", table::usual_group_size),
+                .rounds = steps};
+  while (tiling.group_size > target.subgroup_size && tiling.group_size * step_bytes > target.shared_bytes / 2)
+    tiling.group_size /= 2;
+  return {run, runs, team, steps, std::min(steps, 4U), tiling};
+}
+
+/// The lanes that share a line of rows leave room in their group for this many neighbouring ones.
+u32 row_lanes(const Target& target) { return std::max(target.subgroup_size / 4, 1U); }
+
+/// Lines up to this length need no more than a usual group.
+u64 longest_usual_line(const Target& target, bool has_row) {
+  const u32 lanes = group_size_near(target, table::usual_group_size);
+  return has_row ? lanes / row_lanes(target) * table::kept_rows / 2 : u64{lanes} * table::kept_items / 2;
+}
+
+}  // namespace
+
+Size covering_lanes(const Size& wanted, u32 most) {
+  Size lanes = 1;
+  for (u32 half = 1; half < most; half *= 2) lanes = lanes + is_above(wanted, half) * half;
+  return minimum(lanes, most);
+}
+
+LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row) {
+  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(register_bytes_of(op.types()))});
+  return shaped_walk(target, op, static_cast<u32>(run), 1, 1, table::walked_steps);
+}
+
+LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours) {
+  const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
+  const u32 own = std::clamp(lane_lines(register_bytes_of(op.types())), divide_up(all, target.subgroup_size), all);
+  const auto run = static_cast<u32>(are_neighbours ? std::gcd(lines.facts().multiple_of, u64{std::min(own, 4U)}) : 1);
+  return shaped_walk(target, op, run, own / run, all / own, knob("K_STEPS", table::walked_steps / 2));
+}
+
+Size walks_whole_lines(const Target& target, const Size& lines, const Size& length, bool are_reduced) {
+  const u32 subgroups = knob("K_WALK", are_reduced ? table::reducing_line_walkers : table::line_walkers);
+  return maximum(is_above(lines, target.processors * target.subgroup_size * subgroups),
+                 1 - is_above(length, 2 * target.subgroup_size));
+}
+
+u32 most_crossed_lines(const Target& target) {
+  return target.serial ? table::core_crossed_lines : table::crossed_lane_lines * target.subgroup_size;
+}
+
+SizeFacts crossed_line_class(const Target& target, SizeFacts known, u64 length) {
+  if (length <= 4 || length > most_crossed_lines(target)) return known;
+  return {.most = std::bit_ceil(length), .multiple_of = std::gcd(length, u64{table::longest_run})};
+}
+
+u64 longest_kept_line(const Target& target, bool has_row) {
+  if (target.serial) return target.cache_bytes / 4;
+  const u32 lanes = group_size_near(target, table::holding_lanes);
+  return has_row ? lanes / row_lanes(target) * table::kept_rows : u64{lanes} * table::kept_items;
+}
+
+SizeFacts kept_line_class(const Target& target, SizeFacts known, u64 length, bool has_row) {
+  for (const u64 bound : {longest_usual_line(target, has_row), longest_kept_line(target, has_row)}) {
+    if (length <= bound) known.most = std::min(known.most, bound);
+  }
+  return known;
+}
+
+KeptShape kept_shape(const Target& target, const Segments& segments, const Source& view, const Types& totals) {
+  if (target.serial) return {{}, packing(target, totals).width, 1};
+  const bool has_row = segments.row.has_value();
+  const SizeFacts length = segments.axis ? segments.axis->length.facts() : SizeFacts{};
+  const u32 bytes = std::max(register_bytes_of(totals), register_bytes_of(view.types()));
+  const bool is_long = segments.axis && length.most > longest_usual_line(target, has_row);
+  KeptShape shape{{.group_size = group_size_near(target, is_long ? table::holding_lanes : table::usual_group_size)},
+                  has_row ? lane_columns(*segments.row, std::max(bytes / 2, 4U))
+                          : static_cast<u32>(std::gcd(length.multiple_of, u64{8})),
+                  1};
+  while (shape.tiling.group_size > target.subgroup_size && shape.tiling.group_size * bytes > target.shared_bytes / 2)
+    shape.tiling.group_size /= 2;
+  shape.tiling.groups_per_processor = knob("K_KEPT_LANES", table::holding_lanes) / shape.tiling.group_size;
+  const u32 rounds = !segments.axis || has_row ? table::longest_batch : shape.run == 1 ? 8 : knob("K_ROUNDS", table::longest_batch);
+  shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, rounds));
+  return shape;
+}
+
+Size line_team(const Target& target, const KeptShape& shape, const Size& length, bool has_row) {
+  if (target.serial) return 1;
+  const u32 block = has_row ? 2 * shape.rounds : shape.run * shape.rounds * (shape.run == 1 ? 2 : knob("K_BLOCKS", 1));
+  return covering_lanes(ceil_div(length, block), shape.tiling.group_size / (has_row ? row_lanes(target) : 1));
+}
+
+Size kept_lines(const Target& target, const Size& length) {
+  return ceil_div(target.cache_bytes / 64, maximum(length, 1));
+}
+
+SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const Size& rows, const Size& count,
+                           const Size& strips) {
+  if (target.serial) {
+    const Size longest = longest_kept_line(target, false);
+    return {1, 1, longest, 1, longest, longest / 8 + 1, 0};
+  }
+  const Size spacing = covering_lanes(strips, target.subgroup_size), most = shape.tiling.group_size / spacing;
+  const Size small = minimum(covering_lanes(rows / count / knob("K_MEAN", shape.rounds), shape.tiling.group_size), most);
+  const Size large = maximum(small, target.subgroup_size / spacing);
+  const Size piece = most * table::kept_piece_rows, longest = maximum(piece, large * table::kept_items);
+  const u32 lane_rows = knob("K_SMALL", table::kept_small_rows);
+  return {spacing, small, small * lane_rows, large, longest, piece,
+          shape.tiling.group_size * table::kept_piece_rows / lane_rows + 2};
+}
+
+}  // namespace upsweep::tuning
