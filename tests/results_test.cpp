@@ -86,7 +86,7 @@ TEST_P(Results, AReductionCrossesTheLinesOfAScan) {
     bool states_come_first;
   };
   std::vector<Case> cases{{size() / 48, 3, 8, false}, {6, size() / 72, 6, true}};
-  if (is_checker()) cases.insert(cases.end(), {{70, 2, 5, false}, {9, 3, 1, false}, {131, 1, 7, true}});
+  if (is_checker()) cases.insert(cases.end(), {{70, 2, 5, false}, {5, 4, 3, false}, {3, 2, 6, false}, {9, 3, 1, false}, {131, 1, 7, true}});
   for (const auto [steps, channels, states, states_come_first] : cases) {
     SCOPED_TRACE(fmt::format("{} steps of {} channels of {} states", steps, channels, states));
     const std::vector<std::size_t> shape =

@@ -117,6 +117,13 @@ def test_softmax_of_infinities_and_halves(device):
     assert up.mean(np.full(3000, 6e4, np.float16), device=device) == np.float16(6e4)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_softmax_of_lines_that_start_anywhere(device):
+    x = random.normal(0, 5, (5, 1003)).astype(np.float32)
+    expected = softmax(x, 1)
+    close(up.softmax(x, 1, out=x, device=device), expected)
+
+
 def test_the_layers_agree_with_pytorch():
     torch = framework("torch")
     x = torch.randn(7, 300, 8, device="cuda" if HAS_GPU else "cpu").bfloat16()

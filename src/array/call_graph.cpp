@@ -180,7 +180,8 @@ void CallGraph::compare_lines() {
     if (vertex.node->kind != Kind::strided) continue;
     const auto is_even = [&](const Operation& operation) {
       const auto [length, row] = lines_of(operation);
-      return &operation.spec() != &scan_spec || is_even_along(*vertex.node, length, row);
+      const bool is_walked = &operation.spec() == &scan_spec || (&operation == &top && top.spec().reduces);
+      return !is_walked || is_even_along(*vertex.node, length, row);
     };
     structure_.add(vertex.is_even = is_even(top) && std::ranges::all_of(deferred, is_even));
   }

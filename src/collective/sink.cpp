@@ -28,8 +28,9 @@ Sink::Sink(const Buffer& buffer)
         buffer.store_run(first, run, options);
       }) {}
 
-Sink Sink::of_runs(const Size& size, const Types& types, u32 natural_run, Store store) {
+Sink Sink::of_runs(const Size& size, const Types& types, u32 natural_run, Store store, Geometry geometry) {
   Sink sink;
+  sink.geometry_ = std::move(geometry);
   sink.fields_ = types.size();
   sink.stored_types_ = types;
   sink.capacity_ = size;

@@ -161,7 +161,7 @@ Source Source::strided(const Strides& strides) const {
   const auto read_pieces = [*this, strides](Value first, u32 count, RunOptions options) {
     Run run;
     strides.for_each_piece(first, count, options, [&](u32 /*offset*/, Value place, u32 piece) {
-      Run part = read(place, strides.known.last == unit ? piece : 1, {.cache = options.cache});
+      Run part = read(place, strides.known.last == unit ? piece : 1, {options.aligned || piece == 1, options.cache});
       while (part.size() < piece)
         part.push_back(strides.known.last == zero ? part[0]
                                                   : at(strides.advanced(place, Value(static_cast<u32>(part.size())))));

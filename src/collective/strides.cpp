@@ -55,6 +55,7 @@ Geometry Strides::geometry() const {
 }
 
 u32 Strides::piece_length(u32 count, const RunOptions& options) const {
+  if (!options.aligned && options.step != nullptr && is_even) return count;
   return options.aligned ? std::gcd(count, known.run) : 1;
 }
 

@@ -146,6 +146,25 @@ Types result_types(const Types& types, const std::function<Record(const Record&)
   return function(zeros(types)).types();
 }
 
+std::vector<bool> fields_read(const Types& types, const std::function<Record(const Record&)>& function) {
+  detail::Trace trace;
+  const detail::Trace::Recording recording(trace);
+  Record fields;
+  for (const Value zero : zeros(types)) fields.push_back(Variable(zero));
+  const Record results = function(fields);
+  std::vector<bool> is_live(trace.size());
+  for (const Value result : results) is_live[trace.id_of(result)] = true;
+  for (u32 id = trace.size(); id-- > 0;) {
+    const ir::Instruction& instruction = trace.kernel().instructions[id];
+    const ir::Opcode opcode = instruction.opcode;
+    if (!is_live[id] && info(opcode).result != ' ' && !has(opcode, ir::writes)) continue;
+    for (const u32 operand : trace.kernel().operands(instruction)) is_live[operand] = true;
+  }
+  std::vector<bool> is_read;
+  for (const Value field : fields) is_read.push_back(is_live[trace.id_of(field)]);
+  return is_read;
+}
+
 Record constants(const Types& types, std::span<const u64> bits) {
   Record record;
   for (const Type type : types) record.push_back(Value::from_bits(type, bits[record.size()]));

@@ -88,6 +88,9 @@ ir::Opcode opcode_of(Op op);
 /// The types that `function` returns for a record of `types`.
 Types result_types(const Types& types, const std::function<Record(const Record&)>& function);
 
+/// Tells for each field of a record of `types` whether the results of `function`, or its effects, may depend on it.
+std::vector<bool> fields_read(const Types& types, const std::function<Record(const Record&)>& function);
+
 /// A record of constants.
 Record constants(const Types& types, std::span<const u64> bits);
 Record zeros(const Types& types);

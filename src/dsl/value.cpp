@@ -16,7 +16,7 @@ Value::Value(const Size& size) {
     return;
   }
   std::vector<Size>& arguments = detail::Trace::current().kernel().arguments;
-  const auto found = std::ranges::find_if(arguments, [&](const Size& known) { return known.same_as(size); });
+  const auto found = std::ranges::find_if(arguments, [&](const Size& known) { return known.is_written_like(size); });
   const auto position = static_cast<u64>(found - arguments.begin());
   if (position == arguments.size()) arguments.push_back(size);
   *this = emit({.opcode = Opcode::argument, .type = Type::u64, .immediate = position});

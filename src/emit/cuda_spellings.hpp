@@ -92,9 +92,9 @@ template <class T> HELPER T maximum(T a, T b) { return a != a || b != b ? a + b 
 HELPER f32 from_f16(f16 x) { f32 y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; }
 HELPER f16 to_f16(f32 x) { f16 y; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; }
 HELPER f32 from_bf16(bf16 x) { return __uint_as_float(u32(x) << 16); }
-HELPER bf16 to_bf16(f32 x) { u32 b = __float_as_uint(x); return x != x ? 0x7FC0 : (b + 0x7FFF + (b >> 16 & 1)) >> 16; }
 
 #if __CUDA_ARCH__ >= 800
+HELPER bf16 to_bf16(f32 x) { bf16 y; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x)); return y; }
 HELPER f32 minimum(f32 a, f32 b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
 HELPER f32 maximum(f32 a, f32 b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
 template <class Words> HELPER void copy_async(Words* to, const Words* from) {
@@ -106,6 +106,7 @@ template <class Words> HELPER void copy_async(Words* to, const Words* from) {
 HELPER void wait_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #define NATIVE_REDUCE(name) if constexpr (sizeof(T) <= 4) return __reduce_##name##_sync(~0u, x); else
 #else
+HELPER bf16 to_bf16(f32 x) { u32 b = __float_as_uint(x); return x != x ? 0x7FC0 : (b + 0x7FFF + (b >> 16 & 1)) >> 16; }
 template <class Words> HELPER void copy_async(Words* to, const Words* from) { *to = *from; }
 HELPER void wait_copies() {}
 #define NATIVE_REDUCE(name)

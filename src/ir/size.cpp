@@ -94,6 +94,12 @@ SizeFacts Size::facts() const { return node_->facts; }
 
 bool Size::is_constant() const { return node_->kind == SizeKind::constant; }
 
+bool Size::is_written_like(const Size& other) const {
+  if (same_as(other)) return true;
+  return node_->kind == other.node_->kind && node_->kind != SizeKind::parameter && facts().most == other.facts().most &&
+         std::ranges::equal(node_->operands, other.node_->operands, &Size::is_written_like);
+}
+
 std::string Size::to_string() const {
   if (is_constant()) return std::to_string(node_->facts.most);
   if (node_->kind == SizeKind::parameter) return node_->name;

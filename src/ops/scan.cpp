@@ -91,9 +91,10 @@ Program copy_of_scan_program(const Target& target, const FusedScan& scan, const 
   const auto store = [&](Value first, std::span<const Record> results, RunOptions options) {
     sink.write_run(first, scan.results.read_with(results, view, first, options), options);
   };
-  return scan_program(target, scan.items,
-                      Sink::of_runs(sink.capacity(), scan.results.source().types(), sink.natural_run(), store), scan.op,
-                      scan.options);
+  Geometry geometry = view.geometry();
+  geometry.include(sink.geometry());
+  const Sink mapped = Sink::of_runs(sink.capacity(), scan.results.source().types(), sink.natural_run(), store, geometry);
+  return scan_program(target, scan.items, mapped, scan.op, scan.options);
 }
 
 }  // namespace upsweep

@@ -2,8 +2,8 @@
 // so a tile holds nearly as many elements as without segments.
 //
 // Rows of more than a few columns go to walkers, as do offsets and axes on a serial target. Those first reduce just the
-// tail of each piece, so that short segments, and columns that are not cut, are read once. On a GPU, lines/ has such
-// rows along an axis.
+// tail of each piece, so that short segments, and columns that are not cut, are read once. Most such rows along an axis
+// go to lines/ instead.
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
 #include "collective/lanes.hpp"
@@ -325,10 +325,10 @@ Program segmented_scan_program(const Target& target, const Source& source, const
   segments.check_ahead(target);
   const Sink limited = segments.length && source.has_device_length() ? sink.limited_to(source, op.types()) : sink;
   const auto in_pieces = [&] { return scan_pieces(target, segments, limited, op, options); };
-  if (target.serial || !segments.length || !segments.row) return in_pieces();
+  if (!segments.length || !segments.row) return in_pieces();
   const LineScan lines{segments.items, op,     options, *options.segments.axis, *segments.row, segments.index_type,
                        limited};
-  Program program = fuse({segments.prelude, scan_lines_in_lanes(target, lines, in_pieces)});
+  Program program = fuse({segments.prelude, scan_lines(target, lines, in_pieces)});
   if (options.inits)
     program.requirements.push_back({"the list of initial values", lines.lines(), options.inits->capacity()});
   return program;

@@ -160,12 +160,13 @@ struct LaneWalk {
   u32 batch;       ///< The steps whose loads are in flight together,
   u32 last_batch;  ///< and the same for those that are left.
   Tiling tiling;   ///< For lines that are cut into tiles. A lane holds `rounds` steps.
+  bool is_aligned = true;  ///< Whether a run starts at a multiple of its length.
 };
 LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row);
 /// For a reduction across `lines` lines, which may be neighbours in memory.
 LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours);
 /// 1 where lines are so many or so short that each is best walked from end to end, and otherwise 0.
-Size walks_whole_lines(const Target& target, const Size& lines, const Size& length, bool are_reduced);
+Size walks_whole_lines(const Target& target, const AxisSizes& axis, const Size& row, bool are_reduced);
 
 /// The most lines of a scan that a reduction can cross as they are walked, and what it then has to know of `length`.
 u32 most_crossed_lines(const Target& target);
@@ -179,6 +180,16 @@ struct CoreWalk {
 };
 CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines, const Size& groups);
 
+/// A core's task is a strip of so many columns, in so many consecutive blocks of rows.
+struct CoreColumns {
+  u32 width;  ///< Of its vectors.
+  u32 most;
+  Size columns;
+  Size together;
+  Cache output_cache;
+};
+CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes& axis, const Size& row, const Size& size);
+
 // Segments that stay on chip while their totals are found.
 
 u64 longest_kept_line(const Target& target, bool has_row);
@@ -189,9 +200,11 @@ struct KeptShape {
   Tiling tiling;
   u32 run;     ///< The neighbours, in a line or in a row, that a lane or a core's vector takes at once.
   u32 rounds;  ///< The runs whose loads are in flight together.
+  bool has_edges = false;  ///< Whether a segment may start or end within a run.
 };
 /// `totals` has the fields of all totals.
-KeptShape kept_shape(const Target& target, const Segments& segments, const Source& view, const Types& totals);
+KeptShape kept_shape(const Target& target, const Segments& segments, const Source& view, const Types& totals,
+                     bool all_commute);
 /// The lanes that share a line, and the lines of a core's task.
 Size line_team(const Target& target, const KeptShape& shape, const Size& length, bool has_row);
 Size kept_lines(const Target& target, const Size& length);

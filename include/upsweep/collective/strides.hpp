@@ -70,7 +70,7 @@ struct Strides {
   std::vector<Axis> axes;
   StrideClass known{};
   Type index_type = Type::u64;  ///< This holds both positions and places.
-  bool is_even = false;         ///< Whether the places are evenly spaced along the line of any LineStep.
+  bool is_even = false;         ///< Whether the places are evenly spaced along any LineStep's line, and in its run.
 
  private:
   std::uint32_t piece_length(std::uint32_t count, const RunOptions& options) const;

@@ -38,6 +38,8 @@ class Size {
   SizeFacts facts() const;
   bool is_constant() const;
   bool same_as(const Size& other) const { return node_ == other.node_; }
+  /// For the library. Whether both are the same expression of the same parameters.
+  bool is_written_like(const Size& other) const;
   std::string to_string() const;
 
   /// With each of `parameters` standing for the value at its position.

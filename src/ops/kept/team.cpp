@@ -1,5 +1,7 @@
 #include "ops/kept/team.hpp"
 
+#include <algorithm>
+
 #include "collective/lanes.hpp"
 #include "collective/running_total.hpp"
 #include "ops/each.hpp"
@@ -22,14 +24,19 @@ void Team::knowing(std::span<const Run> totals, const Block& body) const {
 }
 
 /// Members take the runs in turn, or a share each if those must be `in_order`. A run is some neighbours in a line, or
-/// in a row. A lane past the end reads its first run again, which saves a branch.
+/// in a row. A lane past the end reads its first run again, which saves a branch. What lies outside the aligned
+/// runs comes last.
 void Team::for_each_block(const Source& source, const Stretch& stretch, bool in_order, const Visit& visit) const {
   const tuning::KeptShape& shape = keeping_.shape;
   const u32 rows = row_ ? 1 : shape.run;
-  const Value length = stretch.end - stretch.begin;
-  const Value share = in_order ? ((length / rows + size_ - 1) >> trailing_zeros(size_)) * rows : Value(rows);
-  const Value step = in_order ? Value(rows) : size_ * rows, begin = stretch.begin + minimum(member_ * share, length);
-  const Value end = in_order ? minimum(begin + share, stretch.end) : stretch.end;
+  Value low = stretch.begin, high = stretch.end;
+  if (shape.has_edges) {
+    low = minimum(low + (0 - low) % rows, high);
+    high = maximum(high - high % rows, low);
+  }
+  const Value share = in_order ? (((high - low) / rows + size_ - 1) >> trailing_zeros(size_)) * rows : Value(rows);
+  const Value step = in_order ? Value(rows) : size_ * rows, begin = low + minimum(member_ * share, high - low);
+  const Value end = in_order ? minimum(begin + share, high) : high;
   const auto read_block = [&](Value first) {
     std::vector<Run> runs;
     std::vector<Value> positions, exist;
@@ -43,6 +50,14 @@ void Team::for_each_block(const Source& source, const Stretch& stretch, bool in_
     visit(runs, positions, exist);
   };
   for_(begin, end, read_block, {.step = step * shape.rounds, .unroll = 1});
+  if (!shape.has_edges) return;
+
+  const Value before = cast<u32>(low - stretch.begin);
+  const auto read_edge = [&](Value number) {
+    const Value position = where(number < before, stretch.begin + number, high + (number - before));
+    visit({source.read(position, 1)}, {position}, {Value(true)});
+  };
+  for_(member_, before + cast<u32>(stretch.end - high), read_edge, {.step = size_, .unroll = 1});
 }
 
 Run Team::next_total(const Stretch& stretch, const Totals& known) const {
@@ -131,7 +146,8 @@ Program copy_of_totals_program(const Target& target, const FusedTotals& fused, c
   Types totals;
   for (const FusedTotals::Total& each : fused.totals)
     totals.insert(totals.end(), each.op.types().begin(), each.op.types().end());
-  const Keeping keeping{target, fused, view, sink, tuning::kept_shape(target, fused.segments, view, totals)};
+  const bool all_commute = std::ranges::all_of(fused.totals, [](const auto& each) { return each.op.commutative(); });
+  const Keeping keeping{target, fused, view, sink, tuning::kept_shape(target, fused.segments, view, totals, all_commute)};
   return fused.segments.axis ? keep_lines(keeping) : keep_segments(keeping);
 }
 

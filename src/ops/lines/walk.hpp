@@ -41,9 +41,12 @@ struct LineScan {
   std::optional<Across> across{};
 };
 
-/// For a GPU. `otherwise` takes over where lines are few, unless groups may wait for each other.
+/// `otherwise` takes over where lines are few, unless groups may wait for each other. It may be empty with a reduction.
+Program scan_lines(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise);
+
+// That chooses among these.
 Program scan_lines_in_lanes(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise);
-/// For a serial target, and a reduction across the lines.
-Program scan_lines_on_cores(const Target& target, const LineScan& scan);
+Program walk_lines_on_cores(const Target& target, const LineScan& scan);
+Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan);
 
 }  // namespace upsweep

@@ -20,7 +20,8 @@ class OwnLines {
     return scan.across ? scan.lines() / scan.across->axis.length * shape.team : scan.lines() / shape.run;
   }
 
-  /// A lane that has no lines reads those of the last that has, and so does a run that a team has no use for.
+  /// A lane that has no lines reads those of the last that has. A run that would pass the end of its team's lines is
+  /// moved back, and has no use for the lines that it then shares.
   OwnLines(const LineScan& scan, const tuning::LaneWalk& shape, Value lane)
       : exists(lane < scan.narrow(lanes(scan, shape))), scan_(scan), shape_(shape), member_(lane % shape.team) {
     const Value team = minimum(lane, scan.narrow(lanes(scan, shape)) - 1) / shape.team;
@@ -31,7 +32,7 @@ class OwnLines {
       const Crossing& axis = scan.across->axis;
       const Value line = (member_ * shape.runs + j) * shape.run, last = scan.narrow(axis.length) - shape.run;
       firsts_.push_back(start.element + minimum(line, last) * scan.narrow(axis.inner.value_or(1)));
-      are_used_.push_back(line <= last);
+      for (u32 k = 0; k < shape.run; ++k) are_used_.push_back(minimum(line, last) + (shape.is_aligned ? 0 : k) >= line);
     }
   }
 
@@ -47,7 +48,7 @@ class OwnLines {
     Run items;
     for (const Value first : firsts_) {
       const LineStep step = step_of(first, steps);
-      std::ranges::copy(scan_.items.read(position_of(step), shape_.run, {.step = &step}), std::back_inserter(items));
+      std::ranges::copy(scan_.items.read(position_of(step), shape_.run, options_at(step)), std::back_inserter(items));
     }
     return items;
   }
@@ -73,17 +74,22 @@ class OwnLines {
 
  private:
   LineStep step_of(Value first, Value steps) const { return {first, scan_.narrow(scan_.row), scan_.place_after(steps)}; }
+  RunOptions options_at(const LineStep& step) const { return {.aligned = shape_.is_aligned, .step = &step}; }
   static Value position_of(const LineStep& step) { return step.first + step.steps * step.pitch; }
 
   Record reduce_across(const Run& results, Value steps) const {
-    const auto& [axis, handover, view, op] = scan_.across.value();
+    const LineScan::Across& across = scan_.across.value();
+const Monoid& op = across.op;
     Run terms;
     for (u32 j = 0; j < shape_.runs; ++j) {
       const LineStep step = step_of(firsts_[j], steps);
-      Run run = handover.read_with(std::span(results).subspan(std::size_t{j} * shape_.run, shape_.run), view,
-                                   position_of(step), {.step = &step});
-      for (Record& term : run) term = op.admit(term);
-      terms.push_back(where(are_used_[j], reduce_run(run, op), op.identity()));
+      Run run = across.results.read_with(std::span(results).subspan(std::size_t{j} * shape_.run, shape_.run), across.view,
+                                   position_of(step), options_at(step));
+      const auto if_used = [&](const Record& term, u32 k) {
+        return where(are_used_[j * shape_.run + k], op.admit(term), op.identity());
+      };
+      for (u32 k = 0; k < shape_.run; ++k) run[k] = shape_.is_aligned ? op.admit(run[k]) : if_used(run[k], k);
+      terms.push_back(shape_.is_aligned ? if_used(reduce_run(run, op), 0) : reduce_run(run, op));
     }
     return join_neighbours(reduce_run(terms, op), op, shape_.team);
   }
@@ -236,7 +242,7 @@ Program scan_lines_in_lanes(const Target& target, const LineScan& scan, const st
   if (is_chained) tuning::scan_strategy(target, 0, ScanStrategy::chained);
   if (!is_chained && !otherwise) return walk_whole_lines(target, scan, shape);
   return either(
-      tuning::walks_whole_lines(target, scan.lines(), scan.axis.length, scan.across.has_value()),
+      tuning::walks_whole_lines(target, scan.axis, scan.row, scan.across.has_value()),
       [&] { return walk_whole_lines(target, scan, shape); },
       [&] { return is_chained ? scan_in_tiles(target, scan, shape) : otherwise(); });
 }

@@ -83,6 +83,17 @@ CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduc
           maximum(minimum(groups / (table::tasks_per_core * target.processors), most_strip), 1), most_strip};
 }
 
+CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes& axis, const Size& row,
+                         const Size& size) {
+  const u32 most = std::max(target.cache_bytes / 32 / register_bytes_of(op.types()), table::core_columns);
+  // Narrower strips reach more cores, but stream less well.
+  const Size strips = maximum(ceil_div(target.processors, axis.outer), ceil_div(row, most));
+  const Size columns = minimum(ceil_div(ceil_div(row, strips), table::core_columns) * table::core_columns, most);
+  return {operator_width(target, op, work_of(op)), most, columns,
+          ceil_div(target.cache_bytes / 16, maximum(axis.length, 1) * minimum(columns, row)),
+          size.facts().most > cached_limit(target) / 8 ? Cache::streaming : Cache::normal};
+}
+
 Type flag_type(const Target& target, const Monoid& op) {
   return target.serial ? integer_type(std::max(widest_field(op.types()), 4U)) : Type::boolean;
 }

@@ -40,18 +40,25 @@ Size covering_lanes(const Size& wanted, u32 most) {
 }
 
 LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row) {
-  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(register_bytes_of(op.types()))});
+  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(knob("K_WIDE", 2) * register_bytes_of(op.types()))});
   return shaped_walk(target, op, static_cast<u32>(run), 1, 1, table::walked_steps);
 }
 
 LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours) {
   const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
   const u32 own = std::clamp(lane_lines(register_bytes_of(op.types())), divide_up(all, target.subgroup_size), all);
-  const auto run = static_cast<u32>(are_neighbours ? std::gcd(lines.facts().multiple_of, u64{std::min(own, 4U)}) : 1);
-  return shaped_walk(target, op, run, own / run, all / own, knob("K_STEPS", table::walked_steps / 2));
+  // There are more lines than half of `all`.
+  const u32 run = are_neighbours ? std::min({own, 4U, lines.facts().multiple_of == all ? all : all / 2}) : 1;
+  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own, knob("K_STEPS", table::walked_steps / 2));
+  walk.is_aligned = lines.facts().multiple_of % run == 0;
+  return walk;
 }
 
-Size walks_whole_lines(const Target& target, const Size& lines, const Size& length, bool are_reduced) {
+Size walks_whole_lines(const Target& target, const AxisSizes& axis, const Size& row, bool are_reduced) {
+  const Size lines = axis.outer * row, &length = axis.length;
+  // A CPU's choice must not depend on its number of cores.
+  if (target.serial)
+    return is_above(lines, std::min(table::core_lines, target.cache_bytes / 32) - 1) * is_above(row, packing(target, {Type::f32}).width - 1);
   const u32 subgroups = knob("K_WALK", are_reduced ? table::reducing_line_walkers : table::line_walkers);
   return maximum(is_above(lines, target.processors * target.subgroup_size * subgroups),
                  1 - is_above(length, 2 * target.subgroup_size));
@@ -73,33 +80,40 @@ u64 longest_kept_line(const Target& target, bool has_row) {
 }
 
 SizeFacts kept_line_class(const Target& target, SizeFacts known, u64 length, bool has_row) {
-  for (const u64 bound : {longest_usual_line(target, has_row), longest_kept_line(target, has_row)}) {
+  if (length > 4) known.multiple_of = has_row || length % table::kept_run != 0 ? 1 : table::kept_run;
+  for (const u64 bound : {u64{table::longest_unpeeled}, longest_usual_line(target, has_row), longest_kept_line(target, has_row)}) {
     if (length <= bound) known.most = std::min(known.most, bound);
   }
   return known;
 }
 
-KeptShape kept_shape(const Target& target, const Segments& segments, const Source& view, const Types& totals) {
+KeptShape kept_shape(const Target& target, const Segments& segments, const Source& view, const Types& totals,
+                     bool all_commute) {
   if (target.serial) return {{}, packing(target, totals).width, 1};
   const bool has_row = segments.row.has_value();
   const SizeFacts length = segments.axis ? segments.axis->length.facts() : SizeFacts{};
   const u32 bytes = std::max(register_bytes_of(totals), register_bytes_of(view.types()));
   const bool is_long = segments.axis && length.most > longest_usual_line(target, has_row);
-  KeptShape shape{{.group_size = group_size_near(target, is_long ? table::holding_lanes : table::usual_group_size)},
-                  has_row ? lane_columns(*segments.row, std::max(bytes / 2, 4U))
-                          : static_cast<u32>(std::gcd(length.multiple_of, u64{8})),
-                  1};
+  const u32 long_group = has_row ? table::holding_lanes : knob("K_LONG", table::large_group_size);
+  KeptShape shape{{.group_size = group_size_near(target, is_long ? long_group : table::usual_group_size)}, 1, table::longest_batch};
   while (shape.tiling.group_size > target.subgroup_size && shape.tiling.group_size * bytes > target.shared_bytes / 2)
     shape.tiling.group_size /= 2;
   shape.tiling.groups_per_processor = knob("K_KEPT_LANES", table::holding_lanes) / shape.tiling.group_size;
-  const u32 rounds = !segments.axis || has_row ? table::longest_batch : shape.run == 1 ? 8 : knob("K_ROUNDS", table::longest_batch);
-  shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, rounds));
+  if (has_row) {
+    shape.run = lane_columns(*segments.row, std::max(bytes / 2, 4U));
+  } else {
+    const u32 longest = knob("K_RUN", std::min(vector_run(size_of(view.types()[0])), segments.axis ? table::kept_run : 4));
+    shape.has_edges = all_commute && length.multiple_of % longest != 0 && length.most > table::longest_unpeeled && longest > 1;
+    shape.run = shape.has_edges ? longest : static_cast<u32>(std::gcd(length.multiple_of, u64{longest}));
+    if (shape.run == 1 && segments.axis) shape.rounds *= 2;
+  }
+  shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, knob("K_ROUNDS", shape.rounds)));
   return shape;
 }
 
 Size line_team(const Target& target, const KeptShape& shape, const Size& length, bool has_row) {
   if (target.serial) return 1;
-  const u32 block = has_row ? 2 * shape.rounds : shape.run * shape.rounds * (shape.run == 1 ? 2 : knob("K_BLOCKS", 1));
+  const u32 block = has_row ? 2 * shape.rounds : knob("K_ITEMS", shape.run == 1 ? table::kept_items / 4 : table::kept_items / 2);
   return covering_lanes(ceil_div(length, block), shape.tiling.group_size / (has_row ? row_lanes(target) : 1));
 }
 
@@ -114,7 +128,7 @@ SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const S
     return {1, 1, longest, 1, longest, longest / 8 + 1, 0};
   }
   const Size spacing = covering_lanes(strips, target.subgroup_size), most = shape.tiling.group_size / spacing;
-  const Size small = minimum(covering_lanes(rows / count / knob("K_MEAN", shape.rounds), shape.tiling.group_size), most);
+  const Size small = minimum(covering_lanes(rows / count / knob("K_MEAN", 4), shape.tiling.group_size), most);
   const Size large = maximum(small, target.subgroup_size / spacing);
   const Size piece = most * table::kept_piece_rows, longest = maximum(piece, large * table::kept_items);
   const u32 lane_rows = knob("K_SMALL", table::kept_small_rows);

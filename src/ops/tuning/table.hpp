@@ -124,12 +124,19 @@ constexpr u32 reducing_line_walkers = 8;
 /// The most lines that one lane, or a core, has of such a reduction.
 constexpr u32 crossed_lane_lines = 8;
 constexpr u32 core_crossed_lines = 1024;
+/// Cores walk whole lines if there are this many, and each takes at least so many neighbours.
+constexpr u32 core_lines = 512;
+constexpr u32 core_columns = 64;
 /// A core takes so many groups of those lines together, and each so many steps at a time.
 constexpr u32 core_strip = 32;
 constexpr u32 core_strip_steps = 16;
 /// A segment stays in a processor's cache if no lane has more elements of it than the first, or rows than the second.
 constexpr u32 kept_items = 64;
 constexpr u32 kept_rows = 16;
+/// A lane reads at most so many elements of it at once. In a line longer than the second figure it does so even if the
+/// ends lie within such runs.
+constexpr u32 kept_run = 8;
+constexpr u32 longest_unpeeled = 128;
 /// With offsets, a lane has this many rows of a piece. It leaves a segment to a larger team if it would have more of it
 /// than the second figure.
 constexpr u32 kept_piece_rows = 8;
