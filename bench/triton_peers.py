@@ -105,12 +105,13 @@ def scan_states(u, dt, a, b, c, out, length, width, count: tl.constexpr, chunk: 
     carried = tl.zeros([block, count], tl.float32)
     for start in range(0, length, chunk):
         rows = tl.program_id(0) * length + start + times
-        by_channel, by_state = rows * width + channels, rows * count + numbers
-        steps = tl.load(dt + by_channel)
-        inflow = steps * tl.load(u + by_channel) * tl.load(b + by_state)
+        # Each access has its own sum, since Triton converts the layout of one that they share.
+        steps = tl.load(dt + rows * width + channels)
+        inflow = steps * tl.load(u + rows * width + channels) * tl.load(b + rows * count + numbers)
         decay, states = tl.associative_scan((tl.exp(steps * rates), inflow), 0, then)
         states += decay * carried[None, :, :]
-        tl.store(out + by_channel, tl.sum(states * tl.load(c + by_state), 2)[:, :, None])
+        results = tl.sum(states * tl.load(c + rows * count + numbers), 2)
+        tl.store(out + rows * width + channels, results[:, :, None])
         carried = last_of(states, times, chunk)
 
 

@@ -9,7 +9,10 @@ def flatten(record: Any) -> list[Any]:
         return [record]
     if not record:
         raise ValueError("a tuple is a record of arrays, and this one has none\nFix: pass a list for empty data.")
-    return [field for member in record for field in flatten(member)]
+    for member in record:
+        if isinstance(member, tuple):
+            return [field for member in record for field in flatten(member)]
+    return list(record)
 
 
 def tuple_like(original: Any, members: Iterable[Any]) -> Any:
@@ -25,7 +28,8 @@ def shaped_like(record: Any, fields: Iterable[Any]) -> Any:
 def _fill(record: Any, fields: Iterator[Any]) -> Any:
     if not isinstance(record, tuple):
         return next(fields)
-    return tuple_like(record, [_fill(member, fields) for member in record])
+    members = [_fill(member, fields) if isinstance(member, tuple) else next(fields) for member in record]
+    return tuple(members) if type(record) is tuple else tuple_like(record, members)
 
 
 def nesting_of(record: Any) -> object:

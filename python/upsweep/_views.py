@@ -133,7 +133,9 @@ class Arguments:
 
     def _add(self, given: Any) -> Any:
         """Returns the position of each of its fields, nested as they are."""
-        if library := library_of(type(given)):
+        if type(given) is View:
+            record, shape = given._record, given.shape
+        elif library := library_of(type(given)):
             record, shape = library.outline(given)
         elif isinstance(given, tuple):
             flatten(given)  # It refuses an empty tuple.
@@ -142,10 +144,10 @@ class Arguments:
             given, record, shape = plain_number(given), None, ()
         else:
             record, shape = outline(given := as_data(given))
-            if isinstance(record, tuple):
-                types = tuple(flatten(record))
-                fields = [View(shape, type_, _projection(types, i), [given]) for i, type_ in enumerate(types)]
-                return shaped_like(record, [self._add(field) for field in fields])
+        if isinstance(record, tuple):
+            types = tuple(flatten(record))
+            fields = [self._add(View(shape, type_, _projection(types, i), [given])) for i, type_ in enumerate(types)]
+            return tuple(fields) if record == types and type(record) is tuple else shaped_like(record, fields)
         self.fields.append(given)
         self.shapes.append(shape)
         self.outlines.append(kind_of(given) if record is None else (record, len(shape)))
@@ -220,6 +222,8 @@ def integers(data: Any) -> Any:
 
 def number_of(value: Any, role: str) -> Any:
     """A Python number from any scalar."""
+    if type(value) is float:
+        return value
     if library := library_of(type(value)):
         library.require_plain(value)
     number = value.item() if hasattr(value, "item") else value

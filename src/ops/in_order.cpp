@@ -2,7 +2,7 @@
 // depends on the number of writes alone, however they are spread and however large the output is.
 //
 // Single values are sorted with their slots. Rows stay where they are: lanes walk equal pieces of the sorted list and
-// fetch them, and a scan of the pieces' tails finishes the runs that were split.
+// fetch them, and a scan of the pieces' tails finishes the runs that were split. A few rows need no sort.
 //
 // A core is faster without the sort, and just applies the writes in order (owners.cpp).
 #include "ops/in_order.hpp"
@@ -180,6 +180,36 @@ class RowCombiner {
   Buffer tails_;
 };
 
+/// A lane takes a few columns of one write. If that is the first to its slot, it adds the later ones and applies them.
+Program combine_few_rows(const Target& target, const Source& values, const Source& slots, const Buffer& out,
+                         const Monoid& op, const Size& row) {
+  const u32 width = tuning::lane_columns(row, op);
+  const Size strips = row / width, lanes = slots.capacity() * strips;
+  const Type type = tuning::count_type(target, maximum(values.capacity(), out.size()));
+  const Tiling tiling = tuning::each_tiling(target, values);
+  return kernel("scatter_few_rows", target, tiling.grid(ceil_div(lanes, tiling.group_size)), [&] {
+    const Value index = global_index().as(type), own = quotient(index, strips), count = slots.length().as(type);
+    const auto slot_of = [&](Value write) { return cast<u64>(slots.at(write)[0]); };
+    const auto element_of = [&](Value item) { return item * Value(row).as(type) + (index - own * Value(strips).as(type)) * width; };
+    if_(own < count, [&] {
+      const Value slot = slot_of(own);
+      Variable is_first(slot < out.size() / row);
+      for_(Value(0).as(type), own, [&](Value earlier) { is_first = is_first && slot_of(earlier) != slot; });
+      if_(is_first, [&] {
+        std::vector<RecordVariable> totals;
+        for (const Record& held : out.load_run(element_of(slot.as(type)), width)) totals.emplace_back(held.as(op.types()));
+        const auto add = [&](Value write) {
+          const Run items = values.read(element_of(write), width);
+          for (u32 k = 0; k < width; ++k) totals[k] = op(totals[k], items[k]);
+        };
+        add(own);
+        for_(own + 1, count, [&](Value later) { if_(slot_of(later) == slot, [&] { add(later); }); });
+        out.store_run(element_of(slot.as(type)), Run(totals.begin(), totals.end()));
+      });
+    });
+  });
+}
+
 }  // namespace
 
 Program combine_in_order(const Target& target, const Source& values, const Source& slots, const Buffer& out,
@@ -187,8 +217,11 @@ Program combine_in_order(const Target& target, const Source& values, const Sourc
   // An output that is narrower than the accumulator must be rounded just once.
   if (target.serial && out.types() == op.types())
     return scatter_by_owners(target, values, slots, out, op, row.value_or(1));
-  return row ? RowCombiner(target, values, slots, out, op, *row).build()
-             : combine_elements(target, values, slots, out, op);
+  if (!row) return combine_elements(target, values, slots, out, op);
+  return either(
+      target.serial ? 0 : 1 - is_above(slots.capacity(), tuning::table::few_rows),
+      [&] { return combine_few_rows(target, values, slots, out, op, *row); },
+      [&] { return RowCombiner(target, values, slots, out, op, *row).build(); });
 }
 
 }  // namespace upsweep

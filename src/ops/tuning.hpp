@@ -163,8 +163,8 @@ struct LaneWalk {
   bool is_aligned = true;  ///< Whether a run starts at a multiple of its length.
 };
 LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row);
-/// For a reduction across `lines` lines, which may be neighbours in memory.
-LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours);
+/// For a reduction across `lines` lines, which may be neighbours in memory, and may be walked whole.
+LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours, bool is_whole);
 /// 1 where lines are so many or so short that each is best walked from end to end, and otherwise 0.
 Size walks_whole_lines(const Target& target, const AxisSizes& axis, const Size& row, bool are_reduced);
 
@@ -211,13 +211,12 @@ Size kept_lines(const Target& target, const Size& length);
 
 /// All that count lanes are powers of two.
 struct SegmentTeams {
-  Size spacing;        ///< The neighbouring lanes that take neighbouring columns.
-  Size small;          ///< The members of the usual team,
-  Size longest_small;  ///< and the most rows that it takes.
-  Size large;          ///< The same for the team that takes longer segments.
-  Size longest;
-  Size piece;       ///< This is no more than `longest`.
-  u32 most_listed;  ///< The most segments of a piece that go to large teams.
+  Size spacing;               ///< The neighbouring lanes that take neighbouring columns.
+  std::array<Size, 3> sizes;  ///< The members of a team, in each turn.
+  u32 lane_rows;              ///< A segment is left to the next turn if a member would have more rows of it.
+  Size longest;               ///< The last turn takes those up to this length.
+  Size piece;                 ///< This is no more than `longest`.
+  u32 most_listed;            ///< The most segments of a piece that are left to a later turn.
 };
 /// A row is so many `strips` of a run each.
 SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const Size& rows, const Size& count,
@@ -256,8 +255,8 @@ u32 scatter_width(const Target& target, const ScatterProgramOptions& options, co
 /// Whether so many `values` meet in each slot that groups should add up their own first.
 bool sums_in_shared_memory(const Target& target, const ScatterProgramOptions& options, const Size& values,
                            const Buffer& out);
-/// Whether so few writes are better sorted than combined in a widened copy of narrow slots.
-bool sorts_narrow_writes(const ScatterShape& shape);
+/// Whether so few writes are better taken in order than combined in a widened copy of narrow slots.
+bool sorts_narrow_writes(const Target& target, const ScatterShape& shape);
 Tiling window_tiling(const Target& target, const Types& record);
 u32 window_count(const Tiling& tiling);
 

@@ -35,7 +35,7 @@ void infer_scatter(Call& call, Inference& inference) {
 
   // Taking a few writes in order saves a pass over narrow slots. Integers are deterministic either way.
   if (const Types& types = out->types(); keywords.op && types.size() == 1 && size_of(types[0]) < 4)
-    keywords.deterministic = tuning::sorts_narrow_writes(shape) || (keywords.deterministic && is_float(types[0]));
+    keywords.deterministic = tuning::sorts_narrow_writes(call.device->target(), shape) || (keywords.deterministic && is_float(types[0]));
   if (row != 1) inference.pass(Dimension::row, row, row_facts(call, row));
   const auto asked = static_cast<ScatterStrategy>(call.strategy);
   const ScatterStrategy chosen = tuning::scatter_strategy(call.device->target(), shape, asked);

@@ -1,5 +1,5 @@
 // Each piece of the merge path keeps the segments that end in it, unless they are long. Teams of a size that suits the
-// mean length go first. They list the segments that are far longer, and larger teams then take those.
+// mean length go first. They list the segments that are far longer, and larger teams take those in two more turns.
 //
 // A long segment is shared among its pieces instead. For each total, a launch before reduces their parts of it, and a
 // scan joins those. So only long segments are read from memory more than once.
@@ -118,38 +118,44 @@ class KeptSegments {
   }
 
   void keep_short(const Piece& piece) const {
-    const auto keep = [&](const Team& team, Value segment, Value exists) {
-      team.keep(stretch(exists, segments_.offset(segment), segments_.offset(segment + 1)), has_totals(segment));
+    if (!keeping_.target.serial) return keep_short_in_turns(piece);
+    const auto keep = [&](Value segment) {
+      const Team::Stretch whole = stretch(!is_long(segment), segments_.offset(segment), segments_.offset(segment + 1));
+      Team(keeping_, 1U, 1U).keep(whole, has_totals(segment));
     };
-    if (keeping_.target.serial) {
-      const auto keep_one = [&](Value segment) { keep(Team(keeping_, 1U, 1U), segment, !is_long(segment)); };
-      return for_(piece.first, piece.last, keep_one, {.unroll = 1});
-    }
+    for_(piece.first, piece.last, keep, {.unroll = 1});
+  }
 
-    const Buffer listed = Buffer::shared("listed", layout_of<u32>(), teams_.most_listed);
-    const Buffer list_length = Buffer::shared("list_length", layout_of<u32>(), 1);
-    if_(lane_index() == 0, [&] { list_length.store(0, 0); });
+  void keep_short_in_turns(const Piece& piece) const {
+    constexpr u32 turns = std::tuple_size_v<decltype(teams_.sizes)>;
+    const Buffer lists = Buffer::shared("lists", layout_of<u32>(), (turns - 1) * teams_.most_listed);
+    const Buffer list_lengths = Buffer::shared("list_lengths", layout_of<u32>(), turns);
+    for_(lane_index(), turns, [&](Value turn) { list_lengths.store(turn, 0); }, {.step = group_size()});
     barrier();
     Variable count(cast<u32>(piece.last - piece.first));
-    const auto take_turns = [&](Value turn) {
-      const Value is_first = turn == 0, size = cast<u32>(where(is_first, Value(teams_.small), Value(teams_.large)));
+    const auto take_turn = [&](Value turn) {
+      const auto& [usual, larger, all] = teams_.sizes;
+      const Value size = cast<u32>(where(turn == 0, Value(usual), where(turn == 1, Value(larger), Value(all))));
       const Value lanes = size * cast<u32>(Value(teams_.spacing)), shift = trailing_zeros(lanes);
+      const Value most = where(turn + 1 < turns, size * teams_.lane_rows, cast<u32>(Value(teams_.longest)));
       const Team team(keeping_, size, teams_.spacing);
       const auto next_segments = [&](Value first) {
         const Value own = first + (lane_index() >> shift);
         Variable number(minimum(own, count - 1));
-        if_(!is_first, [&] { number = listed.load(number); });
-        const Value segment = piece.first + number, is_short = own < count && !is_long(segment);
-        const Value is_put_off = is_short && is_first && length_of(segment) > narrow(teams_.longest_small);
-        if_(is_put_off && (lane_index() & (lanes - 1)) == 0,
-            [&] { listed.store(list_length.atomic_update(Op::add, 0, 1, {.scope = Scope::group}), number); });
-        keep(team, segment, is_short && !is_put_off);
+        if_(turn > 0, [&] { number = lists.load((turn - 1) * teams_.most_listed + number); });
+        const Value segment = piece.first + number, begin = segments_.offset(segment), end = segments_.offset(segment + 1);
+        const Value is_left = own < count && end - begin > most && end - begin <= narrow(teams_.longest);
+        if_(is_left && (lane_index() & (lanes - 1)) == 0, [&] {
+          const Value place = list_lengths.atomic_update(Op::add, turn, 1, {.scope = Scope::group});
+          lists.store(turn * teams_.most_listed + place, number);
+        });
+        team.keep(stretch(own < count && end - begin <= most, begin, end), has_totals(segment));
       };
       for_(0U, count, next_segments, {.step = group_size() >> shift, .unroll = 1});
       barrier();
-      count = list_length.load(0);
+      count = list_lengths.load(turn);
     };
-    for_(0U, 2U, take_turns, {.unroll = 1});
+    for_(0U, turns, take_turn, {.unroll = 1});
   }
 
   const Keeping& keeping_;

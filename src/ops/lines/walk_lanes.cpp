@@ -233,18 +233,19 @@ Program scan_in_tiles(const Target& target, const LineScan& scan, const tuning::
 }  // namespace
 
 Program scan_lines_in_lanes(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise) {
-  const tuning::LaneWalk shape =
-      scan.across ? tuning::crossing_walk(target, scan.op, scan.across->axis.length, !scan.across->axis.inner)
-                  : tuning::lane_walk(target, scan.op, scan.row);
+  const auto shape = [&](bool is_whole) {
+    if (!scan.across) return tuning::lane_walk(target, scan.op, scan.row);
+    return tuning::crossing_walk(target, scan.op, scan.across->axis.length, !scan.across->axis.inner, is_whole);
+  };
   const ScanStrategy strategy = scan.options.strategy;
   const bool is_chained =
       strategy == ScanStrategy::chained || (strategy == ScanStrategy::automatic && target.forward_progress);
   if (is_chained) tuning::scan_strategy(target, 0, ScanStrategy::chained);
-  if (!is_chained && !otherwise) return walk_whole_lines(target, scan, shape);
+  if (!is_chained && !otherwise) return walk_whole_lines(target, scan, shape(true));
   return either(
       tuning::walks_whole_lines(target, scan.axis, scan.row, scan.across.has_value()),
-      [&] { return walk_whole_lines(target, scan, shape); },
-      [&] { return is_chained ? scan_in_tiles(target, scan, shape) : otherwise(); });
+      [&] { return walk_whole_lines(target, scan, shape(true)); },
+      [&] { return is_chained ? scan_in_tiles(target, scan, shape(false)) : otherwise(); });
 }
 
 }  // namespace upsweep

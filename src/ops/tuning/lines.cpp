@@ -44,12 +44,14 @@ LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row) {
   return shaped_walk(target, op, static_cast<u32>(run), 1, 1, table::walked_steps);
 }
 
-LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours) {
+LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours, bool is_whole) {
   const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
-  const u32 own = std::clamp(lane_lines(register_bytes_of(op.types())), divide_up(all, target.subgroup_size), all);
+  // Whole lines are walked by few lanes, so those take fewer each, for as long as that adds few shuffles.
+  const u32 wanted = lane_lines(register_bytes_of(op.types()) * (is_whole && all <= knob("K_HALF", target.subgroup_size / 2) ? 2 : 1));
+  const u32 own = std::clamp(wanted, divide_up(all, target.subgroup_size), all);
   // There are more lines than half of `all`.
   const u32 run = are_neighbours ? std::min({own, 4U, lines.facts().multiple_of == all ? all : all / 2}) : 1;
-  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own, knob("K_STEPS", table::walked_steps / 2));
+  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own, knob("K_STEPS", table::walked_steps));
   walk.is_aligned = lines.facts().multiple_of % run == 0;
   return walk;
 }
@@ -106,6 +108,7 @@ KeptShape kept_shape(const Target& target, const Segments& segments, const Sourc
     shape.has_edges = all_commute && length.multiple_of % longest != 0 && length.most > table::longest_unpeeled && longest > 1;
     shape.run = shape.has_edges ? longest : static_cast<u32>(std::gcd(length.multiple_of, u64{longest}));
     if (shape.run == 1 && segments.axis) shape.rounds *= 2;
+    if (shape.run > 1 && !segments.axis) shape.rounds /= 2;
   }
   shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, knob("K_ROUNDS", shape.rounds)));
   return shape;
@@ -113,7 +116,7 @@ KeptShape kept_shape(const Target& target, const Segments& segments, const Sourc
 
 Size line_team(const Target& target, const KeptShape& shape, const Size& length, bool has_row) {
   if (target.serial) return 1;
-  const u32 block = has_row ? 2 * shape.rounds : knob("K_ITEMS", shape.run == 1 ? table::kept_items / 4 : table::kept_items / 2);
+  const u32 block = has_row ? 2 * shape.rounds : std::max(shape.run * table::longest_batch, table::kept_items / 4);
   return covering_lanes(ceil_div(length, block), shape.tiling.group_size / (has_row ? row_lanes(target) : 1));
 }
 
@@ -125,15 +128,17 @@ SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const S
                            const Size& strips) {
   if (target.serial) {
     const Size longest = longest_kept_line(target, false);
-    return {1, 1, longest, 1, longest, longest / 8 + 1, 0};
+    return {1, {1, 1, 1}, 0, longest, longest / 8 + 1, 0};
   }
-  const Size spacing = covering_lanes(strips, target.subgroup_size), most = shape.tiling.group_size / spacing;
-  const Size small = minimum(covering_lanes(rows / count / knob("K_MEAN", 4), shape.tiling.group_size), most);
-  const Size large = maximum(small, target.subgroup_size / spacing);
-  const Size piece = most * table::kept_piece_rows, longest = maximum(piece, large * table::kept_items);
-  const u32 lane_rows = knob("K_SMALL", table::kept_small_rows);
-  return {spacing, small, small * lane_rows, large, longest, piece,
-          shape.tiling.group_size * table::kept_piece_rows / lane_rows + 2};
+  const u32 lanes = shape.tiling.group_size, piece_rows = knob("K_PIECE", table::kept_piece_rows), lane_rows = knob("K_SMALL", table::kept_items / 2);
+  const Size spacing = covering_lanes(strips, target.subgroup_size), all = lanes / spacing;
+  const Size usual = minimum(covering_lanes(rows / count / knob("K_MEAN", table::kept_usual_rows), lanes), all);
+  return {spacing,
+          {usual, maximum(usual, target.subgroup_size / spacing), all},
+          lane_rows,
+          all * table::kept_items,
+          all * piece_rows,
+          lanes * piece_rows / lane_rows + 1};
 }
 
 }  // namespace upsweep::tuning

@@ -120,7 +120,7 @@ constexpr u32 walked_steps = 16;
 /// Lines are walked whole if there are this many subgroups of them for each processor. A reduction across them has more
 /// arithmetic than memory traffic, which tiles would double, so it settles for fewer.
 constexpr u32 line_walkers = 32;
-constexpr u32 reducing_line_walkers = 8;
+constexpr u32 reducing_line_walkers = 16;
 /// The most lines that one lane, or a core, has of such a reduction.
 constexpr u32 crossed_lane_lines = 8;
 constexpr u32 core_crossed_lines = 1024;
@@ -137,10 +137,9 @@ constexpr u32 kept_rows = 16;
 /// ends lie within such runs.
 constexpr u32 kept_run = 8;
 constexpr u32 longest_unpeeled = 128;
-/// With offsets, a lane has this many rows of a piece. It leaves a segment to a larger team if it would have more of it
-/// than the second figure.
-constexpr u32 kept_piece_rows = 8;
-constexpr u32 kept_small_rows = 16;
+/// With offsets, a lane has this many rows of a piece, and so many of a segment of the mean length.
+constexpr u32 kept_piece_rows = 32;
+constexpr u32 kept_usual_rows = 8;
 /// Each total of a segment adds a copy of the code that crosses it.
 constexpr u32 most_fused_totals = 4;
 /// The rows that share an entry in the table that finds their segments.
@@ -162,6 +161,10 @@ constexpr u32 window_updates = 4;
 constexpr u32 shared_sum_values = 512;
 /// With fewer than one write for this many narrow slots, sorting the writes beats widening the slots.
 constexpr u32 sparse_narrow_slots = 256;
+/// It does so too for rows of this width, if the slots stay in no cache and are not hit much more than once.
+constexpr u32 sorted_narrow_row = 32;
+/// Up to this many rows, a write finds the others to its slot by looking at all.
+constexpr u32 few_rows = 32;
 /// A core that shares an output reads all the indices. That pays for so many of its own writes, and so many cores.
 constexpr u32 owned_writes = 1 << 14;
 constexpr u32 least_cheap_owners = 4;
