@@ -154,7 +154,7 @@ std::shared_ptr<Foreign> Foreign::of_exchange(nb::handle array) {
   std::shared_ptr<Foreign> foreign = new_foreign();
   foreign->viewed_ = nb::borrow(array);
   foreign->describe(tensor, false);
-  return foreign->layout->starts_complex(0) ? nullptr : foreign;  // PyTorch's may be a conjugate that DLPack hides.
+  return foreign;
 }
 
 std::shared_ptr<Foreign> Foreign::of_buffer(nb::handle array, bool writable) {

@@ -212,7 +212,7 @@ class Torch(Allocating):
         if self.duals._current_level >= 0 or self.dispatch_modes() or self.function_modes() or self.is_in_jit_trace():
             return None
         for array in arrays:
-            if type(array) not in self.plain_classes or array.requires_grad or array.is_neg():
+            if type(array) not in self.plain_classes or array.requires_grad or array.is_neg() or array.is_conj():
                 return None
         if out is not None:
             self.torch.autograd.graph.increment_version(out)

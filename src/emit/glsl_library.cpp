@@ -1,5 +1,5 @@
 // GLSL has no transcendental function on f64, and those on f32 may be off by thousands of units in the last place. So
-// these reduce their argument exactly, and sum a Taylor series.
+// these reduce their argument exactly, and then sum a Taylor series, or for exp of an f32 ask the device.
 #include "emit/glsl_library.hpp"
 
 #include <algorithm>
@@ -61,6 +61,13 @@ u32 to_f16(f32 x) {
   u32 bits = floatBitsToUint(x), size = bits & 0x7FFFFFFF;
   u32 normal = min((size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13, 0x7C00);
   return isnan(x) ? 0x7E00u : bits >> 16 & 0x8000 | (size < 0x38800000 ? u32(roundEven(abs(x) * exp2(24.0))) : normal);
+}
+
+// The device's own exp2 is good to a few units near 0. Adding 1.5 * 2^23 rounds the power of two into the low bits.
+precise f32 exp_by_device(f32 x) {
+  f32 biased = clamp(fma(x, 1.44269504, 12583039.0), 12582913.0, 12583166.0), whole = biased - 12583039.0;
+  f32 rest = fma(whole, 2.12194440e-4, fma(whole, -0.693359375, x));
+  return exp2(rest * 1.44269504) * uintBitsToFloat(floatBitsToUint(biased) << 23);
 }
 
 layout(buffer_reference, buffer_reference_align = 8) coherent buffer Fault { u64 code, value; };
@@ -170,7 +177,7 @@ precise $ exp_of_sum_$($ x, $ low) {
   return scaled_$(1 + fraction, k);
 }
 
-$ exp_$($ x) { return exp_of_sum_$(x, 0); }
+$ exp_$($ x) { return EXP; }
 
 precise $ expm1_$($ x) {
   if (x == 0 || isnan(x)) return x;
@@ -294,8 +301,9 @@ std::string all_functions() {
                                                            {"SIGN", "~(~@(0) >> 1)"}});
   // clang-format off
   text += replaced(on_floats, {{"$", "f32"}, {"@", "u32"}, {"MANTISSA", "23"}, {"BIAS", "127"}, {"TERMS", "7"},
-                               {"FROM_BITS", "uintBitsToFloat"}, {"TO_BITS", "floatBitsToUint"}});
+                               {"EXP", "exp_by_device(x)"}, {"FROM_BITS", "uintBitsToFloat"}, {"TO_BITS", "floatBitsToUint"}});
   text += replaced(on_floats, {{"$", "f64"}, {"@", "u64"}, {"MANTISSA", "52"}, {"BIAS", "1023"}, {"TERMS", "13"},
+                               {"EXP", "exp_of_sum_f64(x, 0)"},
                                {"FROM_BITS", "uint64BitsToDouble"}, {"TO_BITS", "doubleBitsToUint64"}});
   // clang-format on
   return text;

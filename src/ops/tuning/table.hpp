@@ -139,7 +139,7 @@ constexpr u32 kept_run = 8;
 constexpr u32 longest_unpeeled = 128;
 /// With offsets, a lane has this many rows of a piece, and so many of a segment of the mean length.
 constexpr u32 kept_piece_rows = 32;
-constexpr u32 kept_usual_rows = 8;
+constexpr u32 kept_usual_rows = 12;
 /// Each total of a segment adds a copy of the code that crosses it.
 constexpr u32 most_fused_totals = 4;
 /// The rows that share an entry in the table that finds their segments.
