@@ -9,14 +9,11 @@ import torch
 
 import upsweep as up
 
-# The maps h -> a * h + b, applied one after the other.
-compose = up.monoid(lambda f, g: (f[0] * g[0], g[0] * f[1] + g[1]), (1.0, 0.0))
-
 
 class LinearRecurrence(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        _, h = up.scan((a, b), compose, axis=-1)
+        h = up.linear_recurrence(a, b, axis=-1)
         ctx.save_for_backward(a, h)
         return h
 
@@ -25,7 +22,7 @@ class LinearRecurrence(torch.autograd.Function):
     def backward(ctx: Any, dh: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         a, h = ctx.saved_tensors
         # db[t] = a[t + 1] * db[t + 1] + dh[t], and da[t] = db[t] * h[t - 1].
-        _, db = up.scan((torch.nn.functional.pad(a, (-1, 1)), dh), compose, axis=-1, reverse=True)
+        db = up.linear_recurrence(torch.nn.functional.pad(a, (-1, 1)), dh, axis=-1, reverse=True)
         return db * torch.nn.functional.pad(h, (1, -1)), db
 
 

@@ -31,7 +31,7 @@ gtest_discover_tests(upsweep-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 
 add_test(NAME cuda COMMAND upsweep-tests --gtest_filter=*/cuda)
 set_tests_properties(cuda PROPERTIES ENVIRONMENT ${own_cache} SKIP_REGULAR_EXPRESSION "Running 0 tests" TIMEOUT 1800)
 # The same for UPSWEEP_TEST_VULKAN. lavapipe compiles slowly, so the operations are left to the conformance suite.
-add_test(NAME vulkan COMMAND upsweep-tests --gtest_filter=Vulkan*:Recorded*/vulkan:Backends*/vulkan:Lambdas*/vulkan:ForEach*/vulkan:Runtime*/vulkan:OutOfMemory*/vulkan:Scan.Trap*/vulkan:Streamed.Selects*/vulkan)
+add_test(NAME vulkan COMMAND upsweep-tests --gtest_filter=Vulkan*:Recorded*/vulkan:Backends*/vulkan:Lambdas*/vulkan:ForEach*/vulkan:Results.AReduction*/vulkan:Results.Each*/vulkan:Runtime*/vulkan:OutOfMemory*/vulkan:Scan.Trap*/vulkan:Streamed.Selects*/vulkan)
 set_tests_properties(vulkan PROPERTIES ENVIRONMENT ${own_cache} SKIP_REGULAR_EXPRESSION "Running 0 tests" COST 60
                                        FAIL_REGULAR_EXPRESSION "Validation|VUID|SYNC-")
 

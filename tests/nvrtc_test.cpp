@@ -111,6 +111,20 @@ TEST_P(ForCuda, CompilesTablesLoopsAtomicsAndPrints) {
   EXPECT_TRUE(nvrtc.compile(emit_cuda(launches[0].kernel).text).starts_with("\177ELF"));
 }
 
+TEST_P(ForCuda, FitsEveryFusedScheduleAndCompilesItsShare) {
+  const auto launches = catalog::record(target, [&](const Device& device) {
+    const Array<bfloat16> x(device, 1 << 24);
+    const Array<int> offsets(device, 1000);
+    const std::array<std::size_t, 3> many{16, 1 << 16, 16}, few{1 << 18, 4, 16};
+    softmax(x, x, {.axis = Axis({1 << 10, 1 << 14}, 1)});
+    softmax(x, x, {.offsets = offsets, .row = 4});
+    for (const auto& shape : {many, few})
+      static_cast<void>(reduce(scanned(x, {.axis = Axis(shape, 0)}), {.axis = Axis(shape, 2)}));
+    static_cast<void>(select(scanned(x), [](auto sum) { return sum > 0; }));
+  });
+  for (const catalog::RecordedLaunch& launch : launches) expect_compiles({{{launch.kernel, 1}}});
+}
+
 TEST(NvrtcErrors, AreShortAndNameTheArchitecture) {
   const std::string message = error_of(ErrorKind::device, [] { Nvrtc(newest_driver, 90).compile("no code"); });
   EXPECT_TRUE(mentions(message, {"sm_90", "Fix: this is a bug"}));

@@ -65,6 +65,16 @@ TEST_P(Results, AMapOfAScanIsItsSink) {
   }
 }
 
+TEST_P(Results, OperatorsGetTheirOperandsInOrder) {
+  for (const std::size_t steps : {std::size_t{7}, size() / 12 + 1}) {
+    const auto down = strided(unit_spans(steps), {steps, 12}, {1, 0});
+    const auto ends = map([](auto span) { return span.second; }, scanned(down, join_spans, {.axis = Axis({steps, 12}, 0)}));
+    EXPECT_EQ(copy(ends).to_vector().back(), steps);
+    EXPECT_EQ(reduce(ends, {.axis = Axis({steps, 12}, 1)}).to_vector().back(), 12 * steps);
+    EXPECT_EQ(copy(reduced(down, join_spans, {.axis = Axis({steps, 12}, 0)})).to_vector()[0].second, steps);
+  }
+}
+
 TEST_P(Results, ASelectOfAScanKeepsWhatTheScanDecides) {
   for (const std::size_t length : {std::size_t{0}, size()}) {
     const std::vector<Map> maps = random_affine(length);

@@ -7,7 +7,6 @@
 #include <nanobind/stl/string_view.h>
 #include <unistd.h>
 
-#include "array/specs/rules.hpp"
 #include "array/strides.hpp"
 #include "base/refuse.hpp"
 #include "gil.hpp"
@@ -111,9 +110,11 @@ const dynamic::OpSpec& spec_named(std::string_view name) {
 /// This is thrown where a selection is read in a way that depends on its length.
 struct LengthNeeded {};
 
-/// Throws that unless the nodes end at no count, or those that are no scalars all end at the same.
+bool is_selected(const Node& node) { return node && node->count != nullptr && node->count->call; }
+
+/// Throws that unless none of the nodes is selected, or all that are no scalars are by the same mask.
 void require_selected_alike(std::span<const Node> nodes) {
-  const auto counted = std::ranges::find_if(nodes, [](const Node& each) { return each && each->count != nullptr; });
+  const auto counted = std::ranges::find_if(nodes, is_selected);
   for (const Node& each : nodes) {
     if (counted == nodes.end() || !each || each->is_scalar()) continue;
     if (each->count == nullptr || !is_same_count(*each->count, *(*counted)->count)) throw LengthNeeded();
@@ -136,7 +137,7 @@ Shape common_shape(std::span<const Node> inputs, bool may_broadcast) {
 }
 
 Node of_known_length(Node node) {
-  if (node->count != nullptr) throw LengthNeeded();
+  if (is_selected(node)) throw LengthNeeded();
   return node;
 }
 
@@ -277,11 +278,13 @@ Node Session::map_of(nb::handle lengths, PooledVector<Node> inputs, Node functio
 }
 
 Node Session::result_of(nb::handle deferred, u32 depth) {
-  dynamic::Call call(spec_named(nb::cast<std::string_view>(deferred[0])));
+  const auto name = nb::cast<std::string_view>(deferred[0]);
+  if (name == "take") return of_known_length(node_of(deferred[1][0], depth)).take(node_of(deferred[1][1], depth).memory());
+  dynamic::Call call(spec_named(name));
   describe(call, nb::borrow<nb::dict>(deferred[1]), nb::borrow<nb::dict>(deferred[2]), depth);
-  if (has_count(call)) throw LengthNeeded();
+  if (std::ranges::any_of(call.operands, is_selected)) throw LengthNeeded();
   const Node view = dynamic::result_view(call);
-  if (view->count == nullptr || keeps_selections_) return view;
+  if (!is_selected(view) || keeps_selections_) return view;
 
   const Node kept = Node::fresh(*view->layout), count = Node::fresh(layout_of<i64>());
   const WithoutGil may_wait;
@@ -308,11 +311,11 @@ std::size_t Session::describe_own(dynamic::Call& call, bool has_length) {
   keeps_selections_ = !has_length && (fuses == detail::Fuses::mask || fuses == detail::Fuses::mask_or_lines);
   try {
     const std::size_t longest = describe(call, operands_, keywords_, 0);
-    if (!keeps_selections_ || !has_count(call)) return longest;
+    if (std::ranges::none_of(call.operands, is_selected)) return longest;
     require_selected_alike(std::array{call[Role::x], call[Role::weights], call[Role::indices]});
     const dynamic::Keywords& keywords = call.keywords;
     const bool has_rows = call.spec->writes == detail::Writes::slots && nb::len(member(names().outline(out_), 1)) > 1;
-    if (call[Role::offsets] || call[Role::inits] || (call[Role::edges] && call[Role::edges]->count != nullptr) || keywords.axis || keywords.axes || has_rows)
+    if (call[Role::offsets] || call[Role::inits] || is_selected(call[Role::edges]) || keywords.axis || keywords.axes || has_rows)
       throw LengthNeeded();
     return longest;
   } catch (const LengthNeeded&) {

@@ -85,6 +85,17 @@ def test_a_selection_has_its_own_length():
         up.reduce(up.map(np.add, view, x))
 
 
+def test_results_end_at_a_length(home):
+    kept, count = up.select(home.put([0.0, -1, 0, -1, 0, 0]), lambda v: v == 0, capacity=6, **home.options)
+    ones = up.map(lambda v: v + 1, kept)
+    home.expect(up.softmax(kept, length=count, **home.options)[:4], np.full(4, 0.25))
+    home.expect(up.mean(ones, length=count, **home.options), 1.0)
+    home.expect(up.linear_recurrence(2, ones, reverse=True, length=count, **home.options)[:4], [15.0, 7, 3, 1])
+    shares = up.map(np.divide, up.scanned(ones, length=2), up.reduced(ones, length=2))
+    home.expect(up.reduce(shares, **home.options), 1.5)
+    home.expect(up.copy(up.selected(ones, ones, length=count), **home.options), np.ones(4))
+
+
 def test_views_have_the_types_of_their_operations():
     x = np.array([200, 100], np.uint8)
     same(up.copy(up.scanned(x)), np.array([200, 300], np.uint64))

@@ -1,6 +1,7 @@
 """One call of an operation."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,16 @@ X, KEEP, INDICES, OFFSETS, KEYS, WEIGHTS, EDGES, VALUES, QUERIES, COUNTS, TRANSI
 call, call_like = _core.call, _core.call_like
 
 
+def require_count(type_: int, shape: Sequence[int]) -> None:
+    if not is_integer(type_) or math.prod(shape) != 1:
+        raise TypeError("length is not a single integer\nFix: pass the count that came with capacity=.")
+
+
 def _count_of(site: Site, length: Any) -> _core.Array:
     if library_of(type(length)) is None or isinstance(length, np.generic):
         length = np.array(whole_number(length, "length", -(2**63)))
     count = site.array(length, False)
-    if not is_integer(count.type) or math.prod(count.shape) != 1:
-        raise TypeError("length is not a single integer\nFix: pass the count that came with capacity=.")
+    require_count(count.type, count.shape)
     return count
 
 

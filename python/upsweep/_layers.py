@@ -8,7 +8,7 @@ from ._functions import exp, fma, isinf, where
 from ._keywords import AXIS, Axes
 from ._moves import copy
 from ._prepare import recordable
-from ._results import reduced, scanned
+from ._results import reduced, scanned, taken
 from ._tracer import Once
 from ._tracing import Traced, common_type, convert, traced
 from ._types import F64, is_complex, is_float, part_of, widened
@@ -68,7 +68,7 @@ _EXPONENTIALS = monoid(_add_exponentials, (-math.inf, 0.0), commutative=True)
 
 @recordable
 def softmax(
-    x: Any, axis: Axes = None, offsets: Any = None, *, out: Any = None, device: Any = None, stream: Any = None
+    x: Any, axis: Axes = None, offsets: Any = None, *, out: Any = None, length: Any = None, device: Any = None, stream: Any = None
 ) -> Any:
     """Each element's exp, over the sum of those in the flat input, in its line or in its segment.
 
@@ -77,7 +77,7 @@ def softmax(
     >>> up.softmax([0.0, 0.0, -np.inf, 5.0], offsets=[0, 3, 4])
     array([0.5, 0.5, 0. , 1. ])
     """
-    x = _numbers(x, "softmax")
+    x = taken(_numbers(x, "softmax"), length)
     shares = map(_share, x, reduced(map(_exponential, x), _EXPONENTIALS, axis, offsets))
     return copy(shares, out=out, device=device, stream=stream)
 
@@ -113,6 +113,7 @@ def linear_recurrence(
     keys: Any = None,
     *,
     out: Any = None,
+    length: Any = None,
     device: Any = None,
     stream: Any = None,
 ) -> Any:
@@ -123,7 +124,7 @@ def linear_recurrence(
     """
     steps = map(_step, _numbers(a, "linear_recurrence"), _numbers(b, "linear_recurrence"))
     first = None if init is None else (1, init)
-    states = scanned(steps, _STEPS, axis=axis, init=first, reverse=reverse, offsets=offsets, keys=keys)
+    states = scanned(steps, _STEPS, axis=axis, init=first, reverse=reverse, offsets=offsets, keys=keys, length=length)
     return copy(map(_state, states), out=out, device=device, stream=stream)
 
 

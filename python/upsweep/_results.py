@@ -1,19 +1,42 @@
 """The results of scan, reduce and select as views, and what becomes of them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._call import INITS, KEEP, KEYS, OFFSETS, X
+from ._call import INITS, KEEP, KEYS, OFFSETS, X, require_count
 from ._compactions import keeping
-from ._keywords import AXIS, CHECKS, Axes, Operator, inits_of, with_operator
+from ._keywords import AXIS, CHECKS, Axes, Operator, inits_of, whole_number, with_operator
+from ._libraries import library_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like
-from ._views import UNKNOWN, View, as_data, outline
+from ._views import UNKNOWN, Converted, View, as_data, outline
+
+
+@lru_cache
+def _count_array(count: int) -> Any:
+    """Equal numbers must be one array, since views that are read side by side must end at one count."""
+    return np.array(count).view(Converted)
+
+
+def taken(x: Any, length: Any) -> Any:
+    """The data, which ends at `length` unless that is None."""
+    x = as_data(x)
+    if length is None:
+        return x
+    if library_of(type(length)) is None or isinstance(length, np.generic):
+        length = _count_array(whole_number(length, "length", -(2**63)))
+    type_, shape = outline(length)
+    require_count(type_, shape)
+    record, shape = outline(x)
+    return View(shape, record, None, [x, length], (), ("take", (x, length), {}))
 
 
 def _totals(name: str, x: Any, op: Operator, operands: dict[int, Any], keywords: dict[str, Any]) -> View:
-    x = with_operator(as_data(x), op, None, keywords)
+    x = with_operator(x, op, None, keywords)
     record, shape = outline(x)
     operands = {X: x} | {role: as_data(given) for role, given in operands.items() if given is not None}
     arguments = [*operands.values(), *keywords.get("monoid", ())[:1]]
@@ -33,6 +56,7 @@ def scanned(
     axis: int | None = None,
     offsets: Any = None,
     keys: Any = None,
+    length: Any = None,
     strategy: str | None = None,
 ) -> View:
     """A lazy view of what `scan` gives, in the shape of `x`.
@@ -44,11 +68,11 @@ def scanned(
     """
     keywords = dict(exclusive=exclusive, reverse=reverse, init=init, dtype=dtype, axis=axis, strategy=strategy)
     inits = None if init is None else inits_of(keywords, axis is not None or offsets is not None)
-    return _totals("scan", x, op, {OFFSETS: offsets, KEYS: keys, INITS: inits}, keywords)
+    return _totals("scan", taken(x, length), op, {OFFSETS: offsets, KEYS: keys, INITS: inits}, keywords)
 
 
 @recordable
-def reduced(x: Any, op: Operator = "add", axis: Axes = None, offsets: Any = None, *, dtype: Any = None) -> View:
+def reduced(x: Any, op: Operator = "add", axis: Axes = None, offsets: Any = None, *, dtype: Any = None, length: Any = None) -> View:
     """A lazy view in the shape of `x`, in which each element is the total of its own line or segment.
 
     One that lies in no segment has the identity. Under `copy`, a segment that fits on chip is read once.
@@ -58,11 +82,11 @@ def reduced(x: Any, op: Operator = "add", axis: Axes = None, offsets: Any = None
     array([[0.25, 0.75],
            [0.5 , 0.5 ]])
     """
-    return _totals("reduced", x, op, {OFFSETS: offsets}, {"dtype": dtype, AXIS[type(axis)]: axis})
+    return _totals("reduced", taken(x, length), op, {OFFSETS: offsets}, {"dtype": dtype, AXIS[type(axis)]: axis})
 
 
 @recordable
-def selected(x: Any, keep: Callable[[Any], Any] | Any) -> View:
+def selected(x: Any, keep: Callable[[Any], Any] | Any, *, length: Any = None) -> View:
     """A lazy view of what `select` gives.
 
     A reduction, a histogram or a scatter reads it as a mask. Anything else waits to learn its length, as `select` does.
@@ -70,7 +94,7 @@ def selected(x: Any, keep: Callable[[Any], Any] | Any) -> View:
     >>> up.reduce(up.selected([3, -1, 4], lambda v: v > 0))
     np.int64(7)
     """
-    operands = keeping(as_data(x), keep)
+    operands = keeping(taken(x, length), keep)
     if not callable(keep):
         operands[KEEP] = as_data(keep)
     return View(UNKNOWN, outline(operands[X])[0], None, list(operands.values()), (), ("select", operands, {}))

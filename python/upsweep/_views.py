@@ -39,7 +39,7 @@ class View:
     _body: _core.Body | None  # Only a map has one.
     _arguments: list[Any]  # A map has arrays, ranges, numbers, and views of one field. A gather has values and indices.
     _fill: Sequence[float] = ()
-    _deferred: tuple[str, dict[int, Any], dict[str, Any]] | None = None  # A result's operation, operands and keywords.
+    _deferred: tuple[str, Any, dict[str, Any]] | None = None  # A result has its operation, operands and keywords.
 
     def __repr__(self) -> str:
         return f"<view of {shaped_like(self._record, (NAMES[each] for each in flatten(self._record)))} {self.shape}>"

@@ -65,7 +65,7 @@ class PatternSearch {
     if (fuses() == Fuses::none) return not_among_patterns();
     if (readings_[vertex] != in_step) return "a table, a view that moves elements or another result reads it";
     if (graph_.operation_of(vertex).inference->is_empty) return "it is empty";
-    if (node(vertex).is_result_of(select_spec)) return obstacle_to_mask();
+    if (node(vertex).is_result_of(select_spec)) return obstacle_to_mask(vertex);
     const auto is_long = [&](Role role) { return reader_.operands[role] && fusion_.is_long(*reader_.operands[role]); };
     if (is_long(Role::x) || is_long(Role::keep)) return "the lambdas that read it are too long to unroll";
     if (node(vertex).is_result_of(scan_spec)) return obstacle_to_scan(vertex);
@@ -88,6 +88,7 @@ class PatternSearch {
     if (scan.crossed == Operation::Crossed::no) return "the reduction does not run across the lines of an axis of it";
     if (count != nullptr) return ends_at_count;
     if (scan.operands[Role::keys]) return "it has keys";
+    if (scan.call->keywords.exclusive && has_effects()) return "a lambda that reads it may loop, trap or print";
     if (facts_of(reader_, Dimension::length).most <= tuning::most_crossed_lines(target_)) return "";
     return fmt::format("the reduced axis is longer than {}", tuning::most_crossed_lines(target_));
   }
@@ -110,27 +111,31 @@ class PatternSearch {
                : "its lines do not fit on chip";
   }
 
-  Obstacle obstacle_to_mask() const {
+  Obstacle obstacle_to_mask(u32 vertex) const {
     if (fuses() != Fuses::mask && fuses() != Fuses::mask_or_lines) return not_among_patterns();
     if (has(Dimension::length) || has(Dimension::row) || reader_.operands[Role::offsets])
       return "segments or rows count the kept elements alone";
     if (reader_.call->keywords.bounds == Bounds::raise) return "bounds are checked";
     for (u32 each = 0; each < readings_.size(); ++each) {
-      if ((readings_[each] & in_step) == 0) continue;
-      if (fusion_.is_member(each)) {
-        if (has_effects(each)) return "a lambda that reads it may loop, trap or print, so must not see the others";
-      } else if (readings_[each] != in_step || !node(each).is_result_of(select_spec)) {
-        return "it is read beside something that is not selected";
+      if ((readings_[each] & in_step) == 0 || fusion_.is_member(each)) continue;
+      if (readings_[each] != in_step || !node(each).is_result_of(select_spec) ||
+          !is_same_count(node(each), node(vertex))) {
+        return "it is read beside something that is not selected alike";
       }
     }
-    return "";
+    return has_effects() ? "a lambda that reads it may loop, trap or print" : "";
   }
 
-  bool has_effects(u32 map) const {
-    const ir::Function* function = graph_.vertices[graph_.edges_of(map).back().vertex].function;
-    const auto is_used = [&](ir::Opcode opcode) { return ir::uses(function->body, opcode); };
-    return function != nullptr &&
-           std::ranges::any_of(std::array{ir::Opcode::loop, ir::Opcode::trap, ir::Opcode::print}, is_used);
+  /// Whether a lambda that is read in step could tell that it is also given values that are dropped.
+  bool has_effects() const {
+    for (u32 each = 0; each < readings_.size(); ++each) {
+      if ((readings_[each] & in_step) == 0 || node(each).kind != Kind::map) continue;
+      const ir::Kernel& body = graph_.vertices[graph_.edges_of(each).back().vertex].function->body;
+      for (const ir::Opcode opcode : {ir::Opcode::loop, ir::Opcode::trap, ir::Opcode::print}) {
+        if (ir::uses(body, opcode)) return true;
+      }
+    }
+    return false;
   }
 
   static constexpr const char* ends_at_count = "the input ends at a count on the device";

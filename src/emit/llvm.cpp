@@ -134,6 +134,10 @@ define void @{entry_name}(ptr %arguments, i32 %group, i32 %groups, ptr %fault) {
       access.buffer = "@constants";
       access.index = access.index + std::exchange(access.stride, 0);
     }
+    if (instruction.cache == Cache::scattered && access.index.width == 1) {
+      text_.call("void", "llvm.prefetch.p0",
+                 {"ptr " + address_of(access.buffer, access.type, access.index), "i32 0", "i32 3", "i32 1"});
+    }
     if (instruction.width > 1) return load_vectors(access);
     std::vector<Term> words;
     for (u32 k = 0; k < instruction.words; ++k) {

@@ -186,6 +186,7 @@ struct CoreColumns {
   u32 most;
   Size columns;
   Size together;
+  Size ahead;  ///< It prefetches the row that comes so many later.
   Cache output_cache;
 };
 CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes& axis, const Size& row, const Size& size);

@@ -13,23 +13,25 @@ class Vulkan(CommandTest):
         self.assertNotRegex(result.stdout + result.stderr, "Validation|VUID|SYNC-")
         return result
 
-    def conforms(self, width):
+    def conforms(self, width, parts=("",)):
         lavapipe = {"LP_NATIVE_VECTOR_WIDTH": str(32 * width)}
         if "llvmpipe" not in self.validated("upsweep", "check", "--device=vulkan", "--filter=any.atomic").stdout:
             if width != 8:
                 self.skipTest("only lavapipe can change its subgroups")
             width = r"\d+"
-        table = self.validated("upsweep", "check", "--device=vulkan", **lavapipe).stdout
-        self.assertRegex(table, rf"(?s)^vulkan: [^\n]*subgroups of {width},.*\n(\d+) of \1 cases passed\n$")
+        for part in parts:
+            table = self.validated("upsweep", "check", "--device=vulkan", "--filter", part, **lavapipe).stdout
+            self.assertRegex(table, rf"(?s)^vulkan: [^\n]*subgroups of {width},.*\n(\d+) of \1 cases passed\n$")
 
+    # lavapipe compiles slowly, so the other two widths share the operations out.
     def test_subgroups_of_4(self):
-        self.conforms(4)
+        self.conforms(4, ["scan", "count", "arg", "partition", "histogram", "unique", "repeat"])
 
     def test_subgroups_of_8(self):
         self.conforms(8)
 
     def test_subgroups_of_16(self):
-        self.conforms(16)
+        self.conforms(16, ["reduce", "select", "nonzero", "sort.", "top_k", "run_lengths", "scatter"])
 
     def test_tools_the_layers_are_loaded(self):
         log = self.succeed(BUILD / "bin/upsweep", "devices", env=os.environ | {"VK_LOADER_DEBUG": "layer"})

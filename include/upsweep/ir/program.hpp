@@ -23,7 +23,7 @@ namespace upsweep {
 
 enum class Order : std::uint8_t { relaxed, acquire, release, acquire_release };
 enum class Scope : std::uint8_t { group, device };
-/// `streaming` says that the data will not be used again soon, and `scattered` that successive stores land far apart.
+/// `streaming` says that the data will not be used again soon, and `scattered` that successive accesses land far apart.
 /// Neither changes a result.
 enum class Cache : std::uint8_t { normal, streaming, scattered };
 

@@ -83,7 +83,12 @@ Program walk_lines_on_cores(const Target& target, const LineScan& scan) {
       const auto take_step = [&](Value number) {
         const Value first = start + scan.place_after(number) * row;
         SerialTile{first, first + slots.end}.for_each_line(geometry, [&](const SerialTile& line) {
+          // The prefetchers do not follow a strip from one row to the next, so a later row is asked for in step.
+          const Value ahead = (scan.place_after(minimum(number + Value(shape.ahead), Value(scan.axis.length) - 1)) - scan.place_after(number)) * row;
+          const Value is_alike = geometry.left_in_line(line.begin + ahead) >= line.size();
+          const Value distance = where(is_alike, ahead, 0U);
           line.for_each(shape.width, [&](Value position) {
+            scan.items.read(position + distance, 1, {.cache = Cache::scattered, .anchor = line.begin + distance});
             const Record result = states.step(position - first, position, {.anchor = line.begin});
             scan.sink.write_run(position, {result}, {.cache = shape.output_cache, .anchor = line.begin});
           });

@@ -110,7 +110,10 @@ class Chunk {
       : scan_(scan), lines_(lines), first_(first), is_whole_(is_whole) {
     for (u32 i = 0; i < count; ++i) {
       steps_.push_back(is_whole ? first + i : minimum(first + i, scan.narrow(scan.axis.length) - 1));
-      items_.push_back(lines.read(steps_[i]));
+      Run& items = items_.emplace_back(lines.read(steps_[i]));
+      // A user's operator is promised its operands in order.
+      if (is_whole || scan.op.built_in(0)) continue;
+      for (Record& item : items) item = where(first + i == steps_[i], item, scan.op.identity());
     }
   }
 

@@ -91,6 +91,7 @@ CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes
   const Size columns = minimum(ceil_div(ceil_div(row, strips), table::core_columns) * table::core_columns, most);
   return {operator_width(target, op, work_of(op)), most, columns,
           ceil_div(target.cache_bytes / 16, maximum(axis.length, 1) * minimum(columns, row)),
+ ceil_div(table::core_prefetched, minimum(columns, row)),
           size.facts().most > cached_limit(target) / 8 ? Cache::streaming : Cache::normal};
 }
 

@@ -127,6 +127,8 @@ constexpr u32 core_crossed_lines = 1024;
 /// Cores walk whole lines if there are this many, and each takes at least so many neighbours.
 constexpr u32 core_lines = 512;
 constexpr u32 core_columns = 64;
+/// It prefetches at least so many elements ahead in its strip.
+constexpr u32 core_prefetched = 512;
 /// A core takes so many groups of those lines together, and each so many steps at a time.
 constexpr u32 core_strip = 32;
 constexpr u32 core_strip_steps = 16;
