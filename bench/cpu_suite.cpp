@@ -272,20 +272,20 @@ Suite cpu_suite(const Device& device) {
            median_ms(host_ms, [&] { tbb::parallel_for(Range(0, size), copy_range, tbb::static_partitioner()); });
   };
   Suite suite{{{"cpu/scan/u32", 1.20, [=] { return scan_words(device); }},
-           {"cpu/scan/affine", 1.50, [=] { return scan_affine(device); }},
-           {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
-           {"cpu/select/half", 4, [=] { return select_half(device); }},
-           {"cpu/select/branch-free", 1.20, [=] { return select_without_branches(device); }},
-           {"cpu/tokenize", 1.20, [=] { return tokenize(device); }},
-           {"cpu/bincount/256", 1.00, [=] { return count_words(device, 255); }},
-           {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }},
-           {"cpu/segments/powerlaw", 1.00, [=] { return sum_segments(device); }},
+               {"cpu/scan/affine", 1.50, [=] { return scan_affine(device); }},
+               {"cpu/reduce/u32", 0.95, [=] { return reduce_words(device); }},
+               {"cpu/select/half", 4, [=] { return select_half(device); }},
+               {"cpu/select/branch-free", 1.20, [=] { return select_without_branches(device); }},
+               {"cpu/tokenize", 1.20, [=] { return tokenize(device); }},
+               {"cpu/bincount/256", 1.00, [=] { return count_words(device, 255); }},
+               {"cpu/bincount/hot", 2, [=] { return count_words(device, 0); }},
+               {"cpu/segments/powerlaw", 1.00, [=] { return sum_segments(device); }},
 #ifdef UPSWEEP_BENCH_VQSORT
-           {"cpu/sort/keys", 1.30, [=] { return sort_words(device); }},
-           {"cpu/sort/one-core", 0.65, [=] { return sort_on_one_core(device); }}
+               {"cpu/sort/keys", 1.30, [=] { return sort_words(device); }},
+               {"cpu/sort/one-core", 0.65, [=] { return sort_on_one_core(device); }}
 #endif
-          },
-          copy_rate};
+              },
+              copy_rate};
   for (const NamedLayer& layer : layers())
     suite.cases.push_back({"cpu/fused/" + layer.name, 1.00, [=] { return beside_serial_loop(device, layer.make(1)); }});
   return suite;

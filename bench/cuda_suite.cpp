@@ -97,9 +97,9 @@ Measurement tokenize(const Device& device) {
   const Array<std::uint64_t> moves(device, serial.moves);
   const Array<std::uint16_t> starting_states(device, serial.starting_states);
   const Array<std::uint32_t> lines(device, large);  // CUB has to store them.
-  const TokenizerArrays arrays{
-      ours.text.data(),        large, moves.data(), starting_states.data(), lines.data(), ours.tokens.items.data(),
-      ours.tokens.count.data()};
+  const TokenizerArrays arrays{ours.text.data(),        large,        moves.data(),
+                               starting_states.data(),  lines.data(), ours.tokens.items.data(),
+                               ours.tokens.count.data()};
   std::vector<lexer::Token> expected(text.size() + 1);
   expected.resize(serial.run(text, expected.data()));
   const auto correct = [&] { return ours.tokens.to_vector() == expected; };
@@ -122,7 +122,8 @@ Measurement tokenize(const Device& device) {
 
 Measurement filter_sum(const Device& device) {
   constexpr std::size_t rows = std::size_t{1} << 27;
-  const Array<float> columns = copy(map([](auto i) { return cast<float>(i * 2654435761U >> 24) / 256; }, counting<u32>(3 * rows)), {device});
+  const Array<float> columns =
+      copy(map([](auto i) { return cast<float>(i * 2654435761U >> 24) / 256; }, counting<u32>(3 * rows)), {device});
   const Array price = columns.slice(0, rows), discount = columns.slice(rows, rows), quantity = columns.slice(2 * rows);
   const std::vector<float> all = columns.to_vector();
   double expected = 0, whole = 0;
@@ -133,9 +134,10 @@ Measurement filter_sum(const Device& device) {
   const auto product = [](auto row) { return std::get<0>(row) * std::get<1>(row); };
   const auto passes = map([](auto amount) { return amount < 0.5F; }, quantity);
   const auto ours = [&] { reduce(map(product, selected(zip(price, discount), passes)), total); };
-  return compare(plain::device_ms, {"", ours, [&] { return close(total.get(), expected); }},
-                 {{"our reduce of as many bytes", [&] { reduce(columns, total); }, [&] { return close(total.get(), whole); }}},
-                 spoiler<float>(total, 0), 12.0 * rows);
+  return compare(
+      plain::device_ms, {"", ours, [&] { return close(total.get(), expected); }},
+      {{"our reduce of as many bytes", [&] { reduce(columns, total); }, [&] { return close(total.get(), whole); }}},
+      spoiler<float>(total, 0), 12.0 * rows);
 }
 
 }  // namespace

@@ -89,18 +89,23 @@ Layer mamba(std::size_t batch) {
   constexpr std::size_t width = 1536, states = 16;
   const std::size_t sequences = (batch + 1) / 2, steps = 256 * batch, rows = sequences * steps;
   const Floats u = uniform(rows * width, -2, 2), dt = uniform(rows * width, 0.001F, 0.1F);
-  const Floats a = uniform(width * states, -16, -1), b = uniform(rows * states, -1, 2), c = uniform(rows * states, -3, 2);
+  const Floats a = uniform(width * states, -16, -1), b = uniform(rows * states, -1, 2),
+               c = uniform(rows * states, -3, 2);
   const auto ours = [=](const Device& device) {
     const auto spread = [&](const Floats& values, std::initializer_list<std::int64_t> strides) {
       return strided(Array(device, *values), {rows, width, states}, strides);
     };
-    const auto step = [](auto x, auto delta, auto rate, auto inflow) { return std::pair{exp(delta * rate), delta * x * inflow}; };
+    const auto step = [](auto x, auto delta, auto rate, auto inflow) {
+      return std::pair{exp(delta * rate), delta * x * inflow};
+    };
     const auto then = [](auto f, auto g) { return std::pair{f.first * g.first, g.first * f.second + g.second}; };
-    const auto h = scanned(map(step, spread(u, {width, 1, 0}), spread(dt, {width, 1, 0}), spread(a, {0, states, 1}), spread(b, {states, 0, 1})),
+    const auto h = scanned(map(step, spread(u, {width, 1, 0}), spread(dt, {width, 1, 0}), spread(a, {0, states, 1}),
+                               spread(b, {states, 0, 1})),
                            monoid(then, std::pair{1.0F, 0.0F}), {.axis = Axis({sequences, steps, width, states}, 1)});
-    return placed<float>(device, rows * width, [=, terms = map([](auto state, auto weight) { return state.second * weight; }, h, spread(c, {states, 0, 1}))](const auto& out) {
-      reduce(terms, out, {.axis = Axis({rows * width, states}, 1)});
-    });
+    return placed<float>(
+        device, rows * width,
+        [=, terms = map([](auto state, auto weight) { return state.second * weight; }, h, spread(c, {states, 0, 1}))](
+            const auto& out) { reduce(terms, out, {.axis = Axis({rows * width, states}, 1)}); });
   };
   const auto serial_loop = [=](float* y) {
     std::vector<float> h;
@@ -150,7 +155,9 @@ Layer row_softmax(std::size_t batch) {
   const std::size_t rows = 1024 * batch;
   const Floats logits = uniform(rows * width, -3, 3);
   const auto ours = [=](const Device& device) {
-    return placed<float>(device, rows * width, [=, x = Array(device, *logits)](const auto& out) { softmax(x, out, {.axis = Axis({rows, width}, 1)}); });
+    return placed<float>(device, rows * width, [=, x = Array(device, *logits)](const auto& out) {
+      softmax(x, out, {.axis = Axis({rows, width}, 1)});
+    });
   };
   const auto serial_loop = [=](float* out) {
     for (std::size_t first = 0; first < rows * width; first += width) {
@@ -167,7 +174,11 @@ Layer row_softmax(std::size_t batch) {
 }  // namespace
 
 std::vector<NamedLayer> layers() {
-  return {{"recurrence", recurrence}, {"complex", complex_recurrence}, {"mamba", mamba}, {"entropy", entropy}, {"softmax", row_softmax}};
+  return {{"recurrence", recurrence},
+          {"complex", complex_recurrence},
+          {"mamba", mamba},
+          {"entropy", entropy},
+          {"softmax", row_softmax}};
 }
 
 bool are_close(const std::vector<float>& actual, const std::vector<float>& expected) {

@@ -154,14 +154,14 @@ Suite vulkan_suite(const Device& device) {
     return 8.0 * elements / median_ms([&](const Work& work) { return row_ms(cuda, work); }, [&] { copy(in, out); });
   };
   Suite suite{{{"vulkan/reduce/u32", 0.90, [=] { return vulkan_reduce(device); }},
-           {"vulkan/bincount/256", 0.90, [=] { return vulkan_bincount(device); }},
-           {"vulkan/scan/u32", 0.80, [=] { return vulkan_scan(device, ScanStrategy::automatic); }},
-           {"vulkan/scan/never-wait", 0.60, [=] { return vulkan_scan(device, ScanStrategy::reduce_then_scan); }},
-           {"vulkan/select/half", 0.70, [=] { return vulkan_select(device); }},
-           {"vulkan/segments/powerlaw", 0.70, [=] { return vulkan_segments(device); }},
-           {"vulkan/sort/pairs", 0.60, [=] { return vulkan_sort(device, SortStrategy::automatic); }},
-           {"vulkan/sort/never-wait", 0.45, [=] { return vulkan_sort(device, SortStrategy::reduce_then_scan); }}},
-          copy_rate};
+               {"vulkan/bincount/256", 0.90, [=] { return vulkan_bincount(device); }},
+               {"vulkan/scan/u32", 0.80, [=] { return vulkan_scan(device, ScanStrategy::automatic); }},
+               {"vulkan/scan/never-wait", 0.60, [=] { return vulkan_scan(device, ScanStrategy::reduce_then_scan); }},
+               {"vulkan/select/half", 0.70, [=] { return vulkan_select(device); }},
+               {"vulkan/segments/powerlaw", 0.70, [=] { return vulkan_segments(device); }},
+               {"vulkan/sort/pairs", 0.60, [=] { return vulkan_sort(device, SortStrategy::automatic); }},
+               {"vulkan/sort/never-wait", 0.45, [=] { return vulkan_sort(device, SortStrategy::reduce_then_scan); }}},
+              copy_rate};
   for (const NamedLayer& layer : layers())
     suite.cases.push_back({"vulkan/fused/" + layer.name, 0.70, [=] { return vulkan_layer(device, layer.make(8)); }});
   return suite;

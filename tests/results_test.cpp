@@ -56,7 +56,8 @@ TEST_P(Results, AMapOfAScanIsItsSink) {
     const std::vector<u32> words = random_words(axis.outer() * axis.length() * axis.inner());
     const Array x(device, words);
     const ScanOptions<Map> options{.exclusive = axis.outer() == 2, .reverse = axis.outer() == 2, .axis = axis};
-    const std::vector<u32> expected = copy(map(mix, map(offset_of, scan(map(as_map, x), compose, options)), x)).to_vector();
+    const std::vector<u32> expected =
+        copy(map(mix, map(offset_of, scan(map(as_map, x), compose, options)), x)).to_vector();
     const auto layer = [&] { copy(map(mix, map(offset_of, scanned(map(as_map, x), compose, options)), x), x); };
     EXPECT_TRUE(mentions(explain(layer), {"scanned is fused into its sink"}));
     EXPECT_TRUE(same(x.to_vector(), words)) << "explain() has written to its output";
@@ -68,7 +69,8 @@ TEST_P(Results, AMapOfAScanIsItsSink) {
 TEST_P(Results, OperatorsGetTheirOperandsInOrder) {
   for (const std::size_t steps : {std::size_t{7}, size() / 12 + 1}) {
     const auto down = strided(unit_spans(steps), {steps, 12}, {1, 0});
-    const auto ends = map([](auto span) { return span.second; }, scanned(down, join_spans, {.axis = Axis({steps, 12}, 0)}));
+    const auto ends =
+        map([](auto span) { return span.second; }, scanned(down, join_spans, {.axis = Axis({steps, 12}, 0)}));
     EXPECT_EQ(copy(ends).to_vector().back(), steps);
     EXPECT_EQ(reduce(ends, {.axis = Axis({steps, 12}, 1)}).to_vector().back(), 12 * steps);
     EXPECT_EQ(copy(reduced(down, join_spans, {.axis = Axis({steps, 12}, 0)})).to_vector()[0].second, steps);
@@ -96,17 +98,21 @@ TEST_P(Results, AReductionCrossesTheLinesOfAScan) {
     bool states_come_first;
   };
   std::vector<Case> cases{{size() / 48, 3, 8, false}, {6, size() / 72, 6, true}};
-  if (is_checker()) cases.insert(cases.end(), {{70, 2, 5, false}, {5, 4, 3, false}, {3, 2, 6, false}, {9, 3, 1, false}, {131, 1, 7, true}});
+  if (is_checker())
+    cases.insert(cases.end(),
+                 {{70, 2, 5, false}, {5, 4, 3, false}, {3, 2, 6, false}, {9, 3, 1, false}, {131, 1, 7, true}});
   for (const auto [steps, channels, states, states_come_first] : cases) {
     SCOPED_TRACE(fmt::format("{} steps of {} channels of {} states", steps, channels, states));
-    const std::vector<std::size_t> shape =
-        states_come_first ? std::vector{std::size_t{2}, states, steps, channels} : std::vector{std::size_t{2}, steps, channels, states};
+    const std::vector<std::size_t> shape = states_come_first ? std::vector{std::size_t{2}, states, steps, channels}
+                                                             : std::vector{std::size_t{2}, steps, channels, states};
     const Array x(device, random_words(2 * steps * channels * states));
- const Array inits(device, random_affine(2 * channels * states));
+    const Array inits(device, random_affine(2 * channels * states));
     const auto factors = states_come_first ? strided(x, shape, std::array<i64, 4>{0, 1, i64(states), 0})
                                            : strided(x, shape, std::array<i64, 4>{0, i64(states), 0, 1});
-    const ScanOptions<Map> along{.exclusive = states == 6, .reverse = states % 2 == 0,
-                                 .axis = Axis(shape, states_come_first ? 2 : 1), .inits = inits};
+    const ScanOptions<Map> along{.exclusive = states == 6,
+                                 .reverse = states % 2 == 0,
+                                 .axis = Axis(shape, states_come_first ? 2 : 1),
+                                 .inits = inits};
     const auto readout = [&](const auto& scan) {
       const auto terms = map([](auto f, auto weight) { return as_map(f.offset * weight); }, scan, factors);
       return reduce(terms, compose, {.init = Map{3, 1}, .axis = Axis(shape, states_come_first ? 1 : 3)});
@@ -199,7 +205,9 @@ TEST_P(Results, RandomChainsMatchTheirEvaluatedForms) {
   for (u32 seed = 0; seed < trials; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed * 100 + device.target().subgroup_size);
-    const auto pick = [&](std::initializer_list<std::size_t> choices) { return choices.begin()[random() % choices.size()]; };
+    const auto pick = [&](std::initializer_list<std::size_t> choices) {
+      return choices.begin()[random() % choices.size()];
+    };
     const std::array shape{pick({1, 2, 3}), pick({1, 5, 8, size() / 40}), pick({1, 3, 4}), pick({1, 2, 6, 8})};
     const std::size_t length = shape[0] * shape[1] * shape[2] * shape[3], row = pick({1, shape[3]});
     const Array x(device, random_words(length, seed));
@@ -242,7 +250,8 @@ TEST_P(Results, RandomChainsMatchTheirEvaluatedForms) {
     switch (random() % 6) {
       case 0: EXPECT_TRUE(same(reduce(view, options).to_vector(), reduce(array, options).to_vector())); break;
       case 1:
-        EXPECT_TRUE(same(select(view, map(is_odd, mask.view)).to_vector(), select(array, map(is_odd, mask.evaluated)).to_vector()));
+        EXPECT_TRUE(same(select(view, map(is_odd, mask.view)).to_vector(),
+                         select(array, map(is_odd, mask.evaluated)).to_vector()));
         break;
       case 2: EXPECT_EQ(reduce(selected(view, is_odd)).get(), reduce(select(array, is_odd)).get()); break;
       case 3:

@@ -95,7 +95,8 @@ std::vector<u8> total_types(const std::vector<u8>& codes, const nb::dict& given,
   std::vector<u8> found;
   for (std::size_t field = 0; field < totals.types.size(); ++field) {
     const Type type = totals.types[field];
-    found.push_back(code_of(totals.starts_complex(field) ? dynamic::layout_for({type, type}, 1) : dynamic::layout_for(type)));
+    found.push_back(
+        code_of(totals.starts_complex(field) ? dynamic::layout_for({type, type}, 1) : dynamic::layout_for(type)));
     field += totals.starts_complex(field) ? 1 : 0;
   }
   return found;

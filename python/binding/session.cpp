@@ -279,7 +279,8 @@ Node Session::map_of(nb::handle lengths, PooledVector<Node> inputs, Node functio
 
 Node Session::result_of(nb::handle deferred, u32 depth) {
   const auto name = nb::cast<std::string_view>(deferred[0]);
-  if (name == "take") return of_known_length(node_of(deferred[1][0], depth)).take(node_of(deferred[1][1], depth).memory());
+  if (name == "take")
+    return of_known_length(node_of(deferred[1][0], depth)).take(node_of(deferred[1][1], depth).memory());
   dynamic::Call call(spec_named(name));
   describe(call, nb::borrow<nb::dict>(deferred[1]), nb::borrow<nb::dict>(deferred[2]), depth);
   if (std::ranges::any_of(call.operands, is_selected)) throw LengthNeeded();
@@ -315,7 +316,8 @@ std::size_t Session::describe_own(dynamic::Call& call, bool has_length) {
     require_selected_alike(std::array{call[Role::x], call[Role::weights], call[Role::indices]});
     const dynamic::Keywords& keywords = call.keywords;
     const bool has_rows = call.spec->writes == detail::Writes::slots && nb::len(member(names().outline(out_), 1)) > 1;
-    if (call[Role::offsets] || call[Role::inits] || is_selected(call[Role::edges]) || keywords.axis || keywords.axes || has_rows)
+    if (call[Role::offsets] || call[Role::inits] || is_selected(call[Role::edges]) || keywords.axis || keywords.axes ||
+        has_rows)
       throw LengthNeeded();
     return longest;
   } catch (const LengthNeeded&) {

@@ -68,7 +68,14 @@ _EXPONENTIALS = monoid(_add_exponentials, (-math.inf, 0.0), commutative=True)
 
 @recordable
 def softmax(
-    x: Any, axis: Axes = None, offsets: Any = None, *, out: Any = None, length: Any = None, device: Any = None, stream: Any = None
+    x: Any,
+    axis: Axes = None,
+    offsets: Any = None,
+    *,
+    out: Any = None,
+    length: Any = None,
+    device: Any = None,
+    stream: Any = None,
 ) -> Any:
     """Each element's exp, over the sum of those in the flat input, in its line or in its segment.
 

@@ -72,7 +72,9 @@ def scanned(
 
 
 @recordable
-def reduced(x: Any, op: Operator = "add", axis: Axes = None, offsets: Any = None, *, dtype: Any = None, length: Any = None) -> View:
+def reduced(
+    x: Any, op: Operator = "add", axis: Axes = None, offsets: Any = None, *, dtype: Any = None, length: Any = None
+) -> View:
     """A lazy view in the shape of `x`, in which each element is the total of its own line or segment.
 
     One that lies in no segment has the identity. Under `copy`, a segment that fits on chip is read once.

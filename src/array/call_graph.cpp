@@ -93,7 +93,6 @@ void CallGraph::fill(const Call& call, const Inference& inference) {
   const auto row = std::ranges::find(inference.dimensions, Dimension::row, &Inference::Passed::name);
   width_ = row != inference.dimensions.end() && call[Role::offsets] ? row->value : 0;
   add_operands(top);
-  if (const char* k = std::getenv("K_KEY")) structure_.add(std::atoi(k));  // KNOB
   for (const Result& result : inference.results) {
     const Node& output = call.outputs[outputs.size()];
     const std::optional<Type> type = result.most > 0 ? stored_type(output) : std::nullopt;
@@ -349,8 +348,8 @@ bool CallGraph::is_read_out_of_order(u32 array) const {
   const ByRole<u32>& operands = top.operands;
   for (std::size_t role = 0; role < role_count; ++role) {
     const auto name = static_cast<Role>(role);
-    const bool may_be_output =
-        name == Role::x || (name == Role::values && operands[name] && (*top.call)[name]->size == (*top.call)[Role::x]->size);
+    const bool may_be_output = name == Role::x || (name == Role::values && operands[name] &&
+                                                   (*top.call)[name]->size == (*top.call)[Role::x]->size);
     if (operands[name]) readings[*operands[name]] |= may_be_output ? in_step : anywhere;
   }
   for (const u32 output : outputs) readings[output] |= in_step;

@@ -30,8 +30,9 @@ class CallGraph {
     u32 slot = 0;
     const ir::Function* function = nullptr;
     bool has_width_of_call = false;  ///< Whether its lines are as long as the rows that the call walks down.
-    bool is_even = false;            ///< Whether its places are evenly spaced along the lines of the call's scans, and across them.
-    u32 operation = 0;               ///< A result has a position among `deferred`.
+    bool is_even =
+        false;          ///< Whether its places are evenly spaced along the lines of the call's scans, and across them.
+    u32 operation = 0;  ///< A result has a position among `deferred`.
   };
 
   /// The call, or one whose result it reads.

@@ -53,10 +53,10 @@ Fusion::Region Fusion::region(u32 root) const {
   for (auto member = members.end(); member != members.begin();) {
     for (const CallGraph::Edge& edge : graph_.edges_of(*--member)) {
       const u32 child = edge.vertex;
-      std::set<u32>& kind = graph_.vertices[child].function != nullptr      ? functions
-                            : !edge.is_in_step                              ? scalars
-                            : is_member(child) ? members
-                                                                            : inputs;
+      std::set<u32>& kind = graph_.vertices[child].function != nullptr ? functions
+                            : !edge.is_in_step                         ? scalars
+                            : is_member(child)                         ? members
+                                                                       : inputs;
       kind.insert(child);
     }
   }

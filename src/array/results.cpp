@@ -35,7 +35,8 @@ Node result_node(Call call, const Layout& layout) {
   if (call.spec == &select_spec) return call_node(call, layout, {x->size});
   give_shapes(call);
   const bool is_flat = !call.keywords.axis && !call.keywords.axes && !call[Role::offsets];
-  if (call.spec == &reduced_spec && is_flat && x->count == nullptr) call.of(x.reshaped({&x->size, 1})).keywords.axis = 0;
+  if (call.spec == &reduced_spec && is_flat && x->count == nullptr)
+    call.of(x.reshaped({&x->size, 1})).keywords.axis = 0;
   const Node result = call.keywords.axes ? totals_of_axes(call, layout) : call_node(call, layout, call[Role::x]->shape);
   return result->shape == x->shape ? result : result.reshaped(x->shape);
 }

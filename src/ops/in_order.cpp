@@ -190,14 +190,17 @@ Program combine_few_rows(const Target& target, const Source& values, const Sourc
   return kernel("scatter_few_rows", target, tiling.grid(ceil_div(lanes, tiling.group_size)), [&] {
     const Value index = global_index().as(type), own = quotient(index, strips), count = slots.length().as(type);
     const auto slot_of = [&](Value write) { return cast<u64>(slots.at(write)[0]); };
-    const auto element_of = [&](Value item) { return item * Value(row).as(type) + (index - own * Value(strips).as(type)) * width; };
+    const auto element_of = [&](Value item) {
+      return item * Value(row).as(type) + (index - own * Value(strips).as(type)) * width;
+    };
     if_(own < count, [&] {
       const Value slot = slot_of(own);
       Variable is_first(slot < out.size() / row);
       for_(Value(0).as(type), own, [&](Value earlier) { is_first = is_first && slot_of(earlier) != slot; });
       if_(is_first, [&] {
         std::vector<RecordVariable> totals;
-        for (const Record& held : out.load_run(element_of(slot.as(type)), width)) totals.emplace_back(held.as(op.types()));
+        for (const Record& held : out.load_run(element_of(slot.as(type)), width))
+          totals.emplace_back(held.as(op.types()));
         const auto add = [&](Value write) {
           const Run items = values.read(element_of(write), width);
           for (u32 k = 0; k < width; ++k) totals[k] = op(totals[k], items[k]);

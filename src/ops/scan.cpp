@@ -93,7 +93,8 @@ Program copy_of_scan_program(const Target& target, const FusedScan& scan, const 
   };
   Geometry geometry = view.geometry();
   geometry.include(sink.geometry());
-  const Sink mapped = Sink::of_runs(sink.capacity(), scan.results.source().types(), sink.natural_run(), store, geometry);
+  const Sink mapped =
+      Sink::of_runs(sink.capacity(), scan.results.source().types(), sink.natural_run(), store, geometry);
   return scan_program(target, scan.items, mapped, scan.op, scan.options);
 }
 

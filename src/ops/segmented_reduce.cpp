@@ -199,7 +199,8 @@ Sink with_init(const Sink& sink, const Monoid& op, const ReduceProgramOptions& o
   const auto start = [op](const Record& total, const Record& init) { return op(init, total); };
   if (options.inits) return sink.beside(op.admit(*options.inits), op.types(), start);
   if (!options.init) return sink;
-  return sink.after(op.types().size(), [start, init = options.init](const Record& total) { return start(total, init()); });
+  return sink.after(op.types().size(),
+                    [start, init = options.init](const Record& total) { return start(total, init()); });
 }
 
 Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,

@@ -326,8 +326,8 @@ Program segmented_scan_program(const Target& target, const Source& source, const
   const Sink limited = segments.length && source.has_device_length() ? sink.limited_to(source, op.types()) : sink;
   const auto in_pieces = [&] { return scan_pieces(target, segments, limited, op, options); };
   if (!segments.length || !segments.row) return in_pieces();
-  const LineScan lines{segments.items, op,     options, *options.segments.axis, *segments.row, segments.index_type,
-                       limited};
+  const LineScan lines{segments.items,      op,     options, *options.segments.axis, *segments.row,
+                       segments.index_type, limited};
   Program program = fuse({segments.prelude, scan_lines(target, lines, in_pieces)});
   if (options.inits)
     program.requirements.push_back({"the list of initial values", lines.lines(), options.inits->capacity()});

@@ -63,10 +63,11 @@ Source segment_lengths(const Target& target, const Source& source, const Segment
   }
   const Segmentation cut(target, source, segments, Monoid(Op::add, source.types()));
   const Size results = cut.count * cut.columns();
-  return Source::generate(results, [cut, type = tuning::count_type(target, maximum(results, source.capacity()))](Value i) {
-    const Value segment = quotient(i.as(type), cut.columns());
-    return Record(cut.offset(segment + 1) - cut.offset(segment));
-  });
+  return Source::generate(results,
+                          [cut, type = tuning::count_type(target, maximum(results, source.capacity()))](Value i) {
+                            const Value segment = quotient(i.as(type), cut.columns());
+                            return Record(cut.offset(segment + 1) - cut.offset(segment));
+                          });
 }
 
 }  // namespace upsweep

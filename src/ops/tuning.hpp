@@ -154,12 +154,12 @@ Size walk_length(const Target& target, const Source& source, const Segments& seg
 Size covering_lanes(const Size& wanted, u32 most);
 
 struct LaneWalk {
-  u32 run;         ///< The neighbouring lines that a lane reads at once.
-  u32 runs;        ///< Those of each lane.
-  u32 team;        ///< The lanes whose lines are reduced together.
-  u32 batch;       ///< The steps whose loads are in flight together,
-  u32 last_batch;  ///< and the same for those that are left.
-  Tiling tiling;   ///< For lines that are cut into tiles. A lane holds `rounds` steps.
+  u32 run;                 ///< The neighbouring lines that a lane reads at once.
+  u32 runs;                ///< Those of each lane.
+  u32 team;                ///< The lanes whose lines are reduced together.
+  u32 batch;               ///< The steps whose loads are in flight together,
+  u32 last_batch;          ///< and the same for those that are left.
+  Tiling tiling;           ///< For lines that are cut into tiles. A lane holds `rounds` steps.
   bool is_aligned = true;  ///< Whether a run starts at a multiple of its length.
 };
 LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row);
@@ -178,7 +178,8 @@ struct CoreWalk {
   Size strip;      ///< The groups of a task,
   u32 most_strip;  ///< and the most that there can be.
 };
-CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines, const Size& groups);
+CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines,
+                   const Size& groups);
 
 /// A core's task is a strip of so many columns, in so many consecutive blocks of rows.
 struct CoreColumns {
@@ -189,7 +190,8 @@ struct CoreColumns {
   Size ahead;  ///< It prefetches the row that comes so many later.
   Cache output_cache;
 };
-CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes& axis, const Size& row, const Size& size);
+CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes& axis, const Size& row,
+                         const Size& size);
 
 // Segments that stay on chip while their totals are found.
 
@@ -199,8 +201,8 @@ SizeFacts kept_line_class(const Target& target, SizeFacts known, u64 length, boo
 
 struct KeptShape {
   Tiling tiling;
-  u32 run;     ///< The neighbours, in a line or in a row, that a lane or a core's vector takes at once.
-  u32 rounds;  ///< The runs whose loads are in flight together.
+  u32 run;                 ///< The neighbours, in a line or in a row, that a lane or a core's vector takes at once.
+  u32 rounds;              ///< The runs whose loads are in flight together.
   bool has_edges = false;  ///< Whether a segment may start or end within a run.
 };
 /// `totals` has the fields of all totals.

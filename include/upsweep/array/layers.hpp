@@ -83,7 +83,8 @@ auto recurrence_view(const A& a, const B& b, const RecurrenceOptions<ElementOf<B
                          .device = options.device};
   if (options.init) scan.init = Step{Gate{1}, static_cast<T>(*options.init)};
   if (options.inits) scan.inits = View<Step, false>{steps_to(constant_node(Gate{1}), options.inits->node())};
-  return map([](auto step) { return std::get<1>(step); }, scanned(zip(a, b), monoid(compose, Step{Gate{1}, T{}}), scan));
+  return map([](auto step) { return std::get<1>(step); },
+             scanned(zip(a, b), monoid(compose, Step{Gate{1}, T{}}), scan));
 }
 
 }  // namespace detail

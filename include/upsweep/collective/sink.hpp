@@ -48,7 +48,7 @@ class Sink {
   using Store = std::function<void(Value first, std::span<const Record> run, RunOptions options)>;
   /// As generate(), but it is handed whole runs.
   static Sink of_runs(const Size& size, const Types& types, std::uint32_t natural_run, Store store,
- Geometry geometry = {});
+                      Geometry geometry = {});
   Sink strided(const Strides& strides) const;
   /// A sink of records of `types` that hands on `transform` of each, and of the element of `side` at its position.
   Sink beside(const Source& side, const Types& types,

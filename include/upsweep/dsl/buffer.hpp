@@ -21,8 +21,8 @@ struct Cell {
   Value column;
 };
 
-/// For the library. This is a position, as so many steps of `pitch` along a line that starts at `first`. A run from there
-/// goes across such lines, and is either aligned or lies within the axis that the call reduces.
+/// For the library. This is a position, as so many steps of `pitch` along a line that starts at `first`. A run from
+/// there goes across such lines, and is either aligned or lies within the axis that the call reduces.
 struct LineStep {
   Value first;
   Value pitch;

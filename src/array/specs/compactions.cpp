@@ -66,7 +66,7 @@ constexpr OpSpec select_spec{.name = "select",
                              .build = build_select,
                              .count = CountUse::ends_results,
                              .streaming = Streaming::selection,
-.fuses = Fuses::flat_scan};
+                             .fuses = Fuses::flat_scan};
 
 constexpr OpSpec nonzero_spec{.name = "nonzero",
                               .summary = "The positions of those that are not zero",

@@ -101,7 +101,7 @@ constexpr OpSpec bincount_spec{.name = "bincount",
                                .build = build_histogram,
                                .writes = Writes::bins,
                                .streaming = Streaming::bins,
-.fuses = Fuses::mask};
+                               .fuses = Fuses::mask};
 
 constexpr OpSpec histogram_spec{.name = "histogram",
                                 .summary = "How many fall into each bin",
@@ -112,7 +112,7 @@ constexpr OpSpec histogram_spec{.name = "histogram",
                                 .build = build_histogram,
                                 .writes = Writes::bins,
                                 .streaming = Streaming::bins,
-.fuses = Fuses::mask};
+                                .fuses = Fuses::mask};
 
 Family histograms() { return {&bincount_spec, &histogram_spec}; }
 

@@ -35,7 +35,8 @@ void infer_scatter(Call& call, Inference& inference) {
 
   // Taking a few writes in order saves a pass over narrow slots. Integers are deterministic either way.
   if (const Types& types = out->types(); keywords.op && types.size() == 1 && size_of(types[0]) < 4)
-    keywords.deterministic = tuning::sorts_narrow_writes(call.device->target(), shape) || (keywords.deterministic && is_float(types[0]));
+    keywords.deterministic =
+        tuning::sorts_narrow_writes(call.device->target(), shape) || (keywords.deterministic && is_float(types[0]));
   if (row != 1) inference.pass(Dimension::row, row, row_facts(call, row));
   const auto asked = static_cast<ScatterStrategy>(call.strategy);
   const ScatterStrategy chosen = tuning::scatter_strategy(call.device->target(), shape, asked);
@@ -119,7 +120,7 @@ constexpr OpSpec scatter_spec{.name = "scatter",
                               .infer = infer_scatter,
                               .build = build_scatter,
                               .writes = Writes::slots,
-.fuses = Fuses::mask};
+                              .fuses = Fuses::mask};
 
 constexpr OpSpec gather_spec{.name = "gather",
                              .summary = "Fetches values by index",
@@ -138,7 +139,7 @@ constexpr OpSpec copy_spec{.name = "copy",
                            .build = build_copy,
                            .writes = Writes::in_place,
                            .fuses_any_input = true,
-.fuses = Fuses::in_place};
+                           .fuses = Fuses::in_place};
 
 constexpr OpSpec for_each_spec{.name = "for_each",
                                .summary = "Calls a lambda that may store",

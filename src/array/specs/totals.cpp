@@ -189,16 +189,16 @@ Program build_mean(const Lowered& call) {
   };
   if (!call.mask && !x.has_device_length()) {
     const Monoid add(Op::add, types);
-    return reduce_into(call, x, call.sinks[0].beside(segment_lengths(call.target, x, segments), add.types(), divided), add);
+    return reduce_into(call, x, call.sinks[0].beside(segment_lengths(call.target, x, segments), add.types(), divided),
+                       add);
   }
   const Source with_ones = x.map([](Record item) {
     item.emplace_back(u64{1});
     return item;
   });
   types.push_back(Type::u64);
-  const Sink means = call.sinks[0].after(types.size(), [&](const Record& sums) {
-    return divided(Record(sums.begin(), sums.end() - 1), sums.back());
-  });
+  const Sink means = call.sinks[0].after(
+      types.size(), [&](const Record& sums) { return divided(Record(sums.begin(), sums.end() - 1), sums.back()); });
   return reduce_into(call, with_ones, means, Monoid(Op::add, types));
 }
 
@@ -232,7 +232,8 @@ constexpr OpSpec named_reduction(std::string_view name, std::string_view summary
   const auto build = [](const Lowered& call) {
     const Source& x = call[Role::x];
     const auto neutral = [&] { return Record(x.types().size(), Value(program == all_program)); };
-    return program(call.target, masked(call, x, neutral), call.sinks[0], {segments_of(call), call.strategy_as<ReduceStrategy>()});
+    return program(call.target, masked(call, x, neutral), call.sinks[0],
+                   {segments_of(call), call.strategy_as<ReduceStrategy>()});
   };
   return {.name = name,
           .summary = summary,
@@ -250,8 +251,8 @@ constexpr OpSpec named_reduction(std::string_view name, std::string_view summary
 }  // namespace
 
 ScanProgramOptions scan_options(const Lowered& call) {
-  return {call.keywords.exclusive, call.keywords.reverse,            call.supplier(Role::init),
-          segments_of(call),       call.strategy_as<ScanStrategy>(), call.sources[Role::inits]};
+  return {call.keywords.exclusive,          call.keywords.reverse,    call.supplier(Role::init), segments_of(call),
+          call.strategy_as<ScanStrategy>(), call.sources[Role::inits]};
 }
 
 constexpr OpSpec scan_spec{.name = "scan",

@@ -73,7 +73,8 @@ class KeptSegments {
   }
 
   /// Calls `body` on the piece's part of its first segment and of its last, if those are long. No other can be.
-  void for_each_long(const Piece& piece, const std::function<void(const Team&, Value, const Team::Stretch&)>& body) const {
+  void for_each_long(const Piece& piece,
+                     const std::function<void(const Team&, Value, const Team::Stretch&)>& body) const {
     const Team team(keeping_, keeping_.shape.tiling.group_size / teams_.spacing, teams_.spacing);
     const auto visit = [&](Value segment) {
       if_(is_long(segment), [&] {
@@ -143,7 +144,8 @@ class KeptSegments {
         const Value own = first + (lane_index() >> shift);
         Variable number(minimum(own, count - 1));
         if_(turn > 0, [&] { number = lists.load((turn - 1) * teams_.most_listed + number); });
-        const Value segment = piece.first + number, begin = segments_.offset(segment), end = segments_.offset(segment + 1);
+        const Value segment = piece.first + number, begin = segments_.offset(segment),
+                    end = segments_.offset(segment + 1);
         const Value is_left = own < count && end - begin > most && end - begin <= narrow(teams_.longest);
         if_(is_left && (lane_index() & (lanes - 1)) == 0, [&] {
           const Value place = list_lengths.atomic_update(Op::add, turn, 1, {.scope = Scope::group});

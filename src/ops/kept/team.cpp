@@ -133,8 +133,9 @@ Program keep_lines(const Keeping& keeping) {
     const Team team(keeping, size, row ? together : 1);
     const auto keep = [&](Value index) {
       const Value outer = quotient(index, strips), begin = where(index < teams, outer * narrow(axis.length), 0U);
-      team.keep({begin, where(index < teams, begin + narrow(axis.length), 0U), (index - outer * narrow(strips)) * shape.run},
-                true);
+      team.keep(
+          {begin, where(index < teams, begin + narrow(axis.length), 0U), (index - outer * narrow(strips)) * shape.run},
+          true);
     };
     const Value first = group_index() * narrow(together);
     if (target.serial) return for_(first, minimum(first + narrow(together), narrow(teams)), keep, {.unroll = 1});
@@ -147,7 +148,8 @@ Program copy_of_totals_program(const Target& target, const FusedTotals& fused, c
   for (const FusedTotals::Total& each : fused.totals)
     totals.insert(totals.end(), each.op.types().begin(), each.op.types().end());
   const bool all_commute = std::ranges::all_of(fused.totals, [](const auto& each) { return each.op.commutative(); });
-  const Keeping keeping{target, fused, view, sink, tuning::kept_shape(target, fused.segments, view, totals, all_commute)};
+  const Keeping keeping{target, fused, view, sink,
+                        tuning::kept_shape(target, fused.segments, view, totals, all_commute)};
   return fused.segments.axis ? keep_lines(keeping) : keep_segments(keeping);
 }
 

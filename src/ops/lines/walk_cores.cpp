@@ -21,7 +21,8 @@ std::vector<bool> live_fields(const LineScan& scan, const Transform& use) {
   std::vector<bool> is_live;
   const auto step = [&](const Record& total) {
     Record results = use(total);
-    if (!is_live.empty()) std::ranges::copy(only(scan.op(total, scan.op.identity()), is_live), std::back_inserter(results));
+    if (!is_live.empty())
+      std::ranges::copy(only(scan.op(total, scan.op.identity()), is_live), std::back_inserter(results));
     return results;
   };
   while (true) {
@@ -49,7 +50,8 @@ class LineStates {
   Record step(Value slot, Value position, RunOptions options) const {
     Record state = nothing_;
     const Record kept = states_.contents() ? states_.contents()->at(slot) : Record();
-    for (std::size_t i = 0, next = 0; i < state.size(); ++i) state[i] = is_live_[i % is_live_.size()] ? kept[next++] : state[i];
+    for (std::size_t i = 0, next = 0; i < state.size(); ++i)
+      state[i] = is_live_[i % is_live_.size()] ? kept[next++] : state[i];
     const Record after = RunningTotal::added(scan_.op, state, scan_.items.read(position, 1, options)[0]);
     states_.write(slot, only(after, is_live_));
     return RunningTotal::total_of(scan_.op, scan_.options.exclusive ? state : after);
@@ -84,7 +86,9 @@ Program walk_lines_on_cores(const Target& target, const LineScan& scan) {
         const Value first = start + scan.place_after(number) * row;
         SerialTile{first, first + slots.end}.for_each_line(geometry, [&](const SerialTile& line) {
           // The prefetchers do not follow a strip from one row to the next, so a later row is asked for in step.
-          const Value ahead = (scan.place_after(minimum(number + Value(shape.ahead), Value(scan.axis.length) - 1)) - scan.place_after(number)) * row;
+          const Value ahead = (scan.place_after(minimum(number + Value(shape.ahead), Value(scan.axis.length) - 1)) -
+                               scan.place_after(number)) *
+                              row;
           const Value is_alike = geometry.left_in_line(line.begin + ahead) >= line.size();
           const Value distance = where(is_alike, ahead, 0U);
           line.for_each(shape.width, [&](Value position) {
@@ -115,7 +119,8 @@ Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan)
 
   return for_each_index("reduce_walked_lines", target, ceil_div(groups, shape.strip), [&](Value task) {
     const Value length = across.axis.length, inner = across.axis.inner.value_or(1), begin = task * Value(shape.strip);
-    const LineStates states(scan, [&](const Record& total) { return term_of(total, u64{0}, {}); }, shape.most_strip * room);
+    const LineStates states(
+        scan, [&](const Record& total) { return term_of(total, u64{0}, {}); }, shape.most_strip * room);
     const auto for_each_group = [&](const std::function<void(Value slot, Value element, Value result)>& body) {
       const auto visit = [&](Value group) {
         const auto [element, result] = scan.start_of(group.as(scan.index_type));

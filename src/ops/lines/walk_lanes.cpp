@@ -73,18 +73,20 @@ class OwnLines {
   const Value exists;
 
  private:
-  LineStep step_of(Value first, Value steps) const { return {first, scan_.narrow(scan_.row), scan_.place_after(steps)}; }
+  LineStep step_of(Value first, Value steps) const {
+    return {first, scan_.narrow(scan_.row), scan_.place_after(steps)};
+  }
   RunOptions options_at(const LineStep& step) const { return {.aligned = shape_.is_aligned, .step = &step}; }
   static Value position_of(const LineStep& step) { return step.first + step.steps * step.pitch; }
 
   Record reduce_across(const Run& results, Value steps) const {
     const LineScan::Across& across = scan_.across.value();
-const Monoid& op = across.op;
+    const Monoid& op = across.op;
     Run terms;
     for (u32 j = 0; j < shape_.runs; ++j) {
       const LineStep step = step_of(firsts_[j], steps);
-      Run run = across.results.read_with(std::span(results).subspan(std::size_t{j} * shape_.run, shape_.run), across.view,
-                                   position_of(step), options_at(step));
+      Run run = across.results.read_with(std::span(results).subspan(std::size_t{j} * shape_.run, shape_.run),
+                                         across.view, position_of(step), options_at(step));
       const auto if_used = [&](const Record& term, u32 k) {
         return where(are_used_[j * shape_.run + k], op.admit(term), op.identity());
       };

@@ -76,9 +76,11 @@ Steps scan_steps(const Target& target, const Monoid& op) {
 
 CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines,
                    const Size& groups) {
-  const u32 widest = std::min(operator_width(target, scan, work_of(scan)), operator_width(target, reduce, work_of(reduce)));
+  const u32 widest =
+      std::min(operator_width(target, scan, work_of(scan)), operator_width(target, reduce, work_of(reduce)));
   const u64 group_bytes = lines.facts().most * 2 * register_bytes_of(scan.types());
-  const auto most_strip = static_cast<u32>(std::clamp<u64>(target.cache_bytes / 32 / group_bytes, 1, table::core_strip));
+  const auto most_strip =
+      static_cast<u32>(std::clamp<u64>(target.cache_bytes / 32 / group_bytes, 1, table::core_strip));
   return {static_cast<u32>(std::gcd(lines.facts().multiple_of, u64{widest})), table::core_strip_steps,
           maximum(minimum(groups / (table::tasks_per_core * target.processors), most_strip), 1), most_strip};
 }
@@ -89,9 +91,11 @@ CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes
   // Narrower strips reach more cores, but stream less well.
   const Size strips = maximum(ceil_div(target.processors, axis.outer), ceil_div(row, most));
   const Size columns = minimum(ceil_div(ceil_div(row, strips), table::core_columns) * table::core_columns, most);
-  return {operator_width(target, op, work_of(op)), most, columns,
+  return {operator_width(target, op, work_of(op)),
+          most,
+          columns,
           ceil_div(target.cache_bytes / 16, maximum(axis.length, 1) * minimum(columns, row)),
- ceil_div(table::core_prefetched, minimum(columns, row)),
+          ceil_div(table::core_prefetched, minimum(columns, row)),
           size.facts().most > cached_limit(target) / 8 ? Cache::streaming : Cache::normal};
 }
 

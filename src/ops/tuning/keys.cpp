@@ -77,11 +77,11 @@ bool sums_in_shared_memory(const Target& target, const ScatterProgramOptions& op
 }
 
 bool sorts_narrow_writes(const Target& target, const ScatterShape& shape) {
-  if (const char* k = std::getenv("K_SORT")) return std::atoi(k);  // KNOB
   const u64 values = saturating_product(shape.indices, shape.row);
   if (values < shape.slots / table::sparse_narrow_slots) return true;
   if (target.serial || shape.row == 1) return false;
-  return shape.indices <= table::few_rows || (shape.row >= table::sorted_narrow_row && shape.slots > target.l2_bytes / 4 && values / 2 <= shape.slots);
+  return shape.indices <= table::few_rows ||
+         (shape.row >= table::sorted_narrow_row && shape.slots > target.l2_bytes / 4 && values / 2 <= shape.slots);
 }
 
 ScatterStrategy scatter_strategy(const Target& target, const ScatterShape& shape, ScatterStrategy asked) {

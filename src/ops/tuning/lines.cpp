@@ -5,17 +5,15 @@
 namespace upsweep::tuning {
 namespace {
 
-u32 knob(const char* name, u32 usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
-
 /// The lines that a lane takes, if their totals have so many bytes.
-u32 lane_lines(u32 bytes) { return limit_run(knob("K_LINES", table::walked_lines), 2 * bytes); }
+u32 lane_lines(u32 bytes) { return limit_run(table::walked_lines, 2 * bytes); }
 
 LaneWalk shaped_walk(const Target& target, const Monoid& op, u32 run, u32 runs, u32 team, u32 longest_batch) {
   const u32 step_bytes = run * runs * register_bytes_of(op.types());
   const u32 room = std::min(target.register_bytes / table::task_lanes / 2, 2 * table::most_held_register_bytes);
-  const u32 steps = std::clamp(knob("K_ROOM", room) / step_bytes, 1U, longest_batch);
-  Tiling tiling{.group_size = group_size_near(target, knob("K_GROUP", table::usual_group_size)),
-                .groups_per_processor = knob("K_LANES", table::task_lanes) / knob("K_GROUP", table::usual_group_size),
+  const u32 steps = std::clamp(room / step_bytes, 1U, longest_batch);
+  Tiling tiling{.group_size = group_size_near(target, table::usual_group_size),
+                .groups_per_processor = table::task_lanes / table::usual_group_size,
                 .rounds = steps};
   while (tiling.group_size > target.subgroup_size && tiling.group_size * step_bytes > target.shared_bytes / 2)
     tiling.group_size /= 2;
@@ -40,18 +38,18 @@ Size covering_lanes(const Size& wanted, u32 most) {
 }
 
 LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row) {
-  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(knob("K_WIDE", 2) * register_bytes_of(op.types()))});
+  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(2 * register_bytes_of(op.types()))});
   return shaped_walk(target, op, static_cast<u32>(run), 1, 1, table::walked_steps);
 }
 
 LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours, bool is_whole) {
   const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
   // Whole lines are walked by few lanes, so those take fewer each, for as long as that adds few shuffles.
-  const u32 wanted = lane_lines(register_bytes_of(op.types()) * (is_whole && all <= knob("K_HALF", target.subgroup_size / 2) ? 2 : 1));
+  const u32 wanted = lane_lines(register_bytes_of(op.types()) * (is_whole && all <= target.subgroup_size / 2 ? 2 : 1));
   const u32 own = std::clamp(wanted, divide_up(all, target.subgroup_size), all);
   // There are more lines than half of `all`.
   const u32 run = are_neighbours ? std::min({own, 4U, lines.facts().multiple_of == all ? all : all / 2}) : 1;
-  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own, knob("K_STEPS", table::walked_steps));
+  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own, table::walked_steps);
   walk.is_aligned = lines.facts().multiple_of % run == 0;
   return walk;
 }
@@ -60,8 +58,9 @@ Size walks_whole_lines(const Target& target, const AxisSizes& axis, const Size& 
   const Size lines = axis.outer * row, &length = axis.length;
   // A CPU's choice must not depend on its number of cores.
   if (target.serial)
-    return is_above(lines, std::min(table::core_lines, target.cache_bytes / 32) - 1) * is_above(row, packing(target, {Type::f32}).width - 1);
-  const u32 subgroups = knob("K_WALK", are_reduced ? table::reducing_line_walkers : table::line_walkers);
+    return is_above(lines, std::min(table::core_lines, target.cache_bytes / 32) - 1) *
+           is_above(row, packing(target, {Type::f32}).width - 1);
+  const u32 subgroups = are_reduced ? table::reducing_line_walkers : table::line_walkers;
   return maximum(is_above(lines, target.processors * target.subgroup_size * subgroups),
                  1 - is_above(length, 2 * target.subgroup_size));
 }
@@ -83,7 +82,8 @@ u64 longest_kept_line(const Target& target, bool has_row) {
 
 SizeFacts kept_line_class(const Target& target, SizeFacts known, u64 length, bool has_row) {
   if (length > 4) known.multiple_of = has_row || length % table::kept_run != 0 ? 1 : table::kept_run;
-  for (const u64 bound : {u64{table::longest_unpeeled}, longest_usual_line(target, has_row), longest_kept_line(target, has_row)}) {
+  for (const u64 bound :
+       {u64{table::longest_unpeeled}, longest_usual_line(target, has_row), longest_kept_line(target, has_row)}) {
     if (length <= bound) known.most = std::min(known.most, bound);
   }
   return known;
@@ -96,21 +96,23 @@ KeptShape kept_shape(const Target& target, const Segments& segments, const Sourc
   const SizeFacts length = segments.axis ? segments.axis->length.facts() : SizeFacts{};
   const u32 bytes = std::max(register_bytes_of(totals), register_bytes_of(view.types()));
   const bool is_long = segments.axis && length.most > longest_usual_line(target, has_row);
-  const u32 long_group = has_row ? table::holding_lanes : knob("K_LONG", table::large_group_size);
-  KeptShape shape{{.group_size = group_size_near(target, is_long ? long_group : table::usual_group_size)}, 1, table::longest_batch};
+  const u32 long_group = has_row ? table::holding_lanes : table::large_group_size;
+  KeptShape shape{
+      {.group_size = group_size_near(target, is_long ? long_group : table::usual_group_size)}, 1, table::longest_batch};
   while (shape.tiling.group_size > target.subgroup_size && shape.tiling.group_size * bytes > target.shared_bytes / 2)
     shape.tiling.group_size /= 2;
-  shape.tiling.groups_per_processor = knob("K_KEPT_LANES", table::holding_lanes) / shape.tiling.group_size;
+  shape.tiling.groups_per_processor = table::holding_lanes / shape.tiling.group_size;
   if (has_row) {
     shape.run = lane_columns(*segments.row, std::max(bytes / 2, 4U));
   } else {
-    const u32 longest = knob("K_RUN", std::min(vector_run(size_of(view.types()[0])), segments.axis ? table::kept_run : 4));
-    shape.has_edges = all_commute && length.multiple_of % longest != 0 && length.most > table::longest_unpeeled && longest > 1;
+    const u32 longest = std::min(vector_run(size_of(view.types()[0])), segments.axis ? table::kept_run : 4);
+    shape.has_edges =
+        all_commute && length.multiple_of % longest != 0 && length.most > table::longest_unpeeled && longest > 1;
     shape.run = shape.has_edges ? longest : static_cast<u32>(std::gcd(length.multiple_of, u64{longest}));
     if (shape.run == 1 && segments.axis) shape.rounds *= 2;
     if (shape.run > 1 && !segments.axis) shape.rounds /= 2;
   }
-  shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, knob("K_ROUNDS", shape.rounds)));
+  shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, shape.rounds));
   return shape;
 }
 
@@ -130,15 +132,12 @@ SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const S
     const Size longest = longest_kept_line(target, false);
     return {1, {1, 1, 1}, 0, longest, longest / 8 + 1, 0};
   }
-  const u32 lanes = shape.tiling.group_size, piece_rows = knob("K_PIECE", table::kept_piece_rows), lane_rows = knob("K_SMALL", table::kept_items / 2);
+  const u32 lanes = shape.tiling.group_size, piece_rows = table::kept_piece_rows, lane_rows = table::kept_items / 2;
   const Size spacing = covering_lanes(strips, target.subgroup_size), all = lanes / spacing;
-  const Size usual = minimum(covering_lanes(rows / count / knob("K_MEAN", table::kept_usual_rows), lanes), all);
-  return {spacing,
-          {usual, maximum(usual, target.subgroup_size / spacing), all},
-          lane_rows,
-          all * table::kept_items,
-          all * piece_rows,
-          lanes * piece_rows / lane_rows + 1};
+  const Size usual = minimum(covering_lanes(rows / count / table::kept_usual_rows, lanes), all);
+  return {spacing,          {usual, maximum(usual, target.subgroup_size / spacing), all},
+          lane_rows,        all * table::kept_items,
+          all * piece_rows, lanes * piece_rows / lane_rows + 1};
 }
 
 }  // namespace upsweep::tuning

@@ -172,7 +172,8 @@ Tiling select_of_scan_tiling(const Target& target, const Source& source, const M
   const u32 run = limit_run(table::scanned_select_run, std::max(bytes, total_bytes));
   Types notes = repeated(op.types(), op.commutative() ? run : run + 1);
   notes.push_back(survivor_bits_type(run));
-  return group_tiling(target, {total_bytes > bytes ? op.types() : source.types(), false, notes, run, run * bytes}, most);
+  return group_tiling(target, {total_bytes > bytes ? op.types() : source.types(), false, notes, run, run * bytes},
+                      most);
 }
 
 Tiling copy_tiling(const Target& target, const Source& source) {
