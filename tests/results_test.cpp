@@ -271,6 +271,12 @@ TEST(ResultViews, ExplainSaysWhyAViewIsNotFused) {
                        {"scanned has its map go to scratch", "writes 4.0 kB"}));
 }
 
+TEST(ResultViews, ExplainRefusesAReplay) {
+  const Array<u32> x(Device("check"), random_words(10));
+  const Recording recording(x.device(), [&] { scan(x, x); });
+  EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { explain([&] { recording.replay(); }); }), {"recorded"}));
+}
+
 TEST(ResultViews, SelectionsOfDifferentMasksDoNotGoTogether) {
   const Array<u32> x(Device("check"), random_words(10)), y(x.device(), random_words(10, 2));
   EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { zip(selected(x, x), selected(x, y)); }), {"one mask"}));

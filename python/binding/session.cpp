@@ -284,7 +284,7 @@ Node Session::result_of(nb::handle deferred, u32 depth) {
   dynamic::Call call(spec_named(name));
   describe(call, nb::borrow<nb::dict>(deferred[1]), nb::borrow<nb::dict>(deferred[2]), depth);
   if (std::ranges::any_of(call.operands, is_selected)) throw LengthNeeded();
-  const Node view = dynamic::result_view(call);
+  Node view = dynamic::result_view(call);
   if (!is_selected(view) || keeps_selections_) return view;
 
   const Node kept = Node::fresh(*view->layout), count = Node::fresh(layout_of<i64>());

@@ -44,7 +44,7 @@ class Session {
   Entry& find(nb::handle given, u32 depth);
   Node node_of(nb::handle given, u32 depth);
   Node new_node(Entry& entry, u32 depth);
-  Node map_of(nb::handle shape, detail::PooledVector<Node> inputs, Node function) const;
+  Node map_of(nb::handle lengths, detail::PooledVector<Node> inputs, Node function) const;
   Node result_of(nb::handle deferred, u32 depth);
   /// Gives the call its keywords and operands, and returns the length of the longest.
   std::size_t describe(dynamic::Call& call, const nb::dict& operands, const nb::dict& keywords, u32 depth);

@@ -133,6 +133,9 @@ def test_softmax_of_lines_that_start_anywhere(device):
     x = random.normal(0, 5, (5, 1003)).astype(np.float32)
     expected = softmax(x, 1)
     close(up.softmax(x, 1, out=x, device=device), expected)
+    x = random.normal(0, 5, (2, 3, 4))
+    expected = softmax(x, (0, 2))
+    close(up.softmax(x, (0, 2), out=x, device=device), expected)
 
 
 def test_the_layers_agree_with_pytorch():
@@ -158,6 +161,11 @@ def test_linear_recurrence_at_its_edges():
     same(up.linear_recurrence(0.5, [2.0, 2, 2], offsets=[0, 0, 1, 3], init=[0, 2, 4]), np.array([3.0, 4, 4]))
     # The gates multiply to far more than a float holds, while the state stays 0.
     same(up.linear_recurrence(4, np.r_[np.zeros(3000), 1.0])[-2:], np.array([0.0, 1]))
+    resets = np.where(np.arange(3000) % 300 == 0, 0, 4).astype(np.float32)
+    assert not up.linear_recurrence(resets, np.zeros(3000, np.float32)).any()
+    # They multiply to 0 too, while the state stays infinite.
+    same(up.linear_recurrence(-0.5, np.ones(3000), init=np.inf), np.tile([-np.inf, np.inf], 1500))
+    assert np.isnan(up.linear_recurrence([1, np.nan, 0, 1], np.zeros(4))[1:]).all()
     ones = np.ones(4000, np.float16)
     close(up.linear_recurrence(0.9999, ones), recur(0.9999, ones.astype(float), 0), 1e-3)
 
@@ -167,6 +175,7 @@ def test_explain_writes_nothing_and_says_what_is_not_fused():
     text = up.explain(lambda: up.copy(up.sort(up.scanned(x)), out=out))
     assert "scanned goes to scratch: sort reads it" in text
     assert "copy on cpu, with 0 B of scratch\n  kernel copy" in text
+    assert "select on cpu" in up.explain(up.select, x, x > 5, out=out)
     assert not out.any()
     with pytest.raises(TypeError, match=r"up.explain\(up.copy, view\)"):
         up.explain(up.scanned(x))

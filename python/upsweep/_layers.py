@@ -4,14 +4,14 @@ import math
 from typing import Any
 
 from ._call import OFFSETS, X, call_like
-from ._functions import exp, fma, isinf, where
+from ._functions import bitcast, exp, fma, isnan, where
 from ._keywords import AXIS, Axes
 from ._moves import copy
 from ._prepare import recordable
 from ._results import reduced, scanned, taken
 from ._tracer import Once
 from ._tracing import Traced, common_type, convert, traced
-from ._types import F64, is_complex, is_float, part_of, widened
+from ._types import F32, F64, is_complex, is_float, part_of, widened
 from ._views import as_data, map, monoid, outline
 
 
@@ -98,11 +98,14 @@ def _step(a: Any, b: Any) -> Any:
 
 @Once
 def _compose(first: Any, second: Any) -> Any:
-    state = second[0] * first[1] + second[1]
-    if is_float(state.type) and not is_complex(state.type):
-        # A product of gates may overflow where the state, being 0, does not.
-        state = where((first[1] == 0) & isinf(second[0]), second[1], state)
-    return first[0] * second[0], state
+    (gate, state), (later_gate, inflow) = first, second
+    product, carried = gate * later_gate, later_gate * state
+    if state.type in (F32, F64):
+        # A product of gates may overflow or underflow where no state does, so 0 times inf must not be NaN here.
+        is_negative = bitcast(later_gate, "int32" if later_gate.type == F32 else "int64") < 0
+        product = where(isnan(product) & ~isnan(gate) & ~isnan(later_gate), 0, product)
+        carried = where(isnan(carried) & ~isnan(later_gate), where(is_negative, -state, state), carried)
+    return product, carried + inflow
 
 
 _STEPS = monoid(_compose, (1, 0))

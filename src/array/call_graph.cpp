@@ -354,7 +354,9 @@ bool CallGraph::is_read_out_of_order(u32 array) const {
   }
   for (const u32 output : outputs) readings[output] |= in_step;
   for (auto vertex = static_cast<u32>(vertices.size()); vertex-- > 0;) {
-    for (const Edge& edge : edges_of(vertex)) {
+    // A result that is read out of order is never fused, so it has read its input before anything is written.
+    const bool is_evaluated = vertices[vertex].node->kind == Kind::result && readings[vertex] >= anywhere;
+    for (const Edge& edge : edges_of(vertex).subspan(is_evaluated ? 1 : 0)) {
       const bool is_table = vertices[vertex].function != nullptr;
       readings[edge.vertex] |= is_table || (readings[vertex] != 0 && !edge.is_in_step) ? anywhere : readings[vertex];
     }

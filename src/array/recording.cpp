@@ -1,5 +1,7 @@
 #include "upsweep/array/recording.hpp"
 
+#include "array/explanation.hpp"
+#include "base/refuse.hpp"
 #include "runtime/runtime.hpp"
 
 namespace upsweep {
@@ -17,6 +19,8 @@ struct Recorded final : detail::SharedObject {
 Recording::Recording(const Device& device, detail::Callback<> work) : script_(new Recorded(device, work)) {}
 
 void Recording::replay() const {
+  if (detail::Explanation::current() != nullptr)
+    refuse("explain() cannot see into a replay", "give it the function that was recorded.");
   const auto& recorded = static_cast<const Recorded&>(*script_.get());
   runtime_of(recorded.device).replay(recorded.script);
 }

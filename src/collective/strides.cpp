@@ -70,7 +70,8 @@ Value Strides::place_of(Value position, u32 offset, const RunOptions& options) c
   if (const LineStep* step = is_even ? options.step : nullptr) {
     // These two do not change along the line, so a compiler takes them out of the loop that walks it.
     const Value start = place_of(step->first, offset, {}), next = place_of(step->first + step->pitch, offset, {});
-    return start + step->steps.as(index_type) * (next - start);
+    const Value place = start + step->steps.as(index_type) * (next - start);
+    return step->across ? advanced(cast<u64>(place), *step->across) : place;
   }
   const Cell last = cell_of(position, offset, axes.back().length, index_type, options);
   Value rest = last.row, place = narrow(first);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "array/explanation.hpp"
 #include "base/refuse.hpp"
 #include "upsweep/array/copy.hpp"
 #include "upsweep/array/results.hpp"
@@ -226,6 +227,8 @@ Results run(Call& call, const Results& out, const Allocate& allocate) {
   }
   fit_outputs(call, inference);
   execute(call, inference);
+  if (call.writes_given && spec.count != CountUse::none && detail::Explanation::current() != nullptr)
+    results.back().memory.upload(std::array<i64, 1>{}.data(), 1);  // The call was only described.
   return results;
 }
 

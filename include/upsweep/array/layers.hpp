@@ -64,13 +64,17 @@ template <class A, class B>
 auto recurrence_view(const A& a, const B& b, const RecurrenceOptions<ElementOf<B>>& options) {
   using T = Widened<ElementOf<B>>;
   using Gate = std::conditional_t<ScalarType<T>, T, Widened<typename Operand<A>::Element>>;
+  static_assert(!std::is_integral_v<T> || std::is_integral_v<typename Operand<A>::Element>,
+                "The gates would be truncated in states of integers. Fix: convert b to floats with map().");
   using Step = std::tuple<Gate, T>;
   const auto compose = [](auto first, auto second) {
     const auto [a1, b1] = first;
     const auto [a2, b2] = second;
     if constexpr (std::is_floating_point_v<T>) {
-      // A product of gates may overflow where the state, being 0, does not.
-      return std::tuple{a1 * a2, where(b1 == 0 && isinf(a2), b2, a2 * b1 + b2)};
+      // A product of gates may overflow or underflow where no state does, so 0 times inf must not be NaN here.
+      const auto is_negative = reinterpret<std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>(a2) < 0;
+      return std::tuple{where(isnan(a1 * a2) && !isnan(a1) && !isnan(a2), T{0}, a1 * a2),
+                        where(isnan(a2 * b1) && !isnan(a2), where(is_negative, -b1, b1), a2 * b1) + b2};
     } else {
       return std::tuple{a1 * a2, a2 * b1 + b2};
     }

@@ -27,6 +27,7 @@ struct LineStep {
   Value first;
   Value pitch;
   Value steps;
+  std::optional<Value> across{};  ///< The position may lie so many lines further, within that axis.
 };
 
 struct RunOptions {

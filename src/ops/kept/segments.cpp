@@ -120,11 +120,10 @@ class KeptSegments {
 
   void keep_short(const Piece& piece) const {
     if (!keeping_.target.serial) return keep_short_in_turns(piece);
-    const auto keep = [&](Value segment) {
-      const Team::Stretch whole = stretch(!is_long(segment), segments_.offset(segment), segments_.offset(segment + 1));
-      Team(keeping_, 1U, 1U).keep(whole, has_totals(segment));
-    };
-    for_(piece.first, piece.last, keep, {.unroll = 1});
+    Team(keeping_, 1U, 1U).keep_on_core(piece.first, piece.last, [&](Value segment) -> Team::Segment {
+      return {stretch(!is_long(segment), segments_.offset(segment), segments_.offset(segment + 1)),
+              has_totals(segment)};
+    });
   }
 
   void keep_short_in_turns(const Piece& piece) const {

@@ -119,6 +119,64 @@ void Team::keep(const Stretch& segment, Value has_totals) const {
   write(segment, totals);
 }
 
+/// Each component of a vector walks a short segment of its own, which saves joining the components. All take as many
+/// steps as the longest, and read that one's rows once their own have ended.
+void Team::keep_side_by_side(Value first, u32 count, const SegmentAt& segment_at) const {
+  const auto short_length = [&](const Stretch& rows) {
+    return where(rows.end - rows.begin <= tuning::table::longest_kept_side_by_side, rows.end - rows.begin, 0U);
+  };
+  const Stretch leader = segment_at(first).rows;
+  Variable steps(short_length(leader)), spare(leader.begin);
+  const bool are_alike = keeping_.fused.segments.axis.has_value();
+  const auto compare = [&](Value index) {
+    const Stretch rows = segment_at(index).rows;
+    spare = where(short_length(rows) > steps, rows.begin, spare.get());
+    steps = maximum(steps, short_length(rows));
+  };
+  if (!are_alike) for_(first + 1, first + count, compare, {.unroll = 1});
+
+  const Value all_steps = steps, spare_rows = spare;
+  const auto keep_one = [&](Value k) {
+    const Segment segment = segment_at(first + k);
+    const Value length = short_length(segment.rows);
+    const auto for_each_row = [&](const std::function<void(Value row, Value exists)>& body) {
+      const auto visit = [&](Value i) {
+        const Value exists = are_alike ? Value(true) : i < length;
+        body(where(exists, segment.rows.begin, spare_rows) + i, exists);
+      };
+      for_(Value(0).as(length.type()), all_steps, visit, {.unroll = 1});
+    };
+    Totals totals;
+    for (const FusedTotals::Total& each : keeping_.fused.totals) {
+      const Monoid& op = each.op;
+      RecordVariable total(op.identity());
+      const auto add = [&](Value row, Value exists) {
+        total = op(total, where(exists && segment.has_totals, op.admit(each.items.at(row)), op.identity()));
+      };
+      knowing(totals, [&] { for_each_row(add); });
+      totals.push_back({total});
+    }
+    const auto store = [&](Value row, Value exists) {
+      const Record result = keeping_.view.at(row);
+      are_alike ? keeping_.sink.write(row, result) : if_(exists, [&] { keeping_.sink.write(row, result); });
+    };
+    knowing(totals, [&] { for_each_row(store); });
+  };
+  if_(all_steps > 0, [&] { for_each_component(count, keep_one); });
+}
+
+void Team::keep_on_core(Value begin, Value end, const SegmentAt& segment_at) const {
+  SerialTile{cast<u64>(begin), cast<u64>(end)}.for_each_run(
+      std::min(keeping_.shape.run, tuning::table::kept_side_by_side),
+      [&](Value first, u32 count) { keep_side_by_side(first, count, segment_at); });
+  const auto keep_long = [&](Value index) {
+    const Segment segment = segment_at(index);
+    if_(segment.rows.end - segment.rows.begin > tuning::table::longest_kept_side_by_side,
+        [&] { keep(segment.rows, segment.has_totals); });
+  };
+  for_(begin, end, keep_long, {.unroll = 1});
+}
+
 Program keep_lines(const Keeping& keeping) {
   const Target& target = keeping.target;
   const AxisSizes& axis = keeping.fused.segments.axis.value();
@@ -131,15 +189,15 @@ Program keep_lines(const Keeping& keeping) {
   const Size together = target.serial ? tuning::kept_lines(target, axis.length) : shape.tiling.group_size / size;
   return kernel("keep_lines", target, shape.tiling.grid(ceil_div(teams, together)), [&] {
     const Team team(keeping, size, row ? together : 1);
-    const auto keep = [&](Value index) {
-      const Value outer = quotient(index, strips), begin = where(index < teams, outer * narrow(axis.length), 0U);
-      team.keep(
-          {begin, where(index < teams, begin + narrow(axis.length), 0U), (index - outer * narrow(strips)) * shape.run},
-          true);
+    const auto line_at = [&](Value number) {
+      const Value index = number.as(type), outer = quotient(index, strips);
+      const Value begin = where(index < teams, outer * narrow(axis.length), 0U);
+      const Value end = where(index < teams, begin + narrow(axis.length), 0U);
+      return Team::Segment{{begin, end, (index - outer * narrow(strips)) * shape.run}, true};
     };
     const Value first = group_index() * narrow(together);
-    if (target.serial) return for_(first, minimum(first + narrow(together), narrow(teams)), keep, {.unroll = 1});
-    keep(first + (row ? lane_index() & (narrow(together) - 1) : quotient(lane_index(), size)));
+    if (target.serial) return team.keep_on_core(first, minimum(first + narrow(together), narrow(teams)), line_at);
+    team.keep(line_at(first + (row ? lane_index() & (narrow(together) - 1) : quotient(lane_index(), size))).rows, true);
   });
 }
 

@@ -24,6 +24,11 @@ class Team {
     Value end;
     Value column;
   };
+  struct Segment {
+    Stretch rows;
+    Value has_totals;
+  };
+  using SegmentAt = std::function<Segment(Value index)>;
   /// For each of the first few totals, this has a record for each of the lane's columns.
   using Totals = std::vector<Run>;
 
@@ -35,12 +40,15 @@ class Team {
   void write(const Stretch& stretch, const Totals& totals) const;
   /// Does all of that for a whole segment. Unless it `has_totals`, the identities stand in for those.
   void keep(const Stretch& segment, Value has_totals) const;
+  /// A core does so for each of the segments from `begin` up to `end`.
+  void keep_on_core(Value begin, Value end, const SegmentAt& segment_at) const;
 
  private:
   /// Gets the runs of a block, and for each its position and whether it exists.
   using Visit = std::function<void(const std::vector<Run>&, const std::vector<Value>&, const std::vector<Value>&)>;
 
   void for_each_block(const Source& source, const Stretch& stretch, bool in_order, const Visit& visit) const;
+  void keep_side_by_side(Value first, u32 count, const SegmentAt& segment_at) const;
   void knowing(std::span<const Run> totals, const Block& body) const;
 
   const Keeping& keeping_;

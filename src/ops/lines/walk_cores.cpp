@@ -109,56 +109,58 @@ Program walk_lines_on_cores(const Target& target, const LineScan& scan) {
 /// steps serve its whole strip.
 Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan) {
   const LineScan::Across& across = scan.across.value();
+  const Monoid& op = across.op;
   const Size groups = scan.lines() / across.axis.length;
-  const tuning::CoreWalk shape = tuning::core_walk(target, scan.op, across.op, across.axis.length, groups);
-  const auto room = static_cast<u32>(across.axis.length.facts().most);
-  const Source both = Source::zip({scan.items, across.view});
+  const tuning::CoreWalk shape = tuning::core_walk(target, scan.op, op, across.axis.length, groups);
+  const auto room = static_cast<u32>(std::bit_ceil(across.axis.length.facts().most));
   const auto term_of = [&](const Record& total, Value position, RunOptions options) {
-    return across.op.admit(across.results.read_with({&total, 1}, across.view, position, options)[0]);
+    return op.admit(across.results.read_with({&total, 1}, across.view, position, options)[0]);
   };
 
   return for_each_index("reduce_walked_lines", target, ceil_div(groups, shape.strip), [&](Value task) {
     const Value length = across.axis.length, inner = across.axis.inner.value_or(1), begin = task * Value(shape.strip);
     const LineStates states(
         scan, [&](const Record& total) { return term_of(total, u64{0}, {}); }, shape.most_strip * room);
-    const auto for_each_group = [&](const std::function<void(Value slot, Value element, Value result)>& body) {
-      const auto visit = [&](Value group) {
-        const auto [element, result] = scan.start_of(group.as(scan.index_type));
-        body((group - begin) * room, cast<u64>(element), cast<u64>(result));
-      };
+    const Buffer totals = Buffer::shared("totals", Layout::of(op.types()), shape.steps);
+    const auto for_each_group = [&](const std::function<void(Value slot, const LineScan::Start&)>& body) {
+      const auto visit = [&](Value group) { body((group - begin) * room, scan.start_of(group.as(scan.index_type))); };
       for_(begin, minimum(begin + Value(shape.strip), Value(groups)), visit, {.unroll = 1});
     };
-    const auto reduce_group = [&](Value slot, Value first) {
-      RecordVariable total(across.op.identity());
-      const auto reduce = [&](std::optional<Value> anchor) {
-        const auto add_vector = [&](Value n) {
-          const auto step_one = [&](Value k) {
-            const Value position = across.axis.inner ? first + (n + k) * inner : first + n + k;
-            return term_of(states.step(slot + n + k, position, {.anchor = anchor}), position, {.anchor = anchor});
-          };
-          total = across.op(total, reduce_vectors({vectorized(shape.width, step_one)}, across.op));
-        };
-        for_(u64{0}, length, add_vector, {.step = shape.width, .unroll = 1});
-      };
-      if (across.axis.inner || both.geometry().lines.empty()) {
-        reduce({});
-      } else {
-        if_(both.geometry().left_in_line(first) >= length, [&] { reduce(first); }, [&] { reduce({}); });
-      }
-      return total.get();
+    // A last vector that would pass the end of its group is moved back, and has no use for the lines that it shares.
+    const auto for_each_vector = [&](const std::function<void(Value own, Value line)>& body) {
+      for_(u64{0}, length, [&](Value own) { body(own, minimum(own, length - shape.width)); },
+           {.step = shape.width, .unroll = 1});
     };
 
-    for_each_group([&](Value slot, Value element, Value /*result*/) {
-      for_(u64{0}, length, [&](Value n) { states.start(slot + n, element + n * inner); });
+    for_each_group([&](Value slot, const LineScan::Start& start) {
+      for_each_vector([&](Value own, Value line) {
+        for_(u64{0}, shape.width, [&](Value k) { states.start(slot + own + k, start.element + (line + k) * inner); });
+      });
     });
     SerialTile{u64{0}, scan.axis.length}.for_each_part(shape.steps, [&](const SerialTile& steps) {
-      for_each_group([&](Value slot, Value element, Value result) {
-        const auto take_step = [&](Value number) {
-          const Value place = scan.place_after(number);
-          scan.sink.write(result + place * Value(across.axis.result_row),
-                          reduce_group(slot, element + place * Value(scan.row)));
-        };
-        for_(steps.begin, steps.end, take_step, {.unroll = 1});
+      const auto for_each_step = [&](const std::function<void(Value index, Value place)>& body) {
+        for_(u64{0}, steps.size(), [&](Value index) { body(index, scan.place_after(steps.begin + index)); },
+             {.unroll = 1});
+      };
+      for_each_group([&](Value slot, const LineScan::Start& start) {
+        for_each_step([&](Value index, Value /*place*/) { totals.store(index, op.identity()); });
+        for_each_vector([&](Value own, Value line) {
+          for_each_step([&](Value index, Value place) {
+            const auto step_one = [&](Value k) {
+              const Value first = start.element + (across.axis.inner ? (line + k) * inner : line);
+              const LineStep step{first, scan.row, place, across.axis.inner ? std::nullopt : std::optional(k)};
+              const Value position = first + place * step.pitch + step.across.value_or(u64{0});
+              return term_of(states.step(slot + own + k, position, {.step = &step}), position, {.step = &step});
+            };
+            Record terms = vectorized(shape.width, step_one);
+            if (across.axis.length.facts().multiple_of % shape.width != 0)
+              terms = where(ramp(Type::i32, shape.width) >= cast<int>(own - line), terms, op.identity());
+            totals.store(index, op(totals.load_record(index), reduce_vectors({terms}, op)));
+          });
+        });
+        for_each_step([&](Value index, Value place) {
+          scan.sink.write(start.result + place * Value(across.axis.result_row), totals.load_record(index));
+        });
       });
     });
   });

@@ -81,7 +81,9 @@ CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduc
   const u64 group_bytes = lines.facts().most * 2 * register_bytes_of(scan.types());
   const auto most_strip =
       static_cast<u32>(std::clamp<u64>(target.cache_bytes / 32 / group_bytes, 1, table::core_strip));
-  return {static_cast<u32>(std::gcd(lines.facts().multiple_of, u64{widest})), table::core_strip_steps,
+  // There are more lines than half of `all`.
+  const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
+  return {std::min(widest, lines.facts().multiple_of == all ? all : all / 2), table::core_strip_steps,
           maximum(minimum(groups / (table::tasks_per_core * target.processors), most_strip), 1), most_strip};
 }
 

@@ -5,13 +5,13 @@
 namespace upsweep::tuning {
 namespace {
 
-/// The lines that a lane takes, if their totals have so many bytes.
-u32 lane_lines(u32 bytes) { return limit_run(table::walked_lines, 2 * bytes); }
+/// The lines that a lane takes, if their totals have so many bytes. With fewer, it holds more steps of them.
+u32 lane_lines(u32 bytes, bool takes_fewer) { return limit_run(table::walked_lines, (takes_fewer ? 4 : 2) * bytes); }
 
-LaneWalk shaped_walk(const Target& target, const Monoid& op, u32 run, u32 runs, u32 team, u32 longest_batch) {
+LaneWalk shaped_walk(const Target& target, const Monoid& op, u32 run, u32 runs, u32 team) {
   const u32 step_bytes = run * runs * register_bytes_of(op.types());
   const u32 room = std::min(target.register_bytes / table::task_lanes / 2, 2 * table::most_held_register_bytes);
-  const u32 steps = std::clamp(room / step_bytes, 1U, longest_batch);
+  const u32 steps = std::clamp(room / step_bytes, 1U, table::walked_steps);
   Tiling tiling{.group_size = group_size_near(target, table::usual_group_size),
                 .groups_per_processor = table::task_lanes / table::usual_group_size,
                 .rounds = steps};
@@ -38,18 +38,18 @@ Size covering_lanes(const Size& wanted, u32 most) {
 }
 
 LaneWalk lane_walk(const Target& target, const Monoid& op, const Size& row) {
-  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(2 * register_bytes_of(op.types()))});
-  return shaped_walk(target, op, static_cast<u32>(run), 1, 1, table::walked_steps);
+  const u64 run = std::gcd(row.facts().multiple_of, u64{lane_lines(register_bytes_of(op.types()), true)});
+  return shaped_walk(target, op, static_cast<u32>(run), 1, 1);
 }
 
 LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines, bool are_neighbours, bool is_whole) {
   const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
   // Whole lines are walked by few lanes, so those take fewer each, for as long as that adds few shuffles.
-  const u32 wanted = lane_lines(register_bytes_of(op.types()) * (is_whole && all <= target.subgroup_size / 2 ? 2 : 1));
+  const u32 wanted = lane_lines(register_bytes_of(op.types()), is_whole && all <= target.subgroup_size / 2);
   const u32 own = std::clamp(wanted, divide_up(all, target.subgroup_size), all);
   // There are more lines than half of `all`.
   const u32 run = are_neighbours ? std::min({own, 4U, lines.facts().multiple_of == all ? all : all / 2}) : 1;
-  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own, table::walked_steps);
+  LaneWalk walk = shaped_walk(target, op, run, own / run, all / own);
   walk.is_aligned = lines.facts().multiple_of % run == 0;
   return walk;
 }
@@ -57,9 +57,10 @@ LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines
 Size walks_whole_lines(const Target& target, const AxisSizes& axis, const Size& row, bool are_reduced) {
   const Size lines = axis.outer * row, &length = axis.length;
   // A CPU's choice must not depend on its number of cores.
-  if (target.serial)
+  if (target.serial) {
     return is_above(lines, std::min(table::core_lines, target.cache_bytes / 32) - 1) *
            is_above(row, packing(target, {Type::f32}).width - 1);
+  }
   const u32 subgroups = are_reduced ? table::reducing_line_walkers : table::line_walkers;
   return maximum(is_above(lines, target.processors * target.subgroup_size * subgroups),
                  1 - is_above(length, 2 * target.subgroup_size));
@@ -81,7 +82,8 @@ u64 longest_kept_line(const Target& target, bool has_row) {
 }
 
 SizeFacts kept_line_class(const Target& target, SizeFacts known, u64 length, bool has_row) {
-  if (length > 4) known.multiple_of = has_row || length % table::kept_run != 0 ? 1 : table::kept_run;
+  if (length > 4)
+    known.multiple_of = has_row ? 1 : length % table::kept_run == 0 ? table::kept_run : length % 4 == 0 ? 4 : 1;
   for (const u64 bound :
        {u64{table::longest_unpeeled}, longest_usual_line(target, has_row), longest_kept_line(target, has_row)}) {
     if (length <= bound) known.most = std::min(known.most, bound);
@@ -135,9 +137,12 @@ SegmentTeams segment_teams(const Target& target, const KeptShape& shape, const S
   const u32 lanes = shape.tiling.group_size, piece_rows = table::kept_piece_rows, lane_rows = table::kept_items / 2;
   const Size spacing = covering_lanes(strips, target.subgroup_size), all = lanes / spacing;
   const Size usual = minimum(covering_lanes(rows / count / table::kept_usual_rows, lanes), all);
-  return {spacing,          {usual, maximum(usual, target.subgroup_size / spacing), all},
-          lane_rows,        all * table::kept_items,
-          all * piece_rows, lanes * piece_rows / lane_rows + 1};
+  return {.spacing = spacing,
+          .sizes = {usual, maximum(usual, target.subgroup_size / spacing), all},
+          .lane_rows = lane_rows,
+          .longest = all * table::kept_items,
+          .piece = all * piece_rows,
+          .most_listed = lanes * piece_rows / lane_rows + 1};
 }
 
 }  // namespace upsweep::tuning

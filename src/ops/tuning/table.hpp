@@ -139,6 +139,9 @@ constexpr u32 kept_rows = 16;
 /// ends lie within such runs.
 constexpr u32 kept_run = 8;
 constexpr u32 longest_unpeeled = 128;
+/// A core takes so many segments side by side, of those that are no longer than the second figure.
+constexpr u32 kept_side_by_side = 8;
+constexpr u32 longest_kept_side_by_side = 64;
 /// With offsets, a lane has this many rows of a piece, and so many of a segment of the mean length.
 constexpr u32 kept_piece_rows = 32;
 constexpr u32 kept_usual_rows = 12;

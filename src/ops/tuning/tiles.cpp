@@ -125,7 +125,7 @@ Tiling serial_tiling(const Target& target, u32 item_bytes, u64 most) {
   const u32 bytes = target.cache_bytes / (most <= cached_limit(target) / 8 ? 8 : 2);
   Tiling tiling{.rounds = std::bit_floor(std::max(bytes / std::max(item_bytes, 4U), 2U)), .serial = true};
   // Output that no cache can hold is written around the caches, which saves reading it first.
-  if (most > cached_limit(target)) tiling.output_cache = Cache::streaming;
+  if (most > cached_limit(target) / (item_bytes >= 8 ? 8 : 1)) tiling.output_cache = Cache::streaming;
   return tiling;
 }
 
