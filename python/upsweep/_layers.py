@@ -11,7 +11,7 @@ from ._prepare import recordable
 from ._results import reduced, scanned, taken
 from ._tracer import Once
 from ._tracing import Traced, common_type, convert, traced
-from ._types import F32, F64, is_complex, is_float, part_of, widened
+from ._types import F32, F64, NAMES, is_complex, is_float, part_of, widened
 from ._views import as_data, map, monoid, outline
 
 
@@ -93,19 +93,21 @@ def softmax(
 def _step(a: Any, b: Any) -> Any:
     a, b = traced(a), traced(b)
     state = common_type(a, b)
-    return convert(a, widened(state if is_complex(a.type) else part_of(state))), convert(b, state)
+    gate, inflow = convert(a, widened(state if is_complex(a.type) else part_of(state))), convert(b, state)
+    return gate, convert(where(isnan(gate), gate, inflow), state) if is_float(state) else inflow
 
 
 @Once
 def _compose(first: Any, second: Any) -> Any:
     (gate, state), (later_gate, inflow) = first, second
-    product, carried = gate * later_gate, later_gate * state
+    carried = later_gate * state
     if state.type in (F32, F64):
-        # A product of gates may overflow or underflow where no state does, so 0 times inf must not be NaN here.
-        is_negative = bitcast(later_gate, "int32" if later_gate.type == F32 else "int64") < 0
-        product = where(isnan(product) & ~isnan(gate) & ~isnan(later_gate), 0, product)
-        carried = where(isnan(carried) & ~isnan(later_gate), where(is_negative, -state, state), carried)
-    return product, carried + inflow
+        # A product of gates may overflow or underflow where no state does. So 0 and inf take just its sign, and a gate
+        # that is NaN has made its own inflow so.
+        bits, sign = ("int32", -(2**31)) if state.type == F32 else ("int64", -(2**63))
+        signed = bitcast(bitcast(state, bits) ^ bitcast(later_gate, bits) & sign, NAMES[state.type])
+        carried = where(state + state == state, signed, carried)
+    return gate * later_gate, carried + inflow
 
 
 _STEPS = monoid(_compose, (1, 0))

@@ -21,7 +21,7 @@ class KernelCache(OutsideTest):
             cache = self.folder / device / "new"
             self.tokenize(cache, device, processes=16)
             files = {file: file.stat().st_ino for file in cache.iterdir()}
-            self.assertEqual(len(files), 4)
+            self.assertEqual(len(files), 5)
             self.tokenize(cache, device)
             self.assertEqual({file: file.stat().st_ino for file in cache.iterdir()}, files)
 

@@ -67,14 +67,22 @@ auto recurrence_view(const A& a, const B& b, const RecurrenceOptions<ElementOf<B
   static_assert(!std::is_integral_v<T> || std::is_integral_v<typename Operand<A>::Element>,
                 "The gates would be truncated in states of integers. Fix: convert b to floats with map().");
   using Step = std::tuple<Gate, T>;
+  const auto step = [](auto gate, auto inflow) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::tuple{cast<T>(gate), where(isnan(cast<T>(gate)), cast<T>(gate), cast<T>(inflow))};
+    } else {
+      return std::tuple{gate, inflow};
+    }
+  };
   const auto compose = [](auto first, auto second) {
     const auto [a1, b1] = first;
     const auto [a2, b2] = second;
     if constexpr (std::is_floating_point_v<T>) {
-      // A product of gates may overflow or underflow where no state does, so 0 times inf must not be NaN here.
-      const auto is_negative = reinterpret<std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>(a2) < 0;
-      return std::tuple{where(isnan(a1 * a2) && !isnan(a1) && !isnan(a2), T{0}, a1 * a2),
-                        where(isnan(a2 * b1) && !isnan(a2), where(is_negative, -b1, b1), a2 * b1) + b2};
+      // A product of gates may overflow or underflow where no state does. So 0 and inf take just its sign, and a gate
+      // that is NaN has made its own inflow so.
+      using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+      const auto sign = reinterpret<Bits>(a2) & std::numeric_limits<Bits>::min();
+      return std::tuple{a1 * a2, where(b1 + b1 == b1, reinterpret<T>(reinterpret<Bits>(b1) ^ sign), a2 * b1) + b2};
     } else {
       return std::tuple{a1 * a2, a2 * b1 + b2};
     }
@@ -87,8 +95,8 @@ auto recurrence_view(const A& a, const B& b, const RecurrenceOptions<ElementOf<B
                          .device = options.device};
   if (options.init) scan.init = Step{Gate{1}, static_cast<T>(*options.init)};
   if (options.inits) scan.inits = View<Step, false>{steps_to(constant_node(Gate{1}), options.inits->node())};
-  return map([](auto step) { return std::get<1>(step); },
-             scanned(zip(a, b), monoid(compose, Step{Gate{1}, T{}}), scan));
+  return map([](auto total) { return std::get<1>(total); },
+             scanned(map(step, a, b), monoid(compose, Step{Gate{1}, T{}}), scan));
 }
 
 }  // namespace detail

@@ -7,6 +7,7 @@
 #include "collective/lanes.hpp"
 #include "collective/running_total.hpp"
 #include "collective/tile_chain.hpp"
+#include "dsl/trace.hpp"
 #include "ops/each.hpp"
 #include "ops/lines/walk.hpp"
 
@@ -104,17 +105,26 @@ class OwnLines {
   std::vector<Value> are_used_;
 };
 
+/// Whether the operator may trap, loop or print, and so could tell that it is given operands whose result is dropped.
+bool may_notice_operands(const Monoid& op) {
+  const auto apply = [&](const Record& operand) {
+    op(operand, operand);
+    return Record();
+  };
+  return std::ranges::count(fields_read(op.types(), apply), true) > 0;
+}
+
 /// Some consecutive steps of a lane's lines, whose loads are all in flight together.
 class Chunk {
  public:
   /// Unless it `is_whole`, the last step is read again in place of those past the end.
   Chunk(const LineScan& scan, const OwnLines& lines, Value first, u32 count, bool is_whole)
       : scan_(scan), lines_(lines), first_(first), is_whole_(is_whole) {
+    const bool hides_repeats = !is_whole && may_notice_operands(scan.op);
     for (u32 i = 0; i < count; ++i) {
       steps_.push_back(is_whole ? first + i : minimum(first + i, scan.narrow(scan.axis.length) - 1));
       Run& items = items_.emplace_back(lines.read(steps_[i]));
-      // A user's operator is promised its operands in order.
-      if (is_whole || scan.op.built_in(0)) continue;
+      if (!hides_repeats) continue;
       for (Record& item : items) item = where(first + i == steps_[i], item, scan.op.identity());
     }
   }
