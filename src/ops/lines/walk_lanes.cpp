@@ -7,6 +7,7 @@
 #include "collective/lanes.hpp"
 #include "collective/running_total.hpp"
 #include "collective/tile_chain.hpp"
+#include "dsl/pipeline.hpp"
 #include "dsl/trace.hpp"
 #include "ops/each.hpp"
 #include "ops/lines/walk.hpp"
@@ -159,7 +160,8 @@ class Chunk {
 };
 
 Program walk_whole_lines(const Target& target, const LineScan& scan, const tuning::LaneWalk& shape) {
-  const Tiling tiling = tuning::task_tiling(target);
+  Tiling tiling = tuning::task_tiling(target);
+  if (scan.across) tiling.groups_per_processor = tuning::table::reducing_lanes / tuning::table::task_group_size;
   const Grid grid = tiling.grid(ceil_div(OwnLines::lanes(scan, shape), tiling.group_size));
   return kernel(scan.across ? "reduce_walked_lines" : "walk_lines", target, grid, [&] {
     const OwnLines lines(scan, shape, global_index().as(scan.index_type));
@@ -175,6 +177,8 @@ Program walk_whole_lines(const Target& target, const LineScan& scan, const tunin
           for (std::size_t k = 0; k < totals.size(); ++k)
             RunningTotal::is_compensated(scan.op) ? running[k].add(chunk.total(k)) : running[k].set(totals[k]);
         };
+        // Lanes that reduce across their lines are few, and have much to compute while they wait.
+        if (scan.across && is_whole) return for_with_loads_ahead(begin, end, count, walk_chunk);
         for_(begin, end, walk_chunk, {.step = count, .unroll = 1});
       };
       const Value length = scan.narrow(scan.axis.length), middle = length - length % shape.batch;

@@ -50,6 +50,8 @@ LaneWalk crossing_walk(const Target& target, const Monoid& op, const Size& lines
   // There are more lines than half of `all`.
   const u32 run = are_neighbours ? std::min({own, 4U, lines.facts().multiple_of == all ? all : all / 2}) : 1;
   LaneWalk walk = shaped_walk(target, op, run, own / run, all / own);
+  // The loads of two batches are in registers at once.
+  walk.batch = std::max(walk.batch / 2, 1U);
   walk.is_aligned = lines.facts().multiple_of % run == 0;
   return walk;
 }

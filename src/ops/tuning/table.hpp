@@ -121,6 +121,8 @@ constexpr u32 walked_steps = 16;
 /// arithmetic than memory traffic, which tiles would double, so it settles for fewer.
 constexpr u32 line_walkers = 32;
 constexpr u32 reducing_line_walkers = 16;
+/// So few of its lanes need to fit a processor, which leaves each more registers.
+constexpr u32 reducing_lanes = 384;
 /// The most lines that one lane, or a core, has of such a reduction.
 constexpr u32 crossed_lane_lines = 8;
 constexpr u32 core_crossed_lines = 1024;
