@@ -271,6 +271,15 @@ TEST(ResultViews, ExplainSaysWhyAViewIsNotFused) {
                        {"scanned has its map go to scratch", "writes 4.0 kB"}));
 }
 
+TEST(ResultViews, AScheduleThatDoesNotRunTakesNoScratch) {
+  const Device device = Device::check(tiny_gpu(4), 1);
+  const Array<u32> x(device, random_words(3 * 500 * 4));
+  const std::array<std::size_t, 3> shape{3, 500, 4};
+  const Array<u32> sums = reduce(scanned(x, {.axis = Axis(shape, 0)}), {.axis = Axis(shape, 2)});
+  EXPECT_EQ(sums.size(), 3 * 500);
+  EXPECT_EQ(device.scratch_bytes(), 0);
+}
+
 TEST(ResultViews, ExplainRefusesAReplay) {
   const Array<u32> x(Device("check"), random_words(10));
   const Recording recording(x.device(), [&] { scan(x, x); });

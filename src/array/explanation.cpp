@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "ir/facts.hpp"
 #include "upsweep/array/explain.hpp"
 
 namespace upsweep::detail {
@@ -45,24 +46,23 @@ void Explanation::add(const CallGraph& graph, const LoweredProgram& lowered) {
     for (const ir::BufferId& buffer : buffers) bytes += value_of(buffer->size) * buffer->layout.size;
     return bytes;
   };
-  std::set<ir::BufferId> scratch;
+  u64 scratch = 0, state = 0;
   for (const ir::BufferId& buffer : lowered.program.buffers()) {
-    if (buffer->storage == ir::Storage::scratch) scratch.insert(buffer);
+    const u64 bytes = value_of(ir::needed_size(lowered.program, buffer)) * buffer->layout.size;
+    if (buffer->storage == ir::Storage::scratch) scratch += bytes;
+    if (buffer->storage == ir::Storage::state) state = std::max(state, bytes);
   }
   std::string launches;
   for (const auto& [kernel, groups] : lowered.program.launches) {
     if (value_of(groups) == 0) continue;
-    const std::set<ir::BufferId> writes = buffers_used(kernel, ir::writes);
-    const u64 read = bytes_of(buffers_used(kernel, ir::reads)), written = bytes_of(writes);
+    const u64 read = bytes_of(buffers_used(kernel, ir::reads)), written = bytes_of(buffers_used(kernel, ir::writes));
     launches += fmt::format("  kernel {}: {} group(s) of {}, reads {}, writes {}\n", kernel.name, value_of(groups),
                             kernel.group_size, bytes_text(read), bytes_text(written));
-    std::ranges::copy_if(writes, std::inserter(scratch, scratch.end()),
-                         [](const ir::BufferId& buffer) { return buffer->storage == ir::Storage::state; });
     all_ = {all_.launches + 1, all_.read + read, all_.written + written, all_.scratch};
   }
-  all_.scratch = std::max(all_.scratch, bytes_of(scratch));
+  all_.scratch = std::max(all_.scratch, scratch + state);
   calls_ += fmt::format("{} on {}, with {} of scratch\n{}", graph.top.spec().name, graph.top.call->device->name(),
-                        bytes_text(bytes_of(scratch)), launches);
+                        bytes_text(scratch + state), launches);
   for (const std::string& note : lowered.notes) calls_ += fmt::format("  {}\n", note);
 }
 

@@ -32,6 +32,14 @@ u64 shared_bytes(const Kernel& kernel) {
   return total.facts().most;
 }
 
+Size needed_size(const Program& program, const BufferId& buffer) {
+  Size is_used = 0;
+  for (const auto& [kernel, groups] : program.launches) {
+    if (std::ranges::count(kernel.buffers, buffer) > 0) is_used = maximum(minimum(groups, 1), is_used);
+  }
+  return buffer->size * is_used;
+}
+
 std::vector<u32> match_regions(const Kernel& kernel) {
   std::vector<u32> partner(kernel.instructions.size());
   std::vector<u32> open, breaks;

@@ -26,6 +26,9 @@ inline u32 bytes_moved(const Instruction& instruction) { return instruction.word
 u64 shared_bytes(const BufferInfo& buffer);
 u64 shared_bytes(const Kernel& kernel);
 
+/// Gives the length of a scratch or state buffer in a run of the program: 0 if no launch that uses it has any groups.
+Size needed_size(const Program& program, const BufferId& buffer);
+
 /// For each `if_`, `else_`, `loop` and `break_unless`, the position of the `else_` or `end` that it jumps past; for
 /// each `end`, the position of what it closes.
 std::vector<u32> match_regions(const Kernel& kernel);

@@ -49,10 +49,10 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
   Size state_words = 0;
   for (const ir::BufferId& buffer : program.buffers()) {
     if (buffer->storage == ir::Storage::scratch) scratch.push_back(buffer);
-    if (buffer->storage == ir::Storage::state) state_words = maximum(state_words, buffer->size);
+    if (buffer->storage == ir::Storage::state) state_words = maximum(ir::needed_size(program, buffer), state_words);
   }
   for (const ir::BufferId& buffer : scratch)
-    plan.scratch.push_back({plan.sizes.add(buffer->size), buffer->layout.size});
+    plan.scratch.push_back({plan.sizes.add(ir::needed_size(program, buffer)), buffer->layout.size});
   plan.state_words = plan.sizes.add(state_words);
 
   const auto compile_one = [this](const ir::Kernel& kernel) {
