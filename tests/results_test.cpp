@@ -1,6 +1,7 @@
 // Results as views: each pattern against the serial reference, and random chains against their evaluated forms.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -16,7 +17,7 @@ using WordView = detail::View<u32, false>;
 
 const auto offset_of = [](auto f) { return f.offset; };
 const auto as_map = [](auto word) { return Affine{word | 1U, word >> 7}; };
-const auto mix = [](auto a, auto b) { return a * 3U + b; };
+const auto mux = [](auto a, auto b) { return a * 3U + b; };
 
 class Results : public OnDevice {
  protected:
@@ -57,8 +58,8 @@ TEST_P(Results, AMapOfAScanIsItsSink) {
     const Array x(device, words);
     const ScanOptions<Map> options{.exclusive = axis.outer() == 2, .reverse = axis.outer() == 2, .axis = axis};
     const std::vector<u32> expected =
-        copy(map(mix, map(offset_of, scan(map(as_map, x), compose, options)), x)).to_vector();
-    const auto layer = [&] { copy(map(mix, map(offset_of, scanned(map(as_map, x), compose, options)), x), x); };
+        copy(map(mux, map(offset_of, scan(map(as_map, x), compose, options)), x)).to_vector();
+    const auto layer = [&] { copy(map(mux, map(offset_of, scanned(map(as_map, x), compose, options)), x), x); };
     EXPECT_TRUE(mentions(explain(layer), {"scanned is fused into its sink"}));
     EXPECT_TRUE(same(x.to_vector(), words)) << "explain() has written to its output";
     layer();
@@ -141,12 +142,12 @@ TEST_P(Results, EachElementGetsTheTotalsOfItsSegment) {
     const Array x(device, words);
     const std::vector<u32> sums = spread(words, segments, 0U, std::plus());
     std::vector<Map> maps(length);
-    for (std::size_t i = 0; i < length; ++i) maps[i] = as_map(mix(words[i], sums[i]));
+    for (std::size_t i = 0; i < length; ++i) maps[i] = as_map(mux(words[i], sums[i]));
     maps = spread(maps, segments, compose.identity, compose.combine);
-    for (std::size_t i = 0; i < length; ++i) words[i] = mix(mix(words[i], sums[i]), maps[i].offset);
+    for (std::size_t i = 0; i < length; ++i) words[i] = mux(mux(words[i], sums[i]), maps[i].offset);
 
-    const auto centred = map(mix, x, reduced(x, cut));
-    const auto view = map(mix, centred, map(offset_of, reduced(map(as_map, centred), compose, cut)));
+    const auto centred = map(mux, x, reduced(x, cut));
+    const auto view = map(mux, centred, map(offset_of, reduced(map(as_map, centred), compose, cut)));
     if (is_checker()) {
       EXPECT_EQ(reduce(view).get(), std::accumulate(words.begin(), words.end(), 0U));
     }
@@ -235,9 +236,9 @@ TEST_P(Results, RandomChainsMatchTheirEvaluatedForms) {
                               : cut.offsets ? reference::Segments{offsets.to_vector(), row}
                                             : reference::Segments{{0, length}, 1};
         const Array sums(device, spread(array.to_vector(), segments, 0U, std::plus()));
-        chains.push_back({map(mix, other.view, reduced(view, cut)), copy(map(mix, other.evaluated, sums))});
+        chains.push_back({map(mux, other.view, reduced(view, cut)), copy(map(mux, other.evaluated, sums))});
       } else if (kind == 6) {
-        chains.push_back({map(mix, view, other.view), copy(map(mix, array, other.evaluated))});
+        chains.push_back({map(mux, view, other.view), copy(map(mux, array, other.evaluated))});
       } else {
         chains.push_back({shifted(reversed(view), 1), copy(shifted(reversed(array), 1))});
       }
