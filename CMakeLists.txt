@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(upsweep VERSION 0.1.0 DESCRIPTION "Data-parallel primitives, compiled at run time" LANGUAGES C CXX)
+project(upsweep VERSION 0.2.0 DESCRIPTION "Data-parallel primitives, compiled at run time" LANGUAGES C CXX)
 
 option(UPSWEEP_CLI "Build the upsweep command" ${PROJECT_IS_TOP_LEVEL})
 option(UPSWEEP_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
