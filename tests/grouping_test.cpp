@@ -2,6 +2,7 @@
 #include "upsweep/reference/grouping.hpp"
 
 #include "collective/ordering.hpp"
+#include "ops/tuning.hpp"
 #include "support.hpp"
 #include "upsweep/kernels.hpp"
 
@@ -44,6 +45,20 @@ class Grouping : public OnDevice {
     EXPECT_TRUE(same(results.values(), totals));
   }
 
+  void expect_unique(const std::vector<u64>& keys) const {
+    std::vector<u64> distinct(keys.size());
+    std::vector<i64> counts(keys.size()), inverse(keys.size());
+    i64 count = 0;
+    reference::group_by(keys, std::vector<i64>(keys.size(), 1), distinct, counts, count);
+    distinct.resize(count);
+    reference::searchsorted(distinct, keys, inverse);
+    const auto found = unique_all(Array(device, keys), {.capacity = 2});
+    EXPECT_EQ(found.values.count.get(), count);
+    EXPECT_EQ(found.values.to_vector(), (std::vector{distinct[0], distinct[1]}));
+    EXPECT_EQ(found.counts.to_vector(), (std::vector{counts[0], counts[1]}));
+    EXPECT_TRUE(same(found.inverse.to_vector(), inverse));
+  }
+
   template <class Left, class Right>
   void expect_join(const std::vector<Left>& left, const std::vector<Right>& right, JoinKind how) const {
     const JoinPositions pairs = join(Array(device, left), Array(device, right), {how});
@@ -70,6 +85,26 @@ TEST_P(Grouping, AnyKeysInAnyNumber) {
   for (std::size_t i = size() - size() / 5; i < size(); ++i) late[i] = i;
   expect_groups<i64>(late, values, Op::add);
   expect_groups<i64>(std::vector<u64>(), std::vector<int>(), Op::add);
+}
+
+// These overflow a GPU's tables at first, and fit them two passes into the sort.
+TEST_P(Grouping, ManyGroupsOfSeveralElementsEach) {
+  const Target target = device.target();
+  const Source items = Source::generate(1000, [](Value index) { return Record{index, index}; });
+  const auto shape = tuning::group_table_shape(target, items, {Type::u64}, Monoid(Op::add, {Type::i64}), false);
+  const u32 groups = cast<u32>(shape.value().entries.facts().most * 4 / 3);
+  const std::size_t length = std::size_t{3} * groups * target.processors;
+  const std::vector values = random_vector(length, [](u32 word) { return cast<int>(word); });
+  // The digits that vary are the lowest, higher ones, an odd or an even number, or too few for a pause.
+  for (const u64 spread : {u64{0x9E37'79B9'7F4A'7C15}, u64{0x0101'0101} << 16, u64{0x01'0101} << 8, u64{1}}) {
+    SCOPED_TRACE(spread);
+    const std::vector keys = random_vector(length, [&](u32 word) { return word % groups * spread; });
+    expect_groups<i64>(keys, values, Op::add);
+    if (spread % 2 == 1) expect_unique(keys);
+  }
+  std::vector floats = random_vector(length, [&](u32 word) { return word % 99 == 0 ? 0.0F : 0.37F * (word % groups); });
+  floats[0] = -0.0F;
+  expect_groups<i64>(floats, values, Op::add);
 }
 
 TEST_P(Grouping, AnOperatorForEachField) {
@@ -122,19 +157,8 @@ TEST_P(Grouping, ViewsRowsAndCounts) {
 }
 
 TEST_P(Grouping, UniqueHasAnInverseAndCounts) {
-  for (const std::vector<u64>& keys : {drawn_from<u64>({0, ~u64{0}, 9}), drawn_from(colliding_keys(300))}) {
-    std::vector<u64> distinct(keys.size());
-    std::vector<i64> counts(keys.size()), inverse(keys.size());
-    i64 count = 0;
-    reference::group_by(keys, std::vector<i64>(keys.size(), 1), distinct, counts, count);
-    distinct.resize(count);
-    reference::searchsorted(distinct, keys, inverse);
-    const auto found = unique_all(Array(device, keys), {.capacity = 2});
-    EXPECT_EQ(found.values.count.get(), count);
-    EXPECT_EQ(found.values.to_vector(), (std::vector{distinct[0], distinct[1]}));
-    EXPECT_EQ(found.counts.to_vector(), (std::vector{counts[0], counts[1]}));
-    EXPECT_TRUE(same(found.inverse.to_vector(), inverse));
-  }
+  expect_unique(drawn_from<u64>({0, ~u64{0}, 9}));
+  expect_unique(drawn_from(colliding_keys(300)));
 }
 
 TEST_P(Grouping, JoinsAnySkew) {

@@ -376,10 +376,13 @@ u32 counter_copies(const Target& target, u32 counters, u64 most);
 // Merging.
 
 struct MergeShape {
+  /// Gives the grain of searches that are so many steps apart, which costs a second copy of the comparison.
+  u32 grain(u32 apart) const { return is_light && !tiling.serial ? apart : 1; }
+
   Tiling tiling;  ///< A lane has `rounds` records of a tile.
   u32 run;        ///< It sorts so many in its registers.
-  u32 ways;       ///< It merges so many chunks side by side,
-  u32 unroll;     ///< and takes so many steps of each in a turn of its loop.
+  u32 ways;       ///< It merges so many chunks side by side.
+  bool is_light;  ///< A kernel may have many copies of the comparison.
   u32 vector_width = 1;
 };
 MergeShape merge_shape(const Target& target, const Types& record, const Work& comparison);
@@ -392,15 +395,18 @@ bool cuts_merges_ahead(const Target& target, const MergeShape& shape, const Size
 struct GroupTableShape {
   Tiling tiling;
   Size shares;
-  Size entries;        ///< A share that has more groups gives up.
-  u32 first_slots;     ///< The index starts with so many slots. A core's grows.
-  u32 replicated = 0;  ///< So many of the first entries have a total for each lane of a subgroup.
+  Size entries;                 ///< A share that has more groups gives up.
+  u32 first_slots;              ///< The index starts with so many slots. A core's grows.
+  u32 replicated = 0;           ///< So many of the first entries have a total for each lane of a subgroup.
+  Size second_shares = shares;  ///< A GPU tries again with so many, once a sort has brought equal keys nearer.
 };
 /// With `fixes_shares`, they do not depend on the number of cores. There is none where not even a small table fits.
 std::optional<GroupTableShape> group_table_shape(const Target& target, const Source& items, const Types& key,
                                                  const std::optional<Monoid>& op, bool fixes_shares);
 /// Whether an input of this length is long enough to try hashing before it is sorted.
 bool is_worth_hashing(const Target& target, const Size& length);
+/// The groups that take those shares in turn.
+Size sharing_groups(const Target& target, const Size& shares);
 /// The groups that take a sort's tiles in turn, where most of those may turn out to be empty.
 Size sweeping_groups(const Target& target, const Tiling& tiling, const Size& tiles);
 

@@ -27,7 +27,7 @@ class CoreTable {
   /// Gives the entry of the key, which may be new. If the table gives up instead, that is any entry.
   Value entry_of(const Record& key) {
     Variable slot(first_slot(job_.ordering.hash(key), slots_)), entry(index_.load(base_ + slot));
-    const auto is_other = [&] { return differ(job_.keys.load_record(job_.place(entry)), key); };
+    const auto is_other = [&] { return differ(job_.keys.load_record(job_.place(group_index(), entry)), key); };
     if_(is_other(), [&] {
       const Value last = slot + (tuning::table::most_probes - 1);
       while_([&] { return entry != 0 && slot < last && is_other(); },
@@ -50,15 +50,15 @@ class CoreTable {
   void give_up() { used_ = Value(job_.shape.entries) + 1; }
 
   void add_entry(const Record& key) {
-    job_.keys.store(job_.place(used_), key);
-    if (job_.op && job_.totals) job_.totals->store(job_.place(used_), job_.op->identity());
+    job_.keys.store(job_.place(group_index(), used_), key);
+    if (job_.op && job_.totals) job_.totals->store(job_.place(group_index(), used_), job_.op->identity());
     used_ += 1;
   }
 
   void rebuild_index() {
     for_(u64{0}, slots_ + tuning::table::most_probes, [&](Value slot) { index_.store(base_ + slot, 0); });
     const auto index_entry = [&](Value entry) {
-      Variable slot(first_slot(job_.ordering.hash(job_.keys.load_record(job_.place(entry))), slots_));
+      Variable slot(first_slot(job_.ordering.hash(job_.keys.load_record(job_.place(group_index(), entry))), slots_));
       const Value end = slot + tuning::table::most_probes;
       while_([&] { return index_.load(base_ + slot) != 0 && slot < end; }, [&] { slot += 1; });
       if_(slot < end, [&] { index_.store(base_ + slot, entry); }, [&] { give_up(); });
@@ -81,14 +81,14 @@ Program group_on_cores(const GroupJob& job) {
   const Buffer index = Buffer::scratch("group_index", layout_of<u32>(), job.shape.shares * slots);
   const u32 fields = job.ordering.fields();
   return kernel("group_shares", job.target, {job.shape.shares}, [&] {
-    const std::pair<Value, Value> share = job.share();
+    const std::pair<Value, Value> share = job.bounds(group_index());
     Variable count(0U);
     if_(share.first < share.second, [&] {
       CoreTable table(job, index, first_fields(job.items.at(share.first), fields));
       Variable next(share.first);
       const auto add_next = [&] {
         const Record item = job.items.at(next);
-        const Value place = job.place(table.entry_of(first_fields(item, fields)));
+        const Value place = job.place(group_index(), table.entry_of(first_fields(item, fields)));
         if (job.op && job.totals)
           job.totals->store(place, (*job.op)(job.totals->load_record(place), fields_after(item, fields)));
         next += 1;

@@ -1,6 +1,10 @@
 // Each share of the input is first grouped in a hash table. One sort and one reduce_by_key follow: of the shares'
 // groups if all tables had room, and otherwise of the input. Only the device learns which, so nothing waits, and few
-// groups cost one read. Many cost a sort, and the short time in which the tables fill up.
+// groups cost one read.
+//
+// Two passes into the sort of the input, each stretch of it has a small part of the keys. So a GPU tries its tables
+// again there, and if they have room it sorts their groups instead. Too many even for that cost a sort, and the short
+// times in which the tables fill up.
 #include "collective/records.hpp"
 #include "dsl/trace.hpp"
 #include "dsl/words.hpp"
@@ -53,6 +57,15 @@ Source keys_to_sort(const Source& keys, const Partials& partials) {
                         partials.places.map([all = partials.keys](const Record& place) { return all.at(place[0]); }));
 }
 
+/// `value_of` gives the value for what moves with a key.
+SortPause second_try(const Partials& partials, const Transform& value_of) {
+  const std::size_t fields = partials.keys.types().size();
+  const auto item_of = [=](const Record& record) {
+    return joined(first_fields(record, fields), value_of(fields_after(record, fields)));
+  };
+  return {partials.gave_up, [=](const Source& records) { return partials.try_again(records.map(item_of)); }};
+}
+
 /// A key's total is then that of its run of values.
 SortedInScratch sort_groups(const Target& target, const Source& keys, const Source& values,
                             const std::optional<Partials>& partials) {
@@ -67,7 +80,8 @@ SortedInScratch sort_groups(const Target& target, const Source& keys, const Sour
     return joined(place, fields_after(zeros(types), 1)).as(types);
   });
   const SortedInScratch sorted = sort_into_scratch(
-      target, keys_to_sort(keys, *partials), Source::either(partials->gave_up, cargo.items.limited_to(keys), places));
+      target, keys_to_sort(keys, *partials), Source::either(partials->gave_up, cargo.items.limited_to(keys), places),
+      SortStrategy::automatic, second_try(*partials, cargo.unpack));
   const auto total_at = [totals = partials->totals.value()](const Record& place) { return totals.at(place[0]); };
   return {fuse({partials->program, sorted.program}), sorted.keys,
           Source::either(partials->gave_up, sorted.values.map(cargo.unpack), sorted.values.map(total_at))};
@@ -98,7 +112,8 @@ Program find_distinct(const Target& target, const Source& source, const Sink& di
                       const Sink& count, ScanStrategy strategy) {
   const bool has_counts = !counts.stored_types().empty();
   const Monoid add(Op::add, {tuning::count_type(target, source.capacity())});
-  const Source ones = without_fields(source).map([add](const Record&) { return Record{Value(1).as(add.types()[0])}; });
+  const auto value_of = [=](const Record&) { return has_counts ? Record{Value(1).as(add.types()[0])} : Record(); };
+  const Source ones = without_fields(source).map(value_of);
   std::optional<Partials> partials;
   if (tuning::is_worth_hashing(target, source.capacity()))
     partials =
@@ -106,7 +121,8 @@ Program find_distinct(const Target& target, const Source& source, const Sink& di
   const Source keys = partials ? keys_to_sort(source, *partials) : source;
   const SortedInScratch sorted = sort_into_scratch(
       target, keys, without_fields(keys),
-      strategy == ScanStrategy::reduce_then_scan ? SortStrategy::reduce_then_scan : SortStrategy::automatic);
+      strategy == ScanStrategy::reduce_then_scan ? SortStrategy::reduce_then_scan : SortStrategy::automatic,
+      partials ? std::optional(second_try(*partials, value_of)) : std::nullopt);
   return fuse({partials ? partials->program : Program(), sorted.program,
                partials && has_counts
                    ? count_sorted_groups(target, sorted.keys, *partials, distinct, counts, count, strategy)

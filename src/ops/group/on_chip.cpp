@@ -143,10 +143,11 @@ class SharedTable {
     totals_->add(is_found, cell, fields_after(item, key.size()));
   }
 
-  void write_out(Value share_begin) const {
+  /// Tells whether the table had room for all.
+  Value write_out(Value share, Value share_begin) const {
     barrier();
     const Value used = minimum(used_.load(0), entries_ + 1);
-    if_(lane_index() == 0, [&] { job_.counts.store(group_index(), used); });
+    if_(lane_index() == 0, [&] { job_.counts.store(share, used); });
     across_group(
         where(used <= entries_, used, 0U),
         [&](Value entry) {
@@ -155,11 +156,13 @@ class SharedTable {
             if_(has_twins(key),
                 [&] { key = first_fields(job_.items.at(share_begin + firsts_->load(entry)), job_.ordering.fields()); });
           }
-          job_.keys.store(job_.place(entry), key);
+          job_.keys.store(job_.place(share, entry), key);
           if (totals_ && job_.totals && job_.op)
-            job_.totals->store(job_.place(entry), total_of(*totals_, *job_.op, entry));
+            job_.totals->store(job_.place(share, entry), total_of(*totals_, *job_.op, entry));
         },
         1);
+    barrier();
+    return used <= entries_;
   }
 
  private:
@@ -224,30 +227,44 @@ class SharedTable {
   std::optional<SharedTotals> totals_;
 };
 
+/// Tells whether the table had room for all.
+Value group_share(const GroupJob& job, Value share) {
+  const Tiling& tiling = job.shape.tiling;
+  const SharedTable table(job);
+  const std::pair<Value, Value> bounds = job.bounds(share);
+  const u32 round_size = subgroup_size() * tiling.run, stretch = round_size * tiling.rounds;
+  const Value size = cast<u32>(bounds.second - bounds.first);
+  Variable offset(subgroup_index() * stretch);
+  const auto add_stretch = [&] {
+    const std::vector<Run> runs = read_rounds(job.items, tiling.run, tiling.rounds, bounds.first + offset,
+                                              bounds.second, offset + stretch <= size, zeros(job.items.types()));
+    for (u32 round = 0; round < tiling.rounds; ++round) {
+      for (u32 k = 0; k < tiling.run; ++k) {
+        const Value own = offset + subgroup_lane() * tiling.run + (round * round_size + k);
+        table.add(own < size, runs[round][k], own);
+      }
+    }
+    offset += tiling.tile_size();
+  };
+  while_([&] { return offset < size && table.has_room(); }, add_stretch);
+  return table.write_out(share, bounds.first);
+}
+
 }  // namespace
 
+// A group that has given up on one of its shares does not try the rest.
 Program group_on_chip(const GroupJob& job) {
-  const Tiling& tiling = job.shape.tiling;
-  return kernel("group_shares", job.target, tiling.grid(job.shape.shares), [&] {
-    const SharedTable table(job);
-    const std::pair<Value, Value> share = job.share();
-    const u32 round_size = subgroup_size() * tiling.run, stretch = round_size * tiling.rounds;
-    const Value size = cast<u32>(share.second - share.first);
-    Variable offset(subgroup_index() * stretch);
-    const auto add_stretch = [&] {
-      const std::vector<Run> runs = read_rounds(job.items, tiling.run, tiling.rounds, share.first + offset,
-                                                share.second, offset + stretch <= size, zeros(job.items.types()));
-      for (u32 round = 0; round < tiling.rounds; ++round) {
-        for (u32 k = 0; k < tiling.run; ++k) {
-          const Value own = offset + subgroup_lane() * tiling.run + (round * round_size + k);
-          table.add(own < size, runs[round][k], own);
-        }
-      }
-      offset += tiling.tile_size();
+  const auto take_shares = [&] {
+    Variable had_room(true);
+    const auto take = [&](Value share) {
+      if_(
+          had_room, [&] { had_room = group_share(job, share); },
+          [&] { if_(lane_index() == 0, [&] { job.counts.store(share, Value(job.shape.entries) + 1); }); });
     };
-    while_([&] { return offset < size && table.has_room(); }, add_stretch);
-    table.write_out(share.first);
-  });
+    for_(group_index(), cast<u32>(Value(job.shape.shares)), take, {.step = group_count(), .unroll = 1});
+  };
+  return kernel("group_shares", job.target, job.shape.tiling.grid(tuning::sharing_groups(job.target, job.shape.shares)),
+                [&] { job.unless_idle(take_shares); });
 }
 
 }  // namespace upsweep

@@ -11,7 +11,7 @@ constexpr u32 no_groups = ~0U;
 /// Each share finds where its entries go in the list, and the first notes how long that is.
 Program list_entries(const GroupJob& job, const Buffer& places, const Buffer& length) {
   const Tiling tiling = tuning::task_tiling(job.target);
-  return kernel("group_list", job.target, tiling.grid(job.shape.shares), [&] {
+  const auto list = [&] {
     const Monoid add(Op::add, Types(3, Type::u32));
     RecordVariable own(add.identity());
     const auto count_share = [&](Value share) {
@@ -23,8 +23,9 @@ Program list_entries(const GroupJob& job, const Buffer& places, const Buffer& le
     const Value all = sums[0], earlier = sums[1], gave_up = sums[2] != 0;
     if_(global_index() == 0, [&] { length.store(0, where(gave_up, no_groups, all)); });
     across_group(where(gave_up, 0U, job.counts.load(group_index())),
-                 [&](Value entry) { places.store(earlier + entry, job.place(entry)); });
-  });
+                 [&](Value entry) { places.store(earlier + entry, job.place(group_index(), entry)); });
+  };
+  return kernel("group_list", job.target, tiling.grid(job.shape.shares), [&] { job.unless_idle(list); });
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ std::optional<Partials> group_shares(const Target& target, const Source& keys, c
       tuning::group_table_shape(target, items, keys.types(), sums, keeps_bits);
   if (!shape) return {};
 
-  const Size all = shape->shares * shape->entries;
+  const Size all = shape->second_shares * shape->entries;
   const GroupJob job{
       .target = target,
       .shape = *shape,
@@ -49,16 +50,24 @@ std::optional<Partials> group_shares(const Target& target, const Source& keys, c
       .op = sums,
       .keys = Buffer::scratch("group_keys", Layout::of(keys.types()), all),
       .totals = sums ? std::optional(Buffer::scratch("group_totals", Layout::of(sums->types()), all)) : std::nullopt,
-      .counts = Buffer::scratch("group_counts", layout_of<u32>(), shape->shares)};
+      .counts = Buffer::scratch("group_counts", layout_of<u32>(), shape->second_shares)};
   const Buffer places = Buffer::scratch("group_places", layout_of<u32>(), all);
   const Buffer length = Buffer::scratch("group_length", layout_of<u32>(), 1);
   const auto gave_up = [length] { return length.load(0) == no_groups; };
+  const auto try_again = [=](const Source& reordered) {
+    GroupJob second = job;
+    second.shape.shares = job.shape.second_shares;
+    second.items = reordered;
+    second.is_second_try = true;
+    return fuse({group_on_chip(second), list_entries(second, places, length)});
+  };
   return Partials{
       .program = fuse({target.serial ? group_on_cores(job) : group_on_chip(job), list_entries(job, places, length)}),
       .gave_up = gave_up,
       .places = Source(places).limited_to([=] { return cast<u64>(where(gave_up(), 0U, length.load(0))); }),
       .keys = job.keys,
-      .totals = op && job.totals ? std::optional(Source(*job.totals).as(op->types())) : std::nullopt};
+      .totals = op && job.totals ? std::optional(Source(*job.totals).as(op->types())) : std::nullopt,
+      .try_again = try_again};
 }
 
 }  // namespace upsweep

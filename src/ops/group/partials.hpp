@@ -10,10 +10,14 @@ namespace upsweep {
 
 /// What the shares are given, and where they leave their groups.
 struct GroupJob {
-  /// The calling group's share is whole tiles, but for the last.
-  std::pair<Value, Value> share() const { return shape.tiling.share(group_index(), group_count(), items.length()); }
-  /// Gives the place in `keys` and `totals` of an entry of that share.
-  Value place(Value entry) const { return group_index() * Value(shape.entries) + entry; }
+  /// A share is whole tiles, but for the last.
+  std::pair<Value, Value> bounds(Value share) const {
+    return shape.tiling.share(share, cast<u32>(Value(shape.shares)), items.length());
+  }
+  /// Gives the place in `keys` and `totals` of an entry of a share.
+  Value place(Value share, Value entry) const { return share * Value(shape.entries) + entry; }
+  /// A second try that gets no items leaves the results of the first as they are.
+  void unless_idle(const Block& body) const { is_second_try ? if_(items.length() > 0, body) : body(); }
 
   const Target& target;
   tuning::GroupTableShape shape;
@@ -23,6 +27,7 @@ struct GroupJob {
   Buffer keys;
   std::optional<Buffer> totals;
   Buffer counts;  ///< A share that gave up has more than its table holds.
+  bool is_second_try = false;
 };
 
 /// Gives the slot, of so many, at which the probes for a hash begin. They never wrap round.
@@ -39,6 +44,8 @@ struct Partials {
   Source places;                   ///< These are u32, share after share.
   Source keys;                     ///< This and the next are read at those places.
   std::optional<Source> totals;
+  /// Does the same in shorter shares, for the same items in another order. Each is a key and then its value.
+  std::function<Program(const Source& items)> try_again;
 };
 
 /// Gives nothing where the target's tables cannot keep the promises of the operator. `values` have its types.

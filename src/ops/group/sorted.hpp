@@ -2,8 +2,8 @@
 
 #include "collective/digit_tile.hpp"
 #include "ops/derived_sources.hpp"
+#include "ops/sort/pause.hpp"
 #include "ops/tuning.hpp"
-#include "upsweep/ops/sorting.hpp"
 
 namespace upsweep {
 
@@ -15,7 +15,8 @@ struct SortedInScratch {
 
 /// `values` is as long as `keys`, and may have no fields.
 inline SortedInScratch sort_into_scratch(const Target& target, const Source& keys, const Source& values,
-                                         SortStrategy strategy = SortStrategy::automatic) {
+                                         SortStrategy strategy = SortStrategy::automatic,
+                                         const std::optional<SortPause>& pause = {}) {
   const auto room_for = [&](const Source& part) {
     return packed_records(part.types(),
                           [&](const Layout& layout) { return Buffer::scratch("sorted", layout, keys.capacity()); });
@@ -23,10 +24,11 @@ inline SortedInScratch sort_into_scratch(const Target& target, const Source& key
   const auto contents = [&](const Sink& sink) { return sink.contents().value().limited_to(keys); };
   const Sink sorted = room_for(keys);
   if (values.types().empty())
-    return {sort_program(target, keys, sorted, {.strategy = strategy}), contents(sorted), values};
+    return {sort_with_pause(target, keys.types(), keys, sorted, strategy, pause), contents(sorted), values};
   const Sink moved = room_for(values);
-  return {sort_program(target, keys, values, Sink::unzip({sorted, moved}), {.strategy = strategy}), contents(sorted),
-          contents(moved)};
+  return {
+      sort_with_pause(target, keys.types(), Source::zip({keys, values}), Sink::unzip({sorted, moved}), strategy, pause),
+      contents(sorted), contents(moved)};
 }
 
 inline Source without_fields(const Source& source) {

@@ -11,7 +11,8 @@ Program merge_program(const Target& target, const Source& a, const Source& b, co
   const Tiling& tiling = lists.shape.tiling;
   const Program cut = lists.cut(target, [&](Value steps) {
     const auto follows = [&](Value i, Value j) { return lists.ordering.before(b.at(j), a.at(i)); };
-    const Value i = merge_path(steps, a.length().as(steps.type()), b.length().as(steps.type()), follows);
+    const Value i = merge_path(steps, a.length().as(steps.type()), b.length().as(steps.type()), follows,
+                               lists.shape.grain(tiling.tile_size()));
     return Record{i, steps - i};
   });
   const Program merge = kernel("merge", target, tiling.grid(tiling.tiles(lists.both.capacity())), [&] {

@@ -19,9 +19,9 @@ struct SortedList {
 };
 
 /// Gives the positions in both lists after so many steps, or after one more if those would part a match.
-Record balanced_path(Value steps, const SortedList& a, const SortedList& b, const Ordering& ordering) {
+Record balanced_path(Value steps, const SortedList& a, const SortedList& b, const Ordering& ordering, u32 grain) {
   const auto follows = [&](Value i, Value j) { return ordering.before(b.at(j), a.at(i)); };
-  const Value crossing = merge_path(steps, a.length, b.length, follows), zero = Value(0).as(steps.type());
+  const Value crossing = merge_path(steps, a.length, b.length, follows, grain), zero = Value(0).as(steps.type());
   Variable i(crossing), j(steps - crossing);
   if_(j < b.length, [&] {
     // The merge has taken all of a's keys that equal b's next before any of b's. Those steps are shared out anew.
@@ -50,57 +50,94 @@ struct SetJob {
   Sink count;
 };
 
-/// Puts what the calling lane keeps into the tile's other half, from `first` on, and returns how much that is.
-Value keep_in_lane(const SetJob& job, const MergeTile& tile, const std::array<MergePart, 2>& parts, Value first) {
-  using enum SetOperation;
-  const Ordering& ordering = job.lists.ordering;
-  const u32 steps = job.lists.shape.tiling.rounds;
-  const Value middle = parts[0].size, size = middle + parts[1].size;
-  const SortedList a{[&](Value i) { return tile.raw(i); }, middle};
-  const SortedList b{[&](Value j) { return tile.raw(middle + j); }, parts[1].size};
-  const Record start = group_size() == 1 ? Record{0U, 0U} : balanced_path(minimum(first, size), a, b, ordering);
-  Variable i(start[0]), j(middle + start[1]), kept(0U);
-  const Value stop = middle + minimum(first + steps, size);
-  const auto step = [&] {
+/// The serial algorithm, on a tile whose second part begins at `middle`.
+struct SetCursor {
+  /// Passes one element, or two that match. Gives the first, and whether the operation keeps it.
+  std::pair<Record, Value> step() {
+    using enum SetOperation;
+    const Ordering& ordering = job.lists.ordering;
     const Record x = tile.at(i), y = tile.at(j);
     const Value only_a = j >= size || (i < middle && ordering.before(x, y));
     const Value only_b = !only_a && (i >= middle || ordering.before(y, x));
-    // Every element is stored, and only a kept one moves the cursor on.
-    tile.put(first + kept, where(only_b, y, x));
-    kept += where(
-        only_a, !job.keeps({set_intersection}),
-        where(only_b, job.keeps({set_union, set_symmetric_difference}), job.keeps({set_union, set_intersection})));
     i += !only_b;
     j += !only_a;
+    const bool keeps_b = job.keeps({set_union, set_symmetric_difference});
+    return {keeps_b ? where(only_b, y, x) : x, where(only_a, !job.keeps({set_intersection}),
+                                                     where(only_b, keeps_b, job.keeps({set_union, set_intersection})))};
+  }
+  Value steps_taken() const { return i + j - middle; }
+
+  const SetJob& job;
+  const MergeTile& tile;
+  Value middle;
+  Value size;
+  Variable i;
+  Variable j;
+};
+
+// These two leave what is kept at the start of the tile, and give how much that is.
+Value keep_on_core(const SetJob& job, MergeTile& tile, Value middle, Value size) {
+  SetCursor cursor{job, tile, middle, size, Variable(0U), Variable(middle)};
+  Variable kept(0U);
+  // Every element is stored, and only a kept one moves the count on.
+  const auto step = [&] {
+    const auto [record, is_kept] = cursor.step();
+    tile.put(kept, record);
+    kept += is_kept;
   };
-  while_([&] { return i + j < stop; }, step);
+  while_([&] { return cursor.steps_taken() < size; }, step);
+  tile.flip();
   return kept;
+}
+
+Value keep_in_lanes(const SetJob& job, const MergeTile& tile, Value middle, Value size) {
+  const tuning::MergeShape& shape = job.lists.shape;
+  Variable count(0U);
+  if_(size > 0, [&] {
+    const SortedList a{[&](Value i) { return tile.raw(i); }, middle};
+    const SortedList b{[&](Value j) { return tile.raw(middle + j); }, size - middle};
+    const Value first = minimum(lane_index() * shape.run, size), stop = minimum(first + shape.run, size);
+    const Record start = balanced_path(first, a, b, job.lists.ordering, shape.grain(shape.run));
+    SetCursor cursor{job, tile, middle, size, Variable(start[0]), Variable(middle + start[1])};
+    Variable kept(0U);  // It has a bit for each step, of which the last is the lowest.
+    const Run passed = tile.collect([&] {
+      const Value is_own = cursor.steps_taken() < stop;
+      const auto [record, is_kept] = cursor.step();
+      kept = 2 * kept + (is_own && is_kept);
+      return record;
+    });
+    const LaneScan lanes = group_scan(cast<u32>(count_ones(kept.get())), Monoid(Op::add, {Type::u32}));
+    barrier();
+    Variable place(lanes.exclusive[0]);
+    for (u32 k = 0; k < shape.run; ++k) {
+      if_((kept & 1U << (shape.run - 1 - k)) != 0, [&] {
+        tile.put(place, passed[k]);
+        place += 1;
+      });
+    }
+    barrier();
+    count = lanes.total[0];
+  });
+  return count;
 }
 
 void combine_tile(const TileTask& task, const SetJob& job) {
   const SortedLists& lists = job.lists;
   const std::array<MergePart, 2> parts = lists.parts_of(task.index);
-  const Value size = parts[0].size + parts[1].size, first = lane_index() * task.tiling.rounds;
+  const Value middle = parts[0].size, size = middle + parts[1].size;
   MergeTile tile(lists.shape, lists.a.types(), lists.ordering.comparison(), size);
   lists.load(tile, parts);
-  const Value kept = keep_in_lane(job, tile, parts, first);
-  tile.flip();
-  const LaneScan lanes = group_scan(kept, Monoid(Op::add, {Type::u32}));
-  if (group_size() > 1) {
-    barrier();
-    for_(0U, kept, [&](Value k) { tile.put(lanes.exclusive[0] + k, tile.raw(first + k)); }, {.unroll = 4});
-    tile.flip();
-    barrier();
-  }
+  const Value kept =
+      task.tiling.serial ? keep_on_core(job, tile, middle, size) : keep_in_lanes(job, tile, middle, size);
 
-  const std::optional<Record> before = task.exchange(lanes.total.as({lists.index_type}));
+  const std::optional<Record> before = task.exchange(Record(kept.as(lists.index_type)));
   if (!before) return;
   // Inputs that are not sorted could seem to give more results than any that are.
   const Value a_length = lists.a.length(), b_length = lists.b.length();
   const Value most = job.keeps({SetOperation::set_intersection}) ? minimum(a_length, b_length)
                      : job.keeps({SetOperation::set_difference}) ? a_length
                                                                  : a_length + b_length;
-  const Value begin = cast<u64>((*before)[0]), end = minimum(begin + lanes.total[0], most);
+  const Value begin = cast<u64>((*before)[0]), end = minimum(begin + kept, most);
   const Value written = minimum(end, Value(job.sink.capacity()));
   tile.store(job.sink, begin, cast<u32>(written - minimum(begin, written)));
   if_(task.index == task.tiling.last_tile(task.length) && lane_index() == 0,
@@ -114,7 +151,8 @@ Program set_program(const Target& target, SetOperation operation, const Source& 
   SortedLists lists(target, a, b, options);
   const Program cut = lists.cut(target, [&](Value steps) {
     return balanced_path(steps, {[&](Value i) { return a.at(i); }, a.length().as(steps.type())},
-                         {[&](Value j) { return b.at(j); }, b.length().as(steps.type())}, lists.ordering);
+                         {[&](Value j) { return b.at(j); }, b.length().as(steps.type())}, lists.ordering,
+                         lists.shape.grain(lists.shape.tiling.tile_size()));
   });
   const SetJob job{lists, operation, sink, count};
   const auto work = [&](const TileTask& task) { combine_tile(task, job); };

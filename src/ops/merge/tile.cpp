@@ -14,11 +14,28 @@ tuning::MergeShape merge_shape(const Target& target, const Ordering& ordering, c
   return tuning::merge_shape(target, record, comparison);
 }
 
-/// A lane keeps the next record of each run in registers. A core has too few of those, and loads both for each step.
-struct MergeTile::Cursor {
+/// The results from `begin` up to `end` take the records of the first run from `a` up to `a_end`.
+struct MergeTile::Chunk {
+  /// The chunk after this one begins at `next`, unless it has other runs.
+  void end_at(const std::function<Value()>& next) {
+    Variable found(runs.middle);
+    if_(end < runs.end, [&] { found = next(); });
+    a_end = found;
+  }
+  Value overlaps() const { return a_end - a > end - begin; }
+  void leave_unmerged_if(Value condition) {
+    a = where(condition, minimum(begin, runs.middle), a);
+    a_end = where(condition, minimum(end, runs.middle), a_end);
+  }
+
+  Value b() const { return runs.middle + begin - a; }
+  Value b_end() const { return runs.middle + end - a_end; }
+
   Runs runs;
-  Variable a;  ///< The place in the second run follows from this and the position in the output.
-  std::vector<RecordVariable> heads{};
+  Value begin;
+  Value end;
+  Value a;
+  Value a_end = a;
 };
 
 // A balanced path may give a tile one record more.
@@ -27,17 +44,16 @@ MergeTile::MergeTile(const tuning::MergeShape& shape, const Types& types, Compar
       types_(types),
       before_(std::move(before)),
       size_(cast<u32>(size)),
-      half_(shape.tiling.tile_size() + 1),
+      room_(shape.tiling.tile_size() + 1 + (shape.tiling.serial ? 0 : shape.run + 1)),
+      half_(shape.tiling.serial ? room_ : 0),
       records_(
-          packed_records(types, [&](const Layout& layout) { return Buffer::shared("merged", layout, 2 * half_); })),
+          packed_records(types, [&](const Layout& layout) { return Buffer::shared("merged", layout, half_ + room_); })),
       present_(0U),
       polls_(0U),
-      latest_yes_(Buffer::shared("latest_yes", layout_of<u32>(), 1)) {}
+      latest_overlap_(Buffer::shared("latest_overlap", layout_of<u32>(), 1)) {}
 
 void MergeTile::for_each_position(Value begin, Value end, const std::function<void(Value)>& body) const {
-  if (shape_.tiling.serial) return SerialTile{cast<u64>(begin), cast<u64>(end)}.for_each(shape_.vector_width, body);
-  for_(begin + lane_index(), end, [&](Value position) { body(cast<u64>(position)); },
-       {.step = group_size(), .unroll = 4});
+  SerialTile{cast<u64>(begin), cast<u64>(end)}.for_each(shape_.vector_width, body);
 }
 
 void MergeTile::load(const Read& read_a, const MergePart& a, const Read& read_b, const MergePart& b) const {
@@ -48,35 +64,73 @@ void MergeTile::load(const Read& read_a, const MergePart& a, const Read& read_b,
       for_each_position(a.size, size_, [&](Value position) { records_.write(position, read_b(b_origin + position)); });
     return;
   }
-  const Value lane = lane_index();
-  const auto read_round = [&](u32 round) {
-    const u32 offset = round * group_size();
+  // The offset is a constant wherever it can be, and then folds into the address.
+  const auto read = [&](Value base, u32 offset) {
+    if (!read_b) return read_a(a.begin + base + offset);
     RecordVariable record(zeros(types_));
-    const Value is_in_a = lane + offset < a.size;
-    if_(is_in_a, [&] { record = read_a(a.begin + lane + offset); });
-    if (read_b) if_(!is_in_a && lane + offset < size_, [&] { record = read_b(b_origin + lane + offset); });
+    if_(
+        cast<int>(a.size - base) > static_cast<int>(offset), [&] { record = read_a(a.begin + base + offset); },
+        [&] { record = read_b(b_origin + base + offset); });
     return record.get();
   };
-  // All loads are in flight before the first is stored.
-  Run loaded;
-  for (u32 round = 0; round < shape_.tiling.rounds; ++round) loaded.push_back(read_round(round));
-  for (u32 round = 0; round < loaded.size(); ++round) records_.write(lane + round * group_size(), loaded[round]);
-  if_(lane == 0, [&] {
-    latest_yes_.store(0, 0);
-    if (read_b) if_(size_ == half_, [&] { records_.write(half_ - 1, read_round(shape_.tiling.rounds)); });
-  });
+  const Value lane = lane_index();
+  // All of these loads are in flight before the first is stored. The positions below `sure` need no check.
+  const auto load_batch = [&](Value base, u32 count, u32 sure) {
+    Run loaded;
+    for (u32 offset = 0; offset < count; offset += group_size())
+      loaded.push_back(offset < sure ? read(base, offset) : read(minimum(base + offset, size_ - 1), 0));
+    for (u32 offset = 0; offset < count; offset += group_size()) {
+      const auto store = [&] { records_.write(cast<u64>(base) + offset, loaded[offset / group_size()]); };
+      offset < sure ? store() : if_(base + offset < room_, store);
+    }
+  };
+  const u32 sure = shape_.tiling.tile_size() - group_size(), batch = tuning::table::merge_batch * group_size();
+  const auto load_part = [&] {
+    for_(lane, where(size_ > 0, size_ + shape_.run + 1, 0U), [&](Value base) { load_batch(base, batch, 0); },
+         {.step = batch, .unroll = 1});
+  };
+  if_(size_ > sure, [&] { load_batch(lane, room_, sure); }, load_part);
+  if_(lane == 0, [&] { latest_overlap_.store(0, 0); });
   barrier();
 }
 
 void MergeTile::load(const Read& read, Value begin) const { load(read, {begin, size_}, {}, {begin, 0U}); }
 
 void MergeTile::store(const Sink& sink, Value begin, Value count) const {
-  for_each_position(0U, count, [&](Value position) { sink.write(begin + position, raw(position)); });
+  if (shape_.tiling.serial)
+    return for_each_position(0U, count, [&](Value position) { sink.write(begin + position, raw(position)); });
+  const u32 batch = tuning::table::merge_batch * group_size();
+  const auto store_batch = [&](Value first) {
+    for (u32 offset = 0; offset < batch; offset += group_size())
+      if_(count - first > offset, [&] { sink.write(begin + first + offset, raw(cast<u64>(first) + offset)); });
+  };
+  for_(lane_index(), count, store_batch, {.step = batch, .unroll = 1});
+}
+
+void MergeTile::flip() {
+  if (shape_.tiling.serial) present_ = half_ - present_;
+}
+
+// Registers have no addresses, so a loop passes the records along them.
+Run MergeTile::collect(const std::function<Record()>& step) const {
+  Run made;
+  if (shape_.is_light) {
+    while (made.size() < shape_.run) made.push_back(step());
+    return made;
+  }
+  std::vector<RecordVariable> queue;
+  while (queue.size() < shape_.run) queue.emplace_back(zeros(types_));
+  const auto push = [&](Value) {
+    for (u32 k = 1; k < shape_.run; ++k) queue[k - 1] = queue[k].get();
+    queue.back() = step();
+  };
+  for_(0U, shape_.run, push, {.unroll = 1});
+  return {queue.begin(), queue.end()};
 }
 
 void MergeTile::merge(Value a_size) {
-  const Value chunk = shape_.tiling.serial ? (size_ - 1) / shape_.ways + 1 : Value(shape_.run);
-  merge_runs(chunk, [&](Value) { return Runs{0U, a_size, size_}; });
+  const auto runs_at = [&](Value) { return Runs{0U, a_size, size_}; };
+  shape_.tiling.serial ? merge_on_core((size_ - 1) / shape_.ways + 1, runs_at) : merge_in_lanes(runs_at);
 }
 
 void MergeTile::sort() {
@@ -91,7 +145,7 @@ void MergeTile::sort() {
       const Value begin = (position / shape_.run >> (level + 1)) * 2 * width;
       return Runs{begin, minimum(begin + width, size_), minimum(begin + 2 * width, size_)};
     };
-    merge_runs(shape_.tiling.serial ? minimum(2 * width, longest_chunk) : Value(shape_.run), runs_at);
+    shape_.tiling.serial ? merge_on_core(minimum(2 * width, longest_chunk), runs_at) : merge_in_lanes(runs_at);
     level += 1;
   };
   while_([&] { return (shape_.run << level) < size_; }, double_runs);
@@ -99,92 +153,101 @@ void MergeTile::sort() {
 
 // Only neighbours are exchanged, which keeps equal keys in their order.
 void MergeTile::sort_short_runs() const {
-  const auto sort_run = [&](Value first) {
+  const auto sort_run = [&](Value first, bool is_whole) {
     std::vector<RecordVariable> run;
-    for (u32 k = 0; k < shape_.run; ++k) run.emplace_back(at(first + k));
+    for (u32 k = 0; k < shape_.run; ++k) run.emplace_back(at(cast<u64>(first) + k));
     const Value left = size_ - first;
     const auto exchange_neighbours = [&](Value) {
       for (const u32 parity : {0U, 1U}) {
         for (u32 k = parity; k + 1 < shape_.run; k += 2) {
           const Record low = run[k], high = run[k + 1];
-          const Value swaps = before_(high, low) && k + 1 < left;
+          const Value swaps = before_(high, low) && (is_whole || k + 1 < left);
           run[k] = where(swaps, high, low);
           run[k + 1] = where(swaps, low, high);
         }
       }
     };
     for_(0U, divide_up(shape_.run, 2U), exchange_neighbours, {.unroll = 1});
-    for (u32 k = 0; k < shape_.run; ++k) records_.write(first + k, run[k]);
+    for (u32 k = 0; k < shape_.run; ++k) records_.write(cast<u64>(first) + k, run[k]);
   };
-  for_(lane_index() * shape_.run, size_, sort_run, {.step = group_size() * shape_.run, .unroll = 1});
+  if (shape_.tiling.serial)
+    return for_(0U, size_, [&](Value first) { sort_run(first, false); }, {.step = shape_.run, .unroll = 1});
+  const Value first = lane_index() * shape_.run;
+  const auto sort_last = [&] { if_(first < size_, [&] { sort_run(first, false); }); };
+  if (!shape_.is_light) return sort_last();
+  if_(first + shape_.run <= size_, [&] { sort_run(first, true); }, sort_last);
 }
 
-void MergeTile::step(Cursor& cursor, Value position) const {
-  const bool holds_heads = !cursor.heads.empty();
-  const Value in_b = cursor.runs.middle + position - cursor.a;
-  const Record a = holds_heads ? cursor.heads[0].get() : at(cursor.a);
-  const Record b = holds_heads ? cursor.heads[1].get() : at(in_b);
-  const Value takes_b = in_b < cursor.runs.end && (cursor.a >= cursor.runs.middle || before_(b, a));
-  put(position, where(takes_b, b, a));
-  cursor.a += !takes_b;
-  if (!holds_heads) return;
-  const Record next = at(where(takes_b, in_b + 1, cursor.a.get()));
-  cursor.heads[0] = where(takes_b, a, next);
-  cursor.heads[1] = where(takes_b, next, b);
+MergeTile::Chunk MergeTile::chunk_at(Value position, Value length, const RunsAt& runs_at) const {
+  const Value begin = minimum(position, size_);
+  const Runs runs = runs_at(begin);
+  const auto follows = [&](Value i, Value j) { return before_(raw(runs.middle + j), raw(runs.begin + i)); };
+  const Value taken = merge_path(begin - runs.begin, runs.middle - runs.begin, runs.end - runs.middle, follows,
+                                 shape_.grain(shape_.run));
+  return {runs, begin, minimum(begin + length, size_), runs.begin + taken};
 }
 
-void MergeTile::merge_runs(Value chunk, const std::function<Runs(Value)>& runs_at) {
-  const u32 ways = shape_.ways;
-  const Buffer ends = Buffer::shared("chunk_ends", layout_of<u32>(), group_size() * ways);
+// A core has too few registers for the next record of each run, and loads both for each step.
+void MergeTile::merge_on_core(Value length, const RunsAt& runs_at) {
   const auto merge_chunks = [&](Value first) {
-    const auto number_of = [&](u32 way) { return lane_index() * ways + way; };
-    const auto position_of = [&](u32 way) { return minimum(first + number_of(way) * chunk, size_); };
-    std::vector<Runs> all_runs;
-    std::vector<Variable> starts;
-    for (u32 way = 0; way < ways; ++way) {
-      const Runs runs = all_runs.emplace_back(runs_at(position_of(way)));
-      const auto follows = [&](Value i, Value j) { return before_(raw(runs.middle + j), raw(runs.begin + i)); };
-      starts.emplace_back(runs.begin + merge_path(position_of(way) - runs.begin, runs.middle - runs.begin,
-                                                  runs.end - runs.middle, follows));
+    std::vector<Chunk> chunks;
+    for (u32 way = 0; way < shape_.ways; ++way) chunks.push_back(chunk_at(first + way * length, length, runs_at));
+    Value overlaps = false;
+    chunks.back().a_end = chunks.back().runs.middle;
+    for (u32 way = 0; way + 1 < shape_.ways; ++way) chunks[way].end_at([&] { return chunks[way + 1].a; });
+    for (const Chunk& chunk : chunks) overlaps = overlaps || chunk.overlaps();
+    std::vector<Variable> cursors;
+    for (Chunk& chunk : chunks) {
+      chunk.leave_unmerged_if(overlaps);
+      cursors.emplace_back(chunk.a);
     }
-    const auto leaves_gaps = [&] {
-      std::vector<Cursor> cursors;
-      for (u32 way = 0; way < ways; ++way) {
-        const Runs& runs = all_runs[way];
-        Cursor& cursor = cursors.emplace_back(Cursor{runs, Variable(starts[way].get())});
-        if (shape_.tiling.serial) continue;
-        cursor.heads.emplace_back(at(cursor.a));
-        cursor.heads.emplace_back(at(runs.middle + position_of(way) - cursor.a));
+    const auto step_all = [&](Value k) {
+      for (u32 way = 0; way < shape_.ways; ++way) {
+        const Chunk& chunk = chunks[way];
+        const Value position = first + way * length + k, in_a = cursors[way],
+                    in_b = chunk.runs.middle + position - in_a;
+        const Record a = at(in_a), b = at(in_b);
+        const Value takes_b = in_b < chunk.b_end() && (in_a >= chunk.a_end || before_(b, a));
+        put(position, where(takes_b, b, a));
+        cursors[way] += !takes_b;
       }
-      const auto step_all = [&](Value k) {
-        for (u32 way = 0; way < ways; ++way) step(cursors[way], first + number_of(way) * chunk + k);
-      };
-      for_(0U, chunk, step_all, {.unroll = shape_.unroll});
-      for (u32 way = 0; way < ways; ++way) ends.store(number_of(way), cursors[way].a);
-      barrier();
-      Variable has_gap(false);
-      for (u32 way = 0; way < ways; ++way) {
-        if_(position_of(way) > all_runs[way].begin && position_of(way) < size_, [&] {
-          const Value start = ends.load(number_of(way) - 1);
-          has_gap = has_gap || start != starts[way];
-          starts[way] = start;
-        });
-      }
-      return holds_for_any_lane(has_gap);
     };
-    while_(leaves_gaps, [] {});
+    for_(0U, length, step_all, {.unroll = 1});
   };
-  for_(0U, size_, merge_chunks, {.step = group_size() * ways * chunk, .unroll = 1});
+  for_(0U, size_, merge_chunks, {.step = shape_.ways * length, .unroll = 1});
   flip();
 }
 
-// Another barrier lies between any two of these, so the number of the poll needs no clearing.
-Value MergeTile::holds_for_any_lane(Value condition) {
-  if (shape_.tiling.serial) return condition;
-  polls_ += 1;
-  if_(condition, [&] { latest_yes_.atomic_store(0, polls_, {.scope = Scope::group}); });
+void MergeTile::merge_in_lanes(const RunsAt& runs_at) {
+  const Buffer starts = Buffer::shared("chunk_starts", layout_of<u32>(), group_size());
+  const Value lane = lane_index();
+  Chunk chunk = chunk_at(lane * shape_.run, shape_.run, runs_at);
+  starts.store(lane, chunk.a);
   barrier();
-  return latest_yes_.load(0) == polls_;
+  chunk.end_at([&] { return starts.load(lane + 1); });
+  // A barrier lies between any two polls, so their number needs no clearing.
+  polls_ += 1;
+  if_(chunk.overlaps(), [&] { latest_overlap_.atomic_store(0, polls_, {.scope = Scope::group}); });
+  barrier();
+  chunk.leave_unmerged_if(latest_overlap_.load(0) == polls_);
+
+  Variable in_a(chunk.a), in_b(chunk.b());
+  RecordVariable a(at(in_a)), b(at(in_b));
+  const Value b_end = chunk.b_end();
+  const Run merged = collect([&] {
+    const Value takes_b = in_b < b_end && (in_a >= chunk.a_end || before_(b, a));
+    const Record taken = where(takes_b, b.get(), a.get());
+    const Value moved = where(takes_b, in_b.get(), in_a.get()) + 1;
+    in_a = where(takes_b, in_a.get(), moved);
+    in_b = where(takes_b, moved, in_b.get());
+    const Record next = at(moved);
+    a = where(takes_b, a.get(), next);
+    b = where(takes_b, next, b.get());
+    return taken;
+  });
+  barrier();
+  for (u32 k = 0; k < shape_.run; ++k) put(lane * shape_.run + k, merged[k]);
+  barrier();
 }
 
 }  // namespace upsweep

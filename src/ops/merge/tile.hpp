@@ -1,9 +1,10 @@
-// Records on chip, which a group merges from one half of its memory into the other.
+// Records on chip, which a group merges or sorts.
 //
-// The output is cut into chunks, and a search along the merge path finds where each begins. A lane has one chunk. A
-// core has several, whose steps it interleaves, since each step waits for the one before. If the comparison is no
-// strict order, a chunk may not end where the next begins. That one is then merged again from there, so the result is
-// always that of a serial merge, and no record is lost.
+// The output is cut into chunks, and a search along the merge path finds where each begins. A lane has one chunk, which
+// it holds in registers until all have read theirs. A core has several, whose steps it interleaves, since each waits
+// for the one before; it merges from one half of its memory into the other. A chunk ends where the next begins, so no
+// record is lost. If the comparison is no strict order, chunks may overlap, and the runs are then left one after the
+// other.
 #pragma once
 
 #include "collective/ordering.hpp"
@@ -37,13 +38,15 @@ class MergeTile {
   void merge(Value a_size);
   void sort();
 
-  /// Gives a record, or the last one for a position past the end.
-  Record at(Value position) const { return raw(minimum(position, size_ - 1)); }
-  /// These read the present half and write the other, at any position that the shape has room for.
+  /// Gives a record. Up to a run past the end it is some record of the tile, so no comparison ever sees junk.
+  Record at(Value position) const { return raw(shape_.tiling.serial ? minimum(position, size_ - 1) : position); }
+  /// Gives a record before the end.
   Record raw(Value position) const { return records_.contents()->at(present_ + position); }
+  /// A group writes over its records. A core's take their place at the next flip().
   void put(Value position, const Record& record) const { records_.write(half_ - present_ + position, record); }
-  /// Makes the other half the present one.
-  void flip() { present_ = half_ - present_; }
+  void flip();
+  /// Takes a step for each record of a lane's chunk, and keeps what those give in registers.
+  Run collect(const std::function<Record()>& step) const;
 
  private:
   /// Two sorted runs lie side by side.
@@ -52,23 +55,25 @@ class MergeTile {
     Value middle;
     Value end;
   };
-  struct Cursor;
+  using RunsAt = std::function<Runs(Value position)>;
+  struct Chunk;
 
   void for_each_position(Value begin, Value end, const std::function<void(Value)>& body) const;
   void sort_short_runs() const;
-  void merge_runs(Value chunk, const std::function<Runs(Value position)>& runs_at);
-  void step(Cursor& cursor, Value position) const;
-  Value holds_for_any_lane(Value condition);
+  Chunk chunk_at(Value position, Value length, const RunsAt& runs_at) const;
+  void merge_on_core(Value length, const RunsAt& runs_at);
+  void merge_in_lanes(const RunsAt& runs_at);
 
   tuning::MergeShape shape_;
   Types types_;
   Comparison before_;
   Value size_;
-  u32 half_;
+  u32 room_;
+  u32 half_;  ///< This is where a core's second half starts. A group has none.
   Sink records_;
   Variable present_;  ///< This is where the present half starts.
   Variable polls_;
-  Buffer latest_yes_;
+  Buffer latest_overlap_;  ///< This has the number of the last poll in which some lane found one.
 };
 
 }  // namespace upsweep

@@ -1,6 +1,9 @@
 // Onesweep (Adinets and Merrill, 2022). One read of the keys counts all their digits. After that a pass reads and
 // writes each record once: for each digit value, a lane looks back over the earlier tiles to learn how many of it they
 // had.
+//
+// A sort that may pause has two more launches of the sweep, which take the first two passes if it does. If its input is
+// then replaced, it counts again and starts over.
 #include "collective/lanes.hpp"
 #include "dsl/trace.hpp"
 #include "ops/each.hpp"
@@ -12,6 +15,9 @@ namespace {
 /// A status is 0 until it is known, then 1 above the tile's own count, and then this much above the count up to and
 /// including the tile.
 constexpr u32 prefix_bias = 1U << 17;
+
+/// So many passes come before a pause. The number is even, which leaves the statuses clear for a fresh start.
+constexpr u32 early_passes = 2;
 
 /// Adds to `starts`, for each digit and value, the number of keys with a lower one. A group takes one word of the keys.
 Program survey(const Passes& passes, const Source& keys, const Buffer& starts) {
@@ -71,14 +77,24 @@ Value look_back(Value tile, Type type, const std::function<Value(Value)>& status
   return before;
 }
 
+/// `note` has the number of passes that are left at the pause, and then that of the records.
+Source paused_records(const SortJob& job, const Buffer& note) {
+  return Source::either([=] { return note.load(0) % 2 == 1; }, job.spare.contents().value(),
+                        job.home.contents().value())
+      .limited_to([=] { return note.load(1); });
+}
+
 }  // namespace
 
-Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape) {
+Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
+                     const std::optional<SortPause>& asked) {
   const Passes passes(job, shape.width);
+  const u32 digits = passes.digits.count();
+  const SortPause* pause = asked && digits > early_passes ? &*asked : nullptr;
   const u32 radix = passes.digits.radix();
   const Layout counts = Layout::of({job.count_type});
   const Buffer starts = Buffer::scratch("digit_starts", counts, job.key.words() * passes.digits.per_word() * radix);
-  const Buffer tickets = Buffer::scratch("tickets", layout_of<u32>(), passes.digits.count());
+  const Buffer tickets = Buffer::scratch("tickets", layout_of<u32>(), digits + (pause != nullptr ? early_passes : 0));
   // Passes use the two halves in turn, and each clears the other.
   const Size half = division.pieces * radix;
   const Buffer statuses = Buffer::scratch("statuses", counts, 2 * half);
@@ -91,8 +107,7 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
       return Record(ticket.get());
     })[0];
   };
-  const auto sweep_tile = [&](const Passes::Step& step, Value tile) {
-    const Value pass = passes.current();
+  const auto sweep_tile = [&](Value pass, const Passes::Step& step, Value tile) {
     const auto slot = [&](Value turn, Value of_tile, Value digit) {
       return turn % 2 * Value(half).as(job.count_type) + of_tile.as(job.count_type) * radix + digit;
     };
@@ -115,28 +130,58 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
   const bool takes_turns = job.records.has_device_length();
   const Size groups =
       takes_turns ? tuning::sweeping_groups(job.target, shape.tiling, division.pieces) : division.pieces;
+  const Buffer pause_note = Buffer::scratch("pause_note", layout_of<u64>(), 2);
   const Program sweep = kernel("sort_sweep", job.target, shape.tiling.grid(groups), [&] {
-    const Passes::Step step = passes.step(passes.current());
+    const Value launch = passes.current(), is_early = launch >= digits;
+    const Value pass = pause != nullptr ? where(is_early, passes.running(launch - digits), launch) : launch;
+    Passes::Step step = passes.step(pass);
+    if (pause != nullptr) {
+      const Value pauses = pause->is_wanted() && passes.running(early_passes) < digits;
+      step.runs = step.runs && is_early == (pauses && step.index < early_passes);
+      if_(is_early && step.runs && global_index() == 0, [&] {
+        pause_note.store(0, step.left);
+        pause_note.store(1, job.records.length());
+      });
+    }
     if (!takes_turns) {
       const Value tile = claim_tile();
-      return if_(step.runs, [&] { sweep_tile(step, tile); });
+      return if_(step.runs, [&] { sweep_tile(pass, step, tile); });
     }
     Variable tile(0U);
     const auto finds_work = [&] {
       tile = claim_tile();
-      return step.runs && cast<u64>(tile) * shape.tiling.tile_size() < job.records.length();
+      return cast<u64>(tile) * shape.tiling.tile_size() < job.records.length();
     };
-    while_(finds_work, [&] {
-      sweep_tile(step, tile);
+    const auto sweep_next = [&] {
+      sweep_tile(pass, step, tile);
       barrier();
-    });
+    };
+    if_(step.runs, [&] { while_(finds_work, sweep_next); });
   });
 
-  const Program clear = clear_program(
-      job.target,
-      {{passes.varying, job.key.words()}, {starts, starts.size()}, {tickets, tickets.size()}, {statuses, half}});
-  if (passes.digits.count() == 0) return fuse({clear, copy_pieces(passes, division)});
-  return fuse({clear, survey(passes, job.keys(), starts), passes.repeat(sweep), copy_pieces(passes, division)});
+  std::vector<std::pair<Buffer, Size>> cleared{
+      {passes.varying, job.key.words()}, {starts, starts.size()}, {tickets, tickets.size()}, {statuses, half}};
+  if (pause != nullptr) cleared.emplace_back(pause_note, pause_note.size());
+  std::vector<Program> steps{clear_program(job.target, cleared)};
+  if (pause != nullptr) {
+    const Size after = Size::parameter("after_pause");
+    const auto counted = [&] { return where(pause->is_wanted() == (Value(after) == 0), job.records.length(), u64{0}); };
+    const Program count = survey(passes, job.keys().limited_to(counted), starts);
+    const auto forget = [&](Value index) {
+      if_(!pause->is_wanted(), [&] {
+        starts.store(index, 0);
+        if_(index < job.key.words(), [&] { passes.varying.store(index, 0); });
+      });
+    };
+    steps.push_back(with_argument(count, after, 0));
+    for (u32 early = 0; early < early_passes; ++early) steps.push_back(passes.once(sweep, digits + early));
+    steps.push_back(pause->work(paused_records(job, pause_note)));
+    steps.push_back(for_each_number("sort_forget", job.target, starts.size(), forget));
+    steps.push_back(with_argument(count, after, 1));
+  } else if (digits > 0) {
+    steps.push_back(survey(passes, job.keys(), starts));
+  }
+  return fuse({fuse(steps), passes.repeat(sweep), copy_pieces(passes, division)});
 }
 
 }  // namespace upsweep

@@ -57,13 +57,31 @@ Passes::Passes(const SortJob& sort, u32 width)
       digits{job.key.bits(), width},
       varying(Buffer::scratch("varying", layout_of<u32>(), job.key.words())) {}
 
-Passes::Step Passes::step(Value pass) const {
+Words Passes::varying_bits() const {
   Words bits;
   for (u32 word = 0; word < job.key.words(); ++word) bits.push_back(varying.load(word));
+  return bits;
+}
+
+Value Passes::varies(const Words& bits, u32 digit) const {
+  return (bits[digit / digits.per_word()] >> digit % digits.per_word() * digits.width) % digits.radix() != 0;
+}
+
+Value Passes::running(Value index) const {
+  const Words bits = varying_bits();
+  Value seen = 0U, pass = 0U;
+  for (u32 digit = 0; digit < digits.count(); ++digit) {
+    seen += varies(bits, digit);
+    pass += seen <= index;
+  }
+  return pass;
+}
+
+Passes::Step Passes::step(Value pass) const {
+  const Words bits = varying_bits();
   Value total = 0U, earlier = 0U;
   for (u32 digit = 0; digit < digits.count(); ++digit) {
-    const Value runs =
-        (bits[digit / digits.per_word()] >> digit % digits.per_word() * digits.width) % digits.radix() != 0;
+    const Value runs = varies(bits, digit);
     total += runs;
     earlier += runs && digit < pass;
   }
@@ -83,9 +101,11 @@ Move Passes::move(const Step& step) const {
 
 Program Passes::repeat(const Program& pass) const {
   std::vector<Program> all;
-  for (u32 digit = 0; digit < digits.count(); ++digit) all.push_back(with_argument(pass, current_, digit));
+  for (u32 digit = 0; digit < digits.count(); ++digit) all.push_back(once(pass, digit));
   return fuse(all);
 }
+
+Program Passes::once(const Program& pass, u32 number) const { return with_argument(pass, current_, number); }
 
 void for_each_between(const Source& source, const Tiling& tiling, Value begin, Value end,
                       const std::function<void(Value, const Record&)>& body) {

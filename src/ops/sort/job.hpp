@@ -64,17 +64,23 @@ class Passes {
   /// After the digits comes a plain copy. It runs if the records would otherwise end in the wrong place.
   Step step(Value pass) const;
   Move move(const Step& step) const;
+  /// Gives the pass that has this index among those that run, or the number of digits if there are not so many.
+  Value running(Value index) const;
 
   /// Inside a kernel that repeat() will repeat.
   Value current() const { return cast<u32>(Value(current_)); }
   /// `pass` once for each digit. All copies share their compiled kernels.
   Program repeat(const Program& pass) const;
+  Program once(const Program& pass, u32 number) const;
 
   const SortJob& job;
   Digits digits;
   Buffer varying;  ///< For each word of the keys, the bits that are not the same in all.
 
  private:
+  Words varying_bits() const;
+  Value varies(const Words& bits, u32 digit) const;
+
   Size current_ = Size::parameter("digit");
 };
 

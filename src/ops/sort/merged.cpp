@@ -110,9 +110,14 @@ class MergePasses {
           return job_.key.before(fetch(runs.middle + j), fetch(runs.begin + i));
         };
         const auto split_at = [&](Value position) {
-          return merge_path(position - runs.begin, runs.middle - runs.begin, runs.end - runs.middle, follows);
+          return merge_path(position - runs.begin, runs.middle - runs.begin, runs.end - runs.middle, follows,
+                            shape_.grain(piece_));
         };
-        const Value from = split_at(piece.begin), to = split_at(piece.end);
+        // Neighbours share an end, and search for it at the same time, so that its lines are fetched once.
+        const Value is_odd = piece.rank % 2 == 1;
+        const Value first = split_at(where(is_odd, piece.begin, piece.end));
+        const Value second = split_at(where(is_odd, piece.end, piece.begin));
+        const Value from = where(is_odd, first, second), to = where(is_odd, second, first);
         splits_.store(index, Record{from, to});
         if_(to - from > piece.end - piece.begin, [&] { disorder_.atomic_store(runs.slot, Value(pass_) + 1); });
       });

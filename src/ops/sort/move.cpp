@@ -71,16 +71,22 @@ void move_piece(const SortJob& job, const SortPiece& piece, const tuning::DigitS
 Program copy_pieces(const Passes& passes, const Division& division) {
   const SortJob& job = passes.job;
   const Tiling tiling = tuning::counting_tiling(job.target, job.records, false);
-  return kernel("sort_copy", job.target, tiling.grid(division.pieces), [&] {
+  const Size groups =
+      job.records.has_device_length() ? tuning::sweeping_groups(job.target, tiling, division.pieces) : division.pieces;
+  return kernel("sort_copy", job.target, tiling.grid(groups), [&] {
     const Passes::Step step = passes.step(passes.digits.count());
     const auto copy = [&](const Source& source, const SortPiece& piece) {
       for_each_between(source, tiling, piece.begin, piece.end,
                        [&](Value index, const Record& record) { job.sink.write(index, record); });
     };
-    if_(step.runs, [&] {
-      division.with_piece(group_index(), [&](const SortPiece& piece) {
+    const auto copy_piece = [&](Value index) {
+      division.with_piece(index, [&](const SortPiece& piece) {
         if_(step.index == 0, [&] { copy(job.records, piece); }, [&] { copy(*job.spare.contents(), piece); });
       });
+    };
+    if_(step.runs, [&] {
+      if (!job.records.has_device_length()) return copy_piece(group_index());
+      for_(group_index(), cast<u32>(Value(division.pieces)), copy_piece, {.step = group_count(), .unroll = 1});
     });
   });
 }

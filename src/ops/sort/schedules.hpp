@@ -5,6 +5,7 @@
 #include "ops/sort/division.hpp"
 #include "ops/sort/job.hpp"
 #include "ops/sort/lines.hpp"
+#include "ops/sort/pause.hpp"
 
 namespace upsweep {
 
@@ -26,7 +27,8 @@ Program sort_by_merging(const Target& target, const Ordering& key, const Source&
 Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape, ScanStrategy scan);
 
 /// Sorts the whole input, with one sweep for each digit.
-Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
+Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
+                     const std::optional<SortPause>& pause);
 
 struct Split {
   Program program;

@@ -65,7 +65,7 @@ Program sort_lines(const SortRequest& request, const AxisSizes& lines) {
   return sort_divided(request.job(is_above(division.pieces, 0)), division, windows, pieces, request.scan_strategy());
 }
 
-Program sort_flat(const SortRequest& request) {
+Program sort_flat(const SortRequest& request, const std::optional<SortPause>& pause = {}) {
   const Target& target = request.target;
   const Size& length = request.records.capacity();
   const bool automatic = request.strategy == SortStrategy::automatic;
@@ -79,7 +79,7 @@ Program sort_flat(const SortRequest& request) {
   const Division whole(target, request.records, {1, length}, 0, pieces.tiling.tile_size(), 0);
   SortJob job = request.job(1);
   if (!target.serial && target.forward_progress && request.strategy != SortStrategy::reduce_then_scan)
-    return sort_chained(job, whole, pieces);
+    return sort_chained(job, whole, pieces, pause);
   if (!target.serial || !automatic) return sort_pieces(job, whole, pieces, request.scan_strategy());
 
   const Split split = split_by_sample(job, whole, pieces);
@@ -140,6 +140,11 @@ Program sort_program(const Target& target, const Source& keys, const Source& val
   const Source records = Source::zip({keys, values});
   return requiring_room(sort_records(target, keys.types(), records, sink, options), "the output of sort", sink,
                         records.capacity());
+}
+
+Program sort_with_pause(const Target& target, const Types& keys, const Source& records, const Sink& sink,
+                        SortStrategy strategy, const std::optional<SortPause>& pause) {
+  return sort_flat({target, Ordering(keys), records, sink, strategy}, pause);
 }
 
 Program argsort_program(const Target& target, const Source& keys, const Sink& sink, const SortProgramOptions& options) {

@@ -21,26 +21,27 @@ MergeShape merge_shape(const Target& target, const Types& record, const Work& co
     return {.tiling = {.rounds = size, .hold = true, .serial = true},
             .run = is_light ? table::core_sorted_run : table::core_sorted_run / 2,
             .ways = is_light ? table::core_merge_ways : 1,
-            .unroll = 1,
+            .is_light = is_light,
             .vector_width = vector_width(target, bytes_of({std::ranges::max(record, {}, size_of)}))};
   }
-  // A lane has its records in both halves of the tile, and a word for where its chunk ends.
-  const u32 room = shared_room(target, table::merging_groups);
+  // A lane has its records and a word for where its chunk ends, and the tile has a run of padding.
+  const u32 room = shared_room(target, table::merging_groups), held = register_bytes_of(record);
   u32 lanes = group_size_near(target, table::usual_group_size);
-  const auto fitting = [&] { return (room / lanes - std::min(room / lanes, 4U)) / (2 * bytes); };
+  const auto fitting = [&] { return (room - std::min(room, 4 * lanes + 2 * bytes)) / ((lanes + 1) * bytes); };
   while (lanes > std::max(target.subgroup_size, 2U) && fitting() < 3) lanes /= 2;
-  const u32 most = std::min(is_light ? table::merged_items : table::heavy_merged_items,
-                            table::most_held_register_bytes / register_bytes_of(record));
-  const u32 items = (std::max(std::min(fitting(), most), 1U) - 1) | 1;
+  const u32 most = std::min({fitting(), table::merged_bytes / held, is_light ? ~0U : table::heavy_merged_items});
+  const u32 items = (std::max(most, 1U) - 1) | 1;
   // A group loads nothing while it merges, so the more of them fit, the more loads are in flight.
-  const u32 groups = is_light ? resident_groups(target, lanes, lanes * (2 * items * bytes + 4)) : table::merging_groups;
+  const u32 lane_bytes = (items + 2) * held + table::merging_register_bytes;
+  const u32 groups = std::min(resident_groups(target, lanes, lanes * (items * bytes + 4)),
+                              std::max(target.register_bytes / (lanes * lane_bytes), 1U));
   return {.tiling = {.group_size = lanes,
-                     .groups_per_processor = std::min(groups, table::most_merging_groups),
+                     .groups_per_processor = is_light ? groups : std::min(groups, table::merging_groups),
                      .rounds = items,
                      .hold = true},
           .run = items,
           .ways = 1,
-          .unroll = is_light ? items : 1};
+          .is_light = is_light};
 }
 
 bool cuts_merges_ahead(const Target& target, const MergeShape& shape, const Size& length) {
@@ -65,21 +66,24 @@ std::optional<GroupTableShape> group_table_shape(const Target& target, const Sou
   // An entry has its key, its slots, a first position and a lock besides its total.
   const u32 total_bytes = register_bytes_of(op ? op->types() : Types()) + 4;
   const u32 entry_bytes = bytes_of(key) + 4 * table::slots_per_entry + 4 + total_bytes;
-  const u32 room = shared_room(target, table::grouping_groups), replica_bytes = target.subgroup_size * total_bytes;
+  const u32 room = shared_room(target, 1), replica_bytes = target.subgroup_size * total_bytes;
   const u32 replicated = std::min(table::replicated_entries, room / 4 / replica_bytes);
   const u32 entries = (room - std::min(replicated * replica_bytes + 4 * table::most_probes, room)) / entry_bytes;
   if (entries <= replicated) return {};
   const u32 bytes = std::max(items.cost(), register_bytes_of(key));
   const u32 held = std::bit_floor(std::clamp(table::grouping_bytes / bytes, 1U, 8U)), run = std::min(held, 4U);
-  const Tiling tiling{.group_size = group_size_near(target, table::large_group_size),
-                      .groups_per_processor = table::grouping_groups,
+  const Tiling tiling{.group_size = group_size_near(target, table::grouping_lanes),
+                      .groups_per_processor = 1,
                       .run = run,
                       .rounds = held / run};
   // A share is numbered in 32 bits.
-  const Size shares =
-      maximum(minimum(tiling.tiles(length), target.processors * table::grouping_groups), ceil_div(length, 1U << 31));
-  return GroupTableShape{tiling, shares, entries, entries * table::slots_per_entry, replicated};
+  const Size shares = maximum(minimum(tiling.tiles(length), target.processors), ceil_div(length, 1U << 31));
+  const Size finer =
+      minimum(length / (entries * table::regrouped_elements), target.processors * table::regrouped_shares);
+  return GroupTableShape{tiling, shares, entries, entries * table::slots_per_entry, replicated, maximum(shares, finer)};
 }
+
+Size sharing_groups(const Target& target, const Size& shares) { return minimum(shares, target.processors); }
 
 bool is_worth_hashing(const Target& target, const Size& length) {
   return length.facts().most > (target.serial ? one_group_limit(target) : medium_limit(target));

@@ -298,13 +298,18 @@ constexpr u32 ranked_line = 64;
 /// The records that one group then finds places for.
 constexpr u32 ranked_share = 16;
 
-// Merging and grouping. The figures for GPUs follow from the sizes of their memories, and no sweep has tried them.
+// Merging and grouping.
 
-/// A lane merges at most so many records of a tile. The number is odd, which spreads the lanes over the banks.
-constexpr u32 merged_items = 17;
-/// At least so many of those groups share a processor. More than the second figure would have too few registers.
+/// A lane merges at most so many bytes of a tile, in registers. The number of records is odd, which spreads the lanes
+/// over the banks.
+constexpr u32 merged_bytes = 112;
+/// It needs so many bytes of registers besides. With fewer it spills what it loads, and so waits for those loads in
+/// turn.
+constexpr u32 merging_register_bytes = 128;
+/// The shared memory of a processor holds the tiles of at least so many groups.
 constexpr u32 merging_groups = 4;
-constexpr u32 most_merging_groups = 6;
+/// A lane has so many loads or stores in flight, except when it loads a full tile.
+constexpr u32 merge_batch = 4;
 /// A comparison of more instructions than the first gets few copies in a kernel, and a lane at most so many records.
 constexpr u32 light_comparison = 32;
 constexpr u32 heavy_merged_items = 7;
@@ -315,12 +320,15 @@ constexpr u32 core_sorted_run = 8;
 constexpr u32 most_probes = 48;
 /// A core asks for the slots of so many keys ahead of the one that it looks up.
 constexpr u32 probes_ahead = 16;
-/// So many tables of groups share a GPU's processor, whose lanes each have so many bytes of the input in flight.
-constexpr u32 grouping_groups = 2;
+/// A GPU's processor has one table of groups, and so many lanes, each with so many bytes of the input in flight.
+constexpr u32 grouping_lanes = 1024;
 constexpr u32 grouping_bytes = 96;
 /// Such a table has so many slots for each entry, and a total for each lane of a subgroup in so many of the first.
-constexpr u32 slots_per_entry = 3;
+constexpr u32 slots_per_entry = 6;
 constexpr u32 replicated_entries = 16;
+/// On the second try, a share has about so many elements for each entry, and a processor at most so many shares.
+constexpr u32 regrouped_elements = 16;
+constexpr u32 regrouped_shares = 32;
 /// A core's table has an entry for so many elements of its share, so that one that overflows has cost little.
 constexpr u32 elements_per_entry = 32;
 /// Its index has at least so many slots for each entry, because a second probe is a mispredicted branch.
