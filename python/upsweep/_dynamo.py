@@ -13,10 +13,12 @@ Those modules of `_torch` need PyTorch, so they are imported only once Dynamo is
 import functools
 import sys
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+operations: list[Any] = []  # These are the eager functions behind the public ones.
 
 
 def is_dynamo_tracing() -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 import numpy as np
 
 from ._captures import Captured, frozen
-from ._dynamo import is_dynamo_tracing
+from ._dynamo import is_dynamo_tracing, operations
 from ._records import flatten, tuple_like
 from ._tracer import Once
 from ._tracing import reflected
@@ -166,6 +166,7 @@ def require_passed(array: Any) -> None:
 
 def recordable(function: Callable[P, R]) -> Callable[P, R]:
     name = function.__name__
+    operations.append(function)
 
     @functools.wraps(function)
     def called(*arguments: P.args, **keywords: P.kwargs) -> R:

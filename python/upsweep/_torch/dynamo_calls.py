@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._call import call_at_site
-from .._dynamo import is_dynamo_tracing
+from .._dynamo import is_dynamo_tracing, operations
 from .._records import flatten, shaped_like
 from .._views import Monoid, View
 from . import dynamo_tape as tape
@@ -211,5 +211,5 @@ def call(name: str, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
 
 # Dynamo enters these as frames of their own only after a graph break. It must then leave the eager path alone.
 _frames = importlib.import_module("torch._dynamo.eval_frame")
-for _function in (call, call_at_site):
+for _function in (call, call_at_site, *operations):
     _frames.set_code_exec_strategy(_function.__code__, _frames.FrameExecStrategy(*[_frames.FrameAction.SKIP] * 2))
