@@ -14,7 +14,7 @@ def attend(
 ) -> Tensor:
     """x is (node, head, feature), and the scores are (node, head). The edges are sorted by their targets."""
     ends = up.gathered(as_source, sources), up.gathered(as_target, targets)
-    weights = up.softmax(up.map(lambda s, t: up.maximum(s + t, 0.2 * (s + t)), *ends), offsets=offsets)
+    weights = up.softmax(up.map(lambda s, t: up.where(s + t > 0, s + t, 0.2 * (s + t)), *ends), offsets=offsets)
     return up.reduce(up.map(lambda w, row: w * row, weights[..., None], up.gathered(x, sources)), offsets=offsets)
 
 
