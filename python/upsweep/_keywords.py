@@ -46,7 +46,7 @@ def _name(value: Any, role: str) -> str:
 
 
 def _bit_range(bits: Any, role: str) -> list[int]:
-    if np.shape(bits) != (2,) or None in bits:
+    if (len(bits) != 2 if type(bits) is tuple else np.shape(bits) != (2,)) or None in bits:
         raise ValueError(f"bits is {bits!r}\nFix: pass the lowest bit, and the one after the highest.")
     return [whole_number(end, "an end of bits", most=64) for end in bits]
 
