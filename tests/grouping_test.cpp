@@ -87,7 +87,7 @@ TEST_P(Grouping, AnyKeysInAnyNumber) {
   expect_groups<i64>(std::vector<u64>(), std::vector<int>(), Op::add);
 }
 
-// These overflow a GPU's tables at first, and fit them two passes into the sort.
+// These overflow a GPU's tables at first, and fit them a pass or two into the sort.
 TEST_P(Grouping, ManyGroupsOfSeveralElementsEach) {
   const Target target = device.target();
   const Source items = Source::generate(1000, [](Value index) { return Record{index, index}; });
@@ -95,7 +95,7 @@ TEST_P(Grouping, ManyGroupsOfSeveralElementsEach) {
   const u32 groups = cast<u32>(shape.value().entries.facts().most * 4 / 3);
   const std::size_t length = std::size_t{3} * groups * target.processors;
   const std::vector values = random_vector(length, [](u32 word) { return cast<int>(word); });
-  // The digits that vary are the lowest, higher ones, an odd or an even number, or too few for a pause.
+  // The digits that vary are the lowest, higher ones, and an odd or an even number.
   for (const u64 spread : {u64{0x9E37'79B9'7F4A'7C15}, u64{0x0101'0101} << 16, u64{0x01'0101} << 8, u64{1}}) {
     SCOPED_TRACE(spread);
     const std::vector keys = random_vector(length, [&](u32 word) { return word % groups * spread; });
@@ -105,6 +105,21 @@ TEST_P(Grouping, ManyGroupsOfSeveralElementsEach) {
   std::vector floats = random_vector(length, [&](u32 word) { return word % 99 == 0 ? 0.0F : 0.37F * (word % groups); });
   floats[0] = -0.0F;
   expect_groups<i64>(floats, values, Op::add);
+}
+
+// Lanes then meet at totals that have no copies.
+TEST_P(Grouping, KeysThatCrowdLate) {
+  const std::vector words = random_words(size());
+  const auto product = monoid([](auto a, auto b) { return a * b; }, 1U, {.commutative = true});
+  for (const u32 interleaved : {1U, 2U, 5U}) {
+    std::vector<u32> keys(size());
+    for (std::size_t i = 0; i < size(); ++i)
+      keys[i] = i % 600 < 150 ? words[i] % (device.name() == "check" ? 40 : 999)
+                              : 999 + i / 400 % 3 * 5 + words[i] % interleaved;
+    expect_groups<u64>(keys, words, Op::add);
+    expect_groups<float>(keys, random_vector(size(), [](u32 word) { return cast<float>(word % 7) - 3; }), Op::add);
+    expect_groups<u32>(keys, random_vector(size(), [](u32 word) { return word | 1; }), product);
+  }
 }
 
 TEST_P(Grouping, AnOperatorForEachField) {

@@ -2,7 +2,7 @@
 // groups if all tables had room, and otherwise of the input. Only the device learns which, so nothing waits, and few
 // groups cost one read.
 //
-// Two passes into the sort of the input, each stretch of it has a small part of the keys. So a GPU tries its tables
+// A pass or two into the sort of the input, each stretch of it has a small part of the keys. So a GPU tries its tables
 // again there, and if they have room it sorts their groups instead. Too many even for that cost a sort, and the short
 // times in which the tables fill up.
 #include "collective/records.hpp"

@@ -1,5 +1,6 @@
 // A group's table lies in shared memory. Built-in operators update it with atomics, and any other under a lock. The
 // keys that come first are the likeliest to be common, so each of their totals has a copy for each lane of a subgroup.
+// Lanes that crowd on any other total, as they do where the input is sorted, combine their values first.
 //
 // A lane that waits for another does so in a loop that its whole subgroup leaves together. The other has then finished
 // its turn of that loop, even on a GPU whose lanes only move in step.
@@ -9,6 +10,7 @@
 #include "dsl/trace.hpp"
 #include "ops/atomics.hpp"
 #include "ops/group/partials.hpp"
+#include "upsweep/collective/group.hpp"
 
 namespace upsweep {
 namespace {
@@ -31,6 +33,27 @@ void raise_or_lower(Op op, const Buffer& buffer, Value index, Value value) {
   const Value seen = buffer.atomic_load(index, among_lanes);
   if_(!(op == Op::max ? value < seen : value > seen),
       [&] { combine_atomically(op, value.type(), buffer, index, value, among_lanes); });
+}
+
+u32 crowd_size() { return std::min(tuning::table::crowded_lanes, subgroup_size()); }
+
+/// Neighbours with one `number` show where a crowd may be.
+Value paired_lanes(Value exists, Value number) {
+  return narrow_ballot(exists && number == shuffle(number, subgroup_lane() ^ 1U));
+}
+
+/// Gives the values of each crowd on a cell to one of its lanes, and clears `exists` in the others.
+void combine_crowds(const Monoid& op, Value cell, Variable& exists, RecordVariable& value) {
+  Variable paired(paired_lanes(exists, cell));
+  const auto combine_first = [&] {
+    const Value leader = cast<u32>(trailing_zeros(paired.get())), belongs = exists && cell == shuffle(cell, leader);
+    const Value members = narrow_ballot(belongs);
+    const Record total = subgroup_reduce(where(belongs, value.get(), op.identity()), op);
+    value = where(subgroup_lane() == leader, total, value.get());
+    exists = exists && (!belongs || subgroup_lane() == leader);
+    paired = where(count_ones(members) >= crowd_size(), paired & ~members, 0U);
+  };
+  while_([&] { return count_ones(paired.get()) >= crowd_size(); }, combine_first);
 }
 
 class SharedTotals {
@@ -63,9 +86,11 @@ class SharedTotals {
   }
 
   /// All lanes of the subgroup call this together.
-  void add(Value exists, Value cell, const Record& value) const {
-    if (!locks_) return if_(exists, [&] { add_atomically(cell, value); });
+  void add(Value exists, Value cell, const Record& own, bool is_crowded) const {
     Variable pending(exists);
+    RecordVariable value(own);
+    if (is_crowded) combine_crowds(op_, cell, pending, value);
+    if (!locks_) return if_(pending, [&] { add_atomically(cell, value); });
     until_none_pending(pending, [&, &locks = *locks_] {
       if_(locks.atomic_exchange(cell, 1, acquiring) == 0, [&] {
         store(cell, op_(at(cell), value));
@@ -127,27 +152,36 @@ class SharedTable {
     across_group(
         job.shape.first_slots + tuning::table::most_probes, [&](Value slot) { index_.store(slot, vacant); }, 1);
     if (firsts_) across_group(entries_, [&](Value entry) { firsts_->store(entry, ~0U); }, 1);
-    if_(lane_index() == 0, [&] { used_.store(0, 0); });
+    // Once any share has given up, the others need not try.
+    if_(lane_index() == 0,
+        [&] { used_.store(0, job.is_second_try ? job.some_gave_up.atomic_load(0) * (entries_ + 1) : Value(0U)); });
     barrier();
   }
 
-  /// All lanes of the subgroup call these two together. `offset` is the item's position in its share.
+  /// All lanes of the subgroup call these three together. `offset` is the item's position in its share.
   Value has_room() const { return narrow_ballot(used_.atomic_load(0, among_lanes) > entries_) == 0; }
-  void add(Value exists, const Record& item, Value offset) const {
+  Value may_be_crowded(const Record& item) const {
+    const Value paired = paired_lanes(true, job_.ordering.hash(first_fields(item, job_.ordering.fields())));
+    const Value lacks_copies = narrow_ballot(used_.atomic_load(0, among_lanes) > job_.shape.replicated) != 0;
+    return lacks_copies && count_ones(paired) >= crowd_size();
+  }
+  void add(Value exists, const Record& item, Value offset, bool is_crowded) const {
     const Record key = first_fields(item, job_.ordering.fields());
     const Value entry = entry_of(exists, key), is_found = entry < entries_;
     if (firsts_) if_(is_found && has_twins(key), [&] { raise_or_lower(Op::min, *firsts_, entry, offset); });
     if (!totals_) return;
     const u32 replicated = job_.shape.replicated;
     const Value cell = where(entry < replicated, entry * subgroup_size() + subgroup_lane(), entry + cell_of(0));
-    totals_->add(is_found, cell, fields_after(item, key.size()));
+    totals_->add(is_found, cell, fields_after(item, key.size()), is_crowded);
   }
 
-  /// Tells whether the table had room for all.
-  Value write_out(Value share, Value share_begin) const {
+  void write_out(Value share, Value share_begin) const {
     barrier();
     const Value used = minimum(used_.load(0), entries_ + 1);
-    if_(lane_index() == 0, [&] { job_.counts.store(share, used); });
+    if_(lane_index() == 0, [&] {
+      job_.counts.store(share, used);
+      if (job_.is_second_try) if_(used > entries_, [&] { job_.some_gave_up.atomic_store(0, 1); });
+    });
     across_group(
         where(used <= entries_, used, 0U),
         [&](Value entry) {
@@ -162,7 +196,6 @@ class SharedTable {
         },
         1);
     barrier();
-    return used <= entries_;
   }
 
  private:
@@ -211,9 +244,10 @@ class SharedTable {
 
   Record total_of(const SharedTotals& totals, const Monoid& op, Value entry) const {
     const Value has_copies = entry < job_.shape.replicated;
-    const Value first = where(has_copies, entry * subgroup_size(), entry + cell_of(0));
-    RecordVariable total(totals.at(first));
-    for_(1U, where(has_copies, subgroup_size(), 1U), [&](Value copy) { total = op(total, totals.at(first + copy)); },
+    // Each lane starts from another copy, and so from another bank.
+    const auto copy_at = [&](Value turn) { return entry * subgroup_size() + (entry + turn) % subgroup_size(); };
+    RecordVariable total(totals.at(where(has_copies, copy_at(0U), entry + cell_of(0))));
+    for_(1U, where(has_copies, subgroup_size(), 1U), [&](Value turn) { total = op(total, totals.at(copy_at(turn))); },
          {.unroll = 1});
     return total;
   }
@@ -227,8 +261,7 @@ class SharedTable {
   std::optional<SharedTotals> totals_;
 };
 
-/// Tells whether the table had room for all.
-Value group_share(const GroupJob& job, Value share) {
+void group_share(const GroupJob& job, Value share) {
   const Tiling& tiling = job.shape.tiling;
   const SharedTable table(job);
   const std::pair<Value, Value> bounds = job.bounds(share);
@@ -238,30 +271,36 @@ Value group_share(const GroupJob& job, Value share) {
   const auto add_stretch = [&] {
     const std::vector<Run> runs = read_rounds(job.items, tiling.run, tiling.rounds, bounds.first + offset,
                                               bounds.second, offset + stretch <= size, zeros(job.items.types()));
-    for (u32 round = 0; round < tiling.rounds; ++round) {
-      for (u32 k = 0; k < tiling.run; ++k) {
-        const Value own = offset + subgroup_lane() * tiling.run + (round * round_size + k);
-        table.add(own < size, runs[round][k], own);
+    const auto add_from_registers = [&] {
+      for (u32 round = 0; round < tiling.rounds; ++round) {
+        for (u32 k = 0; k < tiling.run; ++k) {
+          const Value own = offset + subgroup_lane() * tiling.run + (round * round_size + k);
+          table.add(own < size, runs[round][k], own, false);
+        }
       }
-    }
+    };
+    // This way reads the stretch again in a loop, so that it takes no registers from the other.
+    const auto add_crowds = [&] {
+      const auto add_next = [&](Value first) {
+        const Value own = offset + first + subgroup_lane();
+        table.add(own < size, job.items.at(bounds.first + minimum(own, size - 1)), own, true);
+      };
+      for_(0U, stretch, add_next, {.step = subgroup_size(), .unroll = 1});
+    };
+    job.op&& subgroup_size() > 1 ? if_(table.may_be_crowded(runs[0][0]), add_crowds, add_from_registers)
+                                 : add_from_registers();
     offset += tiling.tile_size();
   };
   while_([&] { return offset < size && table.has_room(); }, add_stretch);
-  return table.write_out(share, bounds.first);
+  table.write_out(share, bounds.first);
 }
 
 }  // namespace
 
-// A group that has given up on one of its shares does not try the rest.
 Program group_on_chip(const GroupJob& job) {
   const auto take_shares = [&] {
-    Variable had_room(true);
-    const auto take = [&](Value share) {
-      if_(
-          had_room, [&] { had_room = group_share(job, share); },
-          [&] { if_(lane_index() == 0, [&] { job.counts.store(share, Value(job.shape.entries) + 1); }); });
-    };
-    for_(group_index(), cast<u32>(Value(job.shape.shares)), take, {.step = group_count(), .unroll = 1});
+    for_(group_index(), cast<u32>(Value(job.shape.shares)), [&](Value share) { group_share(job, share); },
+         {.step = group_count(), .unroll = 1});
   };
   return kernel("group_shares", job.target, job.shape.tiling.grid(tuning::sharing_groups(job.target, job.shape.shares)),
                 [&] { job.unless_idle(take_shares); });

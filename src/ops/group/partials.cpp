@@ -21,7 +21,10 @@ Program list_entries(const GroupJob& job, const Buffer& places, const Buffer& le
     across_group(group_count(), count_share);
     const Record sums = group_reduce(own, add);
     const Value all = sums[0], earlier = sums[1], gave_up = sums[2] != 0;
-    if_(global_index() == 0, [&] { length.store(0, where(gave_up, no_groups, all)); });
+    if_(global_index() == 0, [&] {
+      length.store(0, where(gave_up, no_groups, all));
+      job.some_gave_up.store(0, 0);
+    });
     across_group(where(gave_up, 0U, job.counts.load(group_index())),
                  [&](Value entry) { places.store(earlier + entry, job.place(group_index(), entry)); });
   };

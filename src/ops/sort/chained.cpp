@@ -2,7 +2,7 @@
 // writes each record once: for each digit value, a lane looks back over the earlier tiles to learn how many of it they
 // had.
 //
-// A sort that may pause has two more launches of the sweep, which take the first two passes if it does. If its input is
+// A sort that may pause has two more launches of the sweep, which take the passes before the pause. If its input is
 // then replaced, it counts again and starts over.
 #include "collective/lanes.hpp"
 #include "dsl/trace.hpp"
@@ -16,7 +16,7 @@ namespace {
 /// including the tile.
 constexpr u32 prefix_bias = 1U << 17;
 
-/// So many passes come before a pause. The number is even, which leaves the statuses clear for a fresh start.
+/// At most so many passes come before a pause, and at least as many after it.
 constexpr u32 early_passes = 2;
 
 /// Adds to `starts`, for each digit and value, the number of keys with a lower one. A group takes one word of the keys.
@@ -77,12 +77,23 @@ Value look_back(Value tile, Type type, const std::function<Value(Value)>& status
   return before;
 }
 
-/// `note` has the number of passes that are left at the pause, and then that of the records.
-Source paused_records(const SortJob& job, const Buffer& note) {
-  return Source::either([=] { return note.load(0) % 2 == 1; }, job.spare.contents().value(),
-                        job.home.contents().value())
-      .limited_to([=] { return note.load(1); });
-}
+/// What the passes before a pause leave for later launches. All is zero if there was none.
+struct PauseNote {
+  void write(const Passes::Step& step, Value length) const {
+    words.store(0, length);
+    words.store(1, step.index + 1);
+    words.store(2, step.left);
+  }
+  Value passes_done() const { return cast<u32>(words.load(1)); }
+  Source records(const SortJob& job) const {
+    const auto are_in_spare = [*this] { return words.load(2) % 2 == 1; };
+    return Source::either(are_in_spare, job.spare.contents().value(), job.home.contents().value()).limited_to([*this] {
+      return words.load(0);
+    });
+  }
+
+  Buffer words = Buffer::scratch("pause_note", layout_of<u64>(), 3);
+};
 
 }  // namespace
 
@@ -90,7 +101,7 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
                      const std::optional<SortPause>& asked) {
   const Passes passes(job, shape.width);
   const u32 digits = passes.digits.count();
-  const SortPause* pause = asked && digits > early_passes ? &*asked : nullptr;
+  const SortPause* pause = asked && digits > 1 ? &*asked : nullptr;
   const u32 radix = passes.digits.radix();
   const Layout counts = Layout::of({job.count_type});
   const Buffer starts = Buffer::scratch("digit_starts", counts, job.key.words() * passes.digits.per_word() * radix);
@@ -98,6 +109,8 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
   // Passes use the two halves in turn, and each clears the other.
   const Size half = division.pieces * radix;
   const Buffer statuses = Buffer::scratch("statuses", counts, 2 * half);
+
+  const PauseNote note;
 
   // Tiles are claimed in starting order, so a group only waits for groups that already run.
   const auto claim_tile = [&] {
@@ -107,20 +120,20 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
       return Record(ticket.get());
     })[0];
   };
-  const auto sweep_tile = [&](Value pass, const Passes::Step& step, Value tile) {
-    const auto slot = [&](Value turn, Value of_tile, Value digit) {
-      return turn % 2 * Value(half).as(job.count_type) + of_tile.as(job.count_type) * radix + digit;
+  const auto sweep_tile = [&](Value pass, const Passes::Step& step, Value turn, Value tile) {
+    const auto slot = [&](Value of_turn, Value of_tile, Value digit) {
+      return of_turn % 2 * Value(half).as(job.count_type) + of_tile.as(job.count_type) * radix + digit;
     };
     Move move = passes.move(step);
     move.counted = [&](Value digit, Value count) {
-      statuses.atomic_store(slot(step.index, tile, digit), count + 1);
-      statuses.store(slot(step.index + 1, tile, digit), 0);
+      statuses.atomic_store(slot(turn, tile, digit), count + 1);
+      statuses.store(slot(turn + 1, tile, digit), 0);
     };
     move.first_place = [&](Value digit, Value count) {
       const Value start = starts.load(pass * radix + digit);
-      const Value before = look_back(tile, job.count_type,
-                                     [&](Value other) { return statuses.atomic_load(slot(step.index, other, digit)); });
-      statuses.atomic_store(slot(step.index, tile, digit), before + count + prefix_bias);
+      const Value before =
+          look_back(tile, job.count_type, [&](Value other) { return statuses.atomic_load(slot(turn, other, digit)); });
+      statuses.atomic_store(slot(turn, tile, digit), before + count + prefix_bias);
       return start + before;
     };
     division.with_piece(tile,
@@ -130,22 +143,23 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
   const bool takes_turns = job.records.has_device_length();
   const Size groups =
       takes_turns ? tuning::sweeping_groups(job.target, shape.tiling, division.pieces) : division.pieces;
-  const Buffer pause_note = Buffer::scratch("pause_note", layout_of<u64>(), 2);
   const Program sweep = kernel("sort_sweep", job.target, shape.tiling.grid(groups), [&] {
     const Value launch = passes.current(), is_early = launch >= digits;
     const Value pass = pause != nullptr ? where(is_early, passes.running(launch - digits), launch) : launch;
     Passes::Step step = passes.step(pass);
+    Value turn = step.index;
     if (pause != nullptr) {
-      const Value pauses = pause->is_wanted() && passes.running(early_passes) < digits;
-      step.runs = step.runs && is_early == (pauses && step.index < early_passes);
-      if_(is_early && step.runs && global_index() == 0, [&] {
-        pause_note.store(0, step.left);
-        pause_note.store(1, job.records.length());
-      });
+      const Value all = step.index + step.left + 1,
+                  early = where(pause->is_wanted(), minimum(all / 2, early_passes), 0U);
+      step.runs = step.runs && pass < digits && is_early == (step.index < early);
+      if_(is_early && step.runs && global_index() == 0, [&] { note.write(step, job.records.length()); });
+      Variable abandoned(0U);
+      if_(!pause->is_wanted(), [&] { abandoned = note.passes_done(); });
+      turn += abandoned;
     }
     if (!takes_turns) {
       const Value tile = claim_tile();
-      return if_(step.runs, [&] { sweep_tile(pass, step, tile); });
+      return if_(step.runs, [&] { sweep_tile(pass, step, turn, tile); });
     }
     Variable tile(0U);
     const auto finds_work = [&] {
@@ -153,7 +167,7 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
       return cast<u64>(tile) * shape.tiling.tile_size() < job.records.length();
     };
     const auto sweep_next = [&] {
-      sweep_tile(pass, step, tile);
+      sweep_tile(pass, step, turn, tile);
       barrier();
     };
     if_(step.runs, [&] { while_(finds_work, sweep_next); });
@@ -161,7 +175,7 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
 
   std::vector<std::pair<Buffer, Size>> cleared{
       {passes.varying, job.key.words()}, {starts, starts.size()}, {tickets, tickets.size()}, {statuses, half}};
-  if (pause != nullptr) cleared.emplace_back(pause_note, pause_note.size());
+  if (pause != nullptr) cleared.emplace_back(note.words, note.words.size());
   std::vector<Program> steps{clear_program(job.target, cleared)};
   if (pause != nullptr) {
     const Size after = Size::parameter("after_pause");
@@ -175,7 +189,7 @@ Program sort_chained(const SortJob& job, const Division& division, const tuning:
     };
     steps.push_back(with_argument(count, after, 0));
     for (u32 early = 0; early < early_passes; ++early) steps.push_back(passes.once(sweep, digits + early));
-    steps.push_back(pause->work(paused_records(job, pause_note)));
+    steps.push_back(pause->work(note.records(job)));
     steps.push_back(for_each_number("sort_forget", job.target, starts.size(), forget));
     steps.push_back(with_argument(count, after, 1));
   } else if (digits > 0) {

@@ -67,7 +67,7 @@ std::optional<GroupTableShape> group_table_shape(const Target& target, const Sou
   const u32 total_bytes = register_bytes_of(op ? op->types() : Types()) + 4;
   const u32 entry_bytes = bytes_of(key) + 4 * table::slots_per_entry + 4 + total_bytes;
   const u32 room = shared_room(target, 1), replica_bytes = target.subgroup_size * total_bytes;
-  const u32 replicated = std::min(table::replicated_entries, room / 4 / replica_bytes);
+  const u32 replicated = std::min(table::replicated_entries, room / 4 / (replica_bytes + entry_bytes));
   const u32 entries = (room - std::min(replicated * replica_bytes + 4 * table::most_probes, room)) / entry_bytes;
   if (entries <= replicated) return {};
   const u32 bytes = std::max(items.cost(), register_bytes_of(key));

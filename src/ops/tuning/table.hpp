@@ -305,7 +305,7 @@ constexpr u32 ranked_share = 16;
 constexpr u32 merged_bytes = 112;
 /// It needs so many bytes of registers besides. With fewer it spills what it loads, and so waits for those loads in
 /// turn.
-constexpr u32 merging_register_bytes = 128;
+constexpr u32 merging_register_bytes = 88;
 /// The shared memory of a processor holds the tiles of at least so many groups.
 constexpr u32 merging_groups = 4;
 /// A lane has so many loads or stores in flight, except when it loads a full tile.
@@ -325,7 +325,9 @@ constexpr u32 grouping_lanes = 1024;
 constexpr u32 grouping_bytes = 96;
 /// Such a table has so many slots for each entry, and a total for each lane of a subgroup in so many of the first.
 constexpr u32 slots_per_entry = 6;
-constexpr u32 replicated_entries = 16;
+constexpr u32 replicated_entries = 256;
+/// Where so many lanes of a subgroup have one key, they combine their values before one of them updates its total.
+constexpr u32 crowded_lanes = 6;
 /// On the second try, a share has about so many elements for each entry, and a processor at most so many shares.
 constexpr u32 regrouped_elements = 16;
 constexpr u32 regrouped_shares = 32;
