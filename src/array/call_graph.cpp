@@ -183,12 +183,14 @@ void CallGraph::compare_lines() {
   }
   for (Vertex& vertex : vertices) {
     if (vertex.node->kind != Kind::strided) continue;
-    const auto is_even = [&](const Operation& operation) {
+    const auto spacing_in = [&](const Operation& operation) {
       const auto [length, row] = lines_of(operation);
       const bool is_walked = &operation.spec() == &scan_spec || operation.spec().reduces;
-      return !is_walked || is_even_along(*vertex.node, length, row);
+      return is_walked ? spacing_along(*vertex.node, length, row) : Spacing::zero;
     };
-    structure_.add(vertex.is_even = is_even(top) && std::ranges::all_of(deferred, is_even));
+    vertex.spacing = spacing_in(top);
+    for (const Operation& each : deferred) vertex.spacing = std::min(vertex.spacing, spacing_in(each));
+    structure_.add(vertex.spacing);
   }
 }
 

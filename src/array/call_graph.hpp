@@ -9,6 +9,7 @@
 #include "array/memory.hpp"
 #include "array/op_spec.hpp"
 #include "dsl/function.hpp"
+#include "upsweep/collective/strides.hpp"
 
 namespace upsweep::detail {
 
@@ -30,8 +31,8 @@ class CallGraph {
     u32 slot = 0;
     const ir::Function* function = nullptr;
     bool has_width_of_call = false;  ///< Whether its lines are as long as the rows that the call walks down.
-    /// Whether its places are evenly spaced along the lines of the call's scans, and across them.
-    bool is_even = false;
+    /// This holds for its places along the lines of the call's scans, and across them.
+    Spacing spacing = Spacing::uneven;
     u32 operation = 0;  ///< A result has a position among `deferred`.
   };
 

@@ -222,15 +222,19 @@ PooledVector<bool> named_axes(const Shape& shape, std::span<const int> axes) {
   return is_named;
 }
 
-bool is_even_along(const Node::Data& node, u64 length, u64 pitch) {
-  if (node.size == 0 || length * pitch == 0) return false;
-  // No axis of the node may start within those lines.
-  u64 inner = 1;
+Spacing spacing_along(const Node::Data& node, u64 length, u64 pitch) {
+  if (node.size == 0 || length * pitch == 0) return Spacing::uneven;
+  // No axis of the node may start within those lines. They run along the outermost that starts no later than they do.
+  u64 inner = 1, stride = node.numbers.back();
   for (std::size_t i = node.numbers.size() - 2; i > 1; i -= 2) {
     inner *= node.numbers[i];
-    if (pitch % inner != 0 && inner % (length * pitch) != 0) return false;
+    if (pitch % inner == 0) {
+      stride = node.numbers[i - 1];
+    } else if (inner % (length * pitch) != 0) {
+      return Spacing::uneven;
+    }
   }
-  return true;
+  return stride == 0 ? Spacing::zero : Spacing::even;
 }
 
 std::size_t nearest_axis(const Node& node) {

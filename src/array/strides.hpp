@@ -40,8 +40,8 @@ std::size_t nearest_axis(const Node& node);
 /// A strided node's numbers are its first place, and then the length and the stride of each joined axis.
 StrideClass stride_class(const Node::Data& node, const Target& target);
 
-/// Whether a strided node's places are evenly spaced along each line of `length` elements that are `pitch` apart.
-bool is_even_along(const Node::Data& node, u64 length, u64 pitch);
+/// Tells how a strided node's places are spaced along each line of `length` elements that are `pitch` apart.
+Spacing spacing_along(const Node::Data& node, u64 length, u64 pitch);
 
 /// Whether a strided node repeats elements that lie apart so often that they should first be put side by side.
 bool is_worth_packing(const Node::Data& node, const Target& target);

@@ -149,7 +149,7 @@ Strides ViewLowering::strides(u32 vertex, const Size& viewed) {
   for (std::size_t i = 1; i < node.numbers.size(); i += 2)
     result.axes.push_back({own_parameter(vertex, i), own_parameter(vertex, i + 1)});
   result.axes.back().length = line_length(vertex, node.numbers.size() - 2);
-  result.is_even = graph_.vertices[vertex].is_even;
+  result.spacing = graph_.vertices[vertex].spacing;
   result.index_type = tuning::count_type(target_, maximum(result.size, viewed));
   return result;
 }

@@ -56,7 +56,7 @@ Geometry Strides::geometry() const {
 }
 
 u32 Strides::piece_length(u32 count, const RunOptions& options) const {
-  if (!options.aligned && options.step != nullptr && is_even) return count;
+  if (!options.aligned && options.step != nullptr && spacing != Spacing::uneven) return count;
   return options.aligned ? std::gcd(count, known.run) : 1;
 }
 
@@ -68,10 +68,11 @@ Value Strides::advanced(Value place, Value count) const {
 Value Strides::place_of(Value position, u32 offset, const RunOptions& options) const {
   const auto narrow = [&](const Size& number) { return Value(number).as(index_type); };
   if (axes.size() == 1) return advanced(first, position + offset);
-  if (const LineStep* step = is_even ? options.step : nullptr) {
-    // These two do not change along the line, so a compiler takes them out of the loop that walks it.
+  if (const LineStep* step = spacing != Spacing::uneven ? options.step : nullptr) {
+    // These two do not change along the line, so a compiler takes them out of the loop that walks it. Where the
+    // spacing is zero, it takes the load out too.
     const Value start = place_of(step->first, offset, {}), next = place_of(step->first + step->pitch, offset, {});
-    const Value place = start + step->steps.as(index_type) * (next - start);
+    const Value place = spacing == Spacing::zero ? start : start + step->steps.as(index_type) * (next - start);
     return step->across ? advanced(cast<u64>(place), *step->across) : place;
   }
   const Cell last = cell_of(position, offset, axes.back().length, index_type, options);

@@ -48,6 +48,9 @@ struct StrideClass {
   std::optional<std::uint32_t> nearest{};
 };
 
+/// How the places of a view follow each other along a line. Each case is a special one of that before.
+enum class Spacing : std::uint8_t { uneven, even, zero };
+
 /// Element i of a view lies at `first`, plus each of its row-major coordinates times the stride of that axis.
 struct Strides {
   struct Axis {
@@ -71,7 +74,8 @@ struct Strides {
   std::vector<Axis> axes;
   StrideClass known{};
   Type index_type = Type::u64;  ///< This holds both positions and places.
-  bool is_even = false;         ///< Whether the places are evenly spaced along any LineStep's line, and in its run.
+  Spacing spacing =
+      Spacing::uneven;  ///< This holds along any LineStep's line. Unless uneven, so are the places of its run.
 
  private:
   std::uint32_t piece_length(std::uint32_t count, const RunOptions& options) const;

@@ -115,11 +115,17 @@ LineShape line_shape(const Target& target, const Source& source, const Monoid& o
     for (u32 team = 1; team < target.subgroup_size; team *= 2)
       shape.team = shape.team + is_above(length, u64{team} * shape.run * shape.rounds) * team;
     shape.columns = row ? lane_columns(*row, bytes) : 1;
+    // Where the order cannot show, a lane walks whole lines if those are enough. Its start then serves more elements.
+    if (row && !op.rounds()) {
+      const u64 enough = u64{target.processors} * target.resident_lanes * table::line_waves * shape.columns;
+      shape.team = maximum(shape.team * (1 - is_above(lines, enough)), 1);
+    }
     // The more teams a group has, the longer the stretches that it reads across the lines. But sums of several
-    // fields compute enough that two groups do better, of which one loads while the other joins its totals.
+    // fields compute enough that two groups do better, of which one loads while the other joins its totals. So does the
+    // search for a narrow key.
     const bool is_large = source.capacity().facts().most > cached_limit(target);
     const bool is_busy = op.types().size() > 1 && !op.picks;
-    shape.groups_per_processor = !row ? 0 : is_large && is_busy ? 2 : 1;
+    shape.groups_per_processor = !row ? 0 : is_large && (is_busy || (op.picks && bytes <= 8)) ? 2 : 1;
     shape.group_size =
         group_size_near(target, row && is_large && !is_busy ? table::large_group_size : table::usual_group_size);
     shape.group_size = fitting_group(target, shape.group_size, shape.columns * bytes, target.shared_bytes / 2);
