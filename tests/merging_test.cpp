@@ -149,14 +149,25 @@ TEST_P(Merging, AComparisonThatIsNoOrderGivesAPermutation) {
   EXPECT_TRUE(same(shuffled, words));
 }
 
+// Short lines share a tile, of which these fill a good part.
 TEST_P(Merging, ANaNUpsetsNoOtherLine) {
-  std::vector keys = random_vector(4 * 21, [](u32 word) { return cast<float>(word % 1000); });
-  for (std::size_t i = 21; i < 42; i += 3) keys[i] = NAN;
-  std::vector sorted =
-      sort(Array(device, keys), [](auto a, auto b) { return a < b; }, {.axis = Axis({4, 21}, 1)}).to_vector();
-  reference::sort_into(keys, keys, reference::Segments::along(Axis({4, 21}, 1)));
-  reference::sort_into(std::span(sorted).subspan(21, 21), std::span(sorted).subspan(21, 21));
-  EXPECT_TRUE(same(sorted, keys));
+  const std::size_t lines = 12, length = std::max<std::size_t>(tile() / 7, 21);
+  std::vector keys = random_vector(lines * length, [](u32 word) { return cast<float>(word % 1000); });
+  for (std::size_t i = 0; i < keys.size(); i += 3) keys[i] = i / length % 3 == 1 ? NAN : keys[i];
+  std::vector<std::size_t> offsets;
+  for (std::size_t line = 0; line <= lines; ++line) offsets.push_back(line * length);
+  const Axis axis({lines, length}, 1);
+  const Array unsorted(device, keys);
+  const auto less = [](auto a, auto b) { return a < b; };
+  reference::sort_into(keys, keys, reference::Segments::along(axis));
+  for (std::vector sorted : {sort(unsorted, less, {.axis = axis}).to_vector(),
+                             sort(unsorted, less, {.offsets = Array(device, offsets)}).to_vector()}) {
+    for (std::size_t line = 1; line < lines; line += 3) {
+      const std::span upset = std::span(sorted).subspan(line * length, length);
+      reference::sort_into(upset, upset);
+    }
+    EXPECT_TRUE(same(sorted, keys));
+  }
 }
 
 TEST_P(Merging, SortsStringsByTheirOffsets) {

@@ -18,7 +18,8 @@ from typing import Any, ParamSpec, TypeVar
 P = ParamSpec("P")
 R = TypeVar("R")
 
-operations: list[Any] = []  # These are the eager functions behind the public ones.
+# These are the eager functions behind the public ones, which `dynamo_calls` tells Dynamo to skip.
+operations: list[Any] = []
 
 
 def is_dynamo_tracing() -> bool:

@@ -186,6 +186,7 @@ void CallGraph::compare_lines() {
     const auto spacing_in = [&](const Operation& operation) {
       const auto [length, row] = lines_of(operation);
       const bool is_walked = &operation.spec() == &scan_spec || operation.spec().reduces;
+      // An operation that walks no lines takes nothing from the least of these.
       return is_walked ? spacing_along(*vertex.node, length, row) : Spacing::zero;
     };
     vertex.spacing = spacing_in(top);

@@ -31,7 +31,7 @@ class CallGraph {
     u32 slot = 0;
     const ir::Function* function = nullptr;
     bool has_width_of_call = false;  ///< Whether its lines are as long as the rows that the call walks down.
-    /// This holds for its places along the lines of the call's scans, and across them.
+    /// This holds for its places along the lines of each of the call's scans and reductions.
     Spacing spacing = Spacing::uneven;
     u32 operation = 0;  ///< A result has a position among `deferred`.
   };

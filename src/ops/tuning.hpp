@@ -405,7 +405,7 @@ std::optional<GroupTableShape> group_table_shape(const Target& target, const Sou
                                                  const std::optional<Monoid>& op, bool fixes_shares);
 /// Whether an input of this length is long enough to try hashing before it is sorted.
 bool is_worth_hashing(const Target& target, const Size& length);
-/// The groups that take those shares in turn.
+/// The groups that take the shares of a group_by in turn.
 Size sharing_groups(const Target& target, const Size& shares);
 /// The groups that take a sort's tiles in turn, where most of those may turn out to be empty.
 Size sweeping_groups(const Target& target, const Tiling& tiling, const Size& tiles);

@@ -74,8 +74,8 @@ struct Strides {
   std::vector<Axis> axes;
   StrideClass known{};
   Type index_type = Type::u64;  ///< This holds both positions and places.
-  Spacing spacing =
-      Spacing::uneven;  ///< This holds along any LineStep's line. Unless uneven, so are the places of its run.
+  /// This holds along any LineStep's line. Unless it is uneven, the places of a run from there are evenly spaced.
+  Spacing spacing = Spacing::uneven;
 
  private:
   std::uint32_t piece_length(std::uint32_t count, const RunOptions& options) const;

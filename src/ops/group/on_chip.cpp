@@ -287,8 +287,11 @@ void group_share(const GroupJob& job, Value share) {
       };
       for_(0U, stretch, add_next, {.step = subgroup_size(), .unroll = 1});
     };
-    job.op&& subgroup_size() > 1 ? if_(table.may_be_crowded(runs[0][0]), add_crowds, add_from_registers)
-                                 : add_from_registers();
+    if (job.op.has_value() && subgroup_size() > 1) {
+      if_(table.may_be_crowded(runs[0][0]), add_crowds, add_from_registers);
+    } else {
+      add_from_registers();
+    }
     offset += tiling.tile_size();
   };
   while_([&] { return offset < size && table.has_room(); }, add_stretch);

@@ -28,8 +28,8 @@ struct GroupJob {
   std::optional<Buffer> totals;
   Buffer counts;  ///< A share that gave up has more than its table holds.
   bool is_second_try = false;
-  Buffer some_gave_up =
-      Buffer::scratch("some_gave_up", layout_of<u32>(), 1);  ///< The first try clears this for the second.
+  /// The first try clears this for the second.
+  Buffer some_gave_up = Buffer::scratch("some_gave_up", layout_of<u32>(), 1);
 };
 
 /// Gives the slot, of so many, at which the probes for a hash begin. They never wrap round.

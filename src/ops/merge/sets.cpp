@@ -99,6 +99,7 @@ Value keep_in_lanes(const SetJob& job, const MergeTile& tile, Value middle, Valu
     const Value first = minimum(lane_index() * shape.run, size), stop = minimum(first + shape.run, size);
     const Record start = balanced_path(first, a, b, job.lists.ordering, shape.grain(shape.run));
     SetCursor cursor{job, tile, middle, size, Variable(start[0]), Variable(middle + start[1])};
+    static_assert(tuning::table::merged_bytes <= 32 * sizeof(u32));
     Variable kept(0U);  // It has a bit for each step, of which the last is the lowest.
     const Run passed = tile.collect([&] {
       const Value is_own = cursor.steps_taken() < stop;

@@ -50,7 +50,7 @@ MergeTile::MergeTile(const tuning::MergeShape& shape, const Types& types, Compar
           packed_records(types, [&](const Layout& layout) { return Buffer::shared("merged", layout, half_ + room_); })),
       present_(0U),
       polls_(0U),
-      latest_overlap_(Buffer::shared("latest_overlap", layout_of<u32>(), 1)) {}
+      latest_overlap_(Buffer::shared("latest_overlap", layout_of<u32>(), group_size())) {}
 
 void MergeTile::for_each_position(Value begin, Value end, const std::function<void(Value)>& body) const {
   SerialTile{cast<u64>(begin), cast<u64>(end)}.for_each(shape_.vector_width, body);
@@ -90,7 +90,7 @@ void MergeTile::load(const Read& read_a, const MergePart& a, const Read& read_b,
          {.step = batch, .unroll = 1});
   };
   if_(size_ > sure, [&] { load_batch(lane, room_, sure); }, load_part);
-  if_(lane == 0, [&] { latest_overlap_.store(0, 0); });
+  latest_overlap_.store(lane, 0);
   barrier();
 }
 
@@ -227,9 +227,10 @@ void MergeTile::merge_in_lanes(const RunsAt& runs_at) {
   chunk.end_at([&] { return starts.load(lane + 1); });
   // A barrier lies between any two polls, so their number needs no clearing.
   polls_ += 1;
-  if_(chunk.overlaps(), [&] { latest_overlap_.atomic_store(0, polls_, {.scope = Scope::group}); });
+  const Value first_lane = chunk.runs.begin / shape_.run;
+  if_(chunk.overlaps(), [&] { latest_overlap_.atomic_store(first_lane, polls_, {.scope = Scope::group}); });
   barrier();
-  chunk.leave_unmerged_if(latest_overlap_.load(0) == polls_);
+  chunk.leave_unmerged_if(latest_overlap_.load(first_lane) == polls_);
 
   Variable in_a(chunk.a), in_b(chunk.b());
   RecordVariable a(at(in_a)), b(at(in_b));

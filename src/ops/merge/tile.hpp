@@ -3,8 +3,8 @@
 // The output is cut into chunks, and a search along the merge path finds where each begins. A lane has one chunk, which
 // it holds in registers until all have read theirs. A core has several, whose steps it interleaves, since each waits
 // for the one before; it merges from one half of its memory into the other. A chunk ends where the next begins, so no
-// record is lost. If the comparison is no strict order, chunks may overlap, and the runs are then left one after the
-// other.
+// record is lost. If the comparison is no strict order, the chunks of two runs may overlap. Those two alone are then
+// left one after the other, which keeps the order of any other segment in the tile.
 #pragma once
 
 #include "collective/ordering.hpp"
@@ -38,7 +38,7 @@ class MergeTile {
   void merge(Value a_size);
   void sort();
 
-  /// Gives a record. Up to a run past the end it is some record of the tile, so no comparison ever sees junk.
+  /// Past the end this gives some record of the tile, so no comparison sees junk. A lane may go up to a run past it.
   Record at(Value position) const { return raw(shape_.tiling.serial ? minimum(position, size_ - 1) : position); }
   /// Gives a record before the end.
   Record raw(Value position) const { return records_.contents()->at(present_ + position); }
@@ -73,7 +73,8 @@ class MergeTile {
   Sink records_;
   Variable present_;  ///< This is where the present half starts.
   Variable polls_;
-  Buffer latest_overlap_;  ///< This has the number of the last poll in which some lane found one.
+  /// For the first lane of two runs, this has the number of the last poll in which their chunks overlapped.
+  Buffer latest_overlap_;
 };
 
 }  // namespace upsweep

@@ -16,7 +16,7 @@ namespace {
 /// including the tile.
 constexpr u32 prefix_bias = 1U << 17;
 
-/// At most so many passes come before a pause, and at least as many after it.
+/// At most so many passes come before a pause, and no more than half of all.
 constexpr u32 early_passes = 2;
 
 /// Adds to `starts`, for each digit and value, the number of keys with a lower one. A group takes one word of the keys.
@@ -79,16 +79,18 @@ Value look_back(Value tile, Type type, const std::function<Value(Value)>& status
 
 /// What the passes before a pause leave for later launches. All is zero if there was none.
 struct PauseNote {
+  static constexpr u32 length_word = 0, done_word = 1, left_word = 2;
+
   void write(const Passes::Step& step, Value length) const {
-    words.store(0, length);
-    words.store(1, step.index + 1);
-    words.store(2, step.left);
+    words.store(length_word, length);
+    words.store(done_word, step.index + 1);
+    words.store(left_word, step.left);
   }
-  Value passes_done() const { return cast<u32>(words.load(1)); }
+  Value passes_done() const { return cast<u32>(words.load(done_word)); }
   Source records(const SortJob& job) const {
-    const auto are_in_spare = [*this] { return words.load(2) % 2 == 1; };
+    const auto are_in_spare = [*this] { return words.load(left_word) % 2 == 1; };
     return Source::either(are_in_spare, job.spare.contents().value(), job.home.contents().value()).limited_to([*this] {
-      return words.load(0);
+      return words.load(length_word);
     });
   }
 

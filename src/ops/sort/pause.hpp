@@ -14,8 +14,8 @@ struct SortPause {
   std::function<Program(const Source& records)> work;
 };
 
-/// Sorts all of `records`, which start with the fields of `keys`. Only the chained schedule pauses, and only between
-/// two passes.
+/// Sorts all of `records`, which start with the fields of `keys`. Only the chained schedule pauses, and only if at
+/// least two digits vary.
 Program sort_with_pause(const Target& target, const Types& keys, const Source& records, const Sink& sink,
                         SortStrategy strategy, const std::optional<SortPause>& pause);
 

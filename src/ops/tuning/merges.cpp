@@ -24,16 +24,16 @@ MergeShape merge_shape(const Target& target, const Types& record, const Work& co
             .is_light = is_light,
             .vector_width = vector_width(target, bytes_of({std::ranges::max(record, {}, size_of)}))};
   }
-  // A lane has its records and a word for where its chunk ends, and the tile has a run of padding.
+  // A lane has its records and two words about its chunk, and the tile has a run of padding.
   const u32 room = shared_room(target, table::merging_groups), held = register_bytes_of(record);
   u32 lanes = group_size_near(target, table::usual_group_size);
-  const auto fitting = [&] { return (room - std::min(room, 4 * lanes + 2 * bytes)) / ((lanes + 1) * bytes); };
+  const auto fitting = [&] { return (room - std::min(room, 8 * lanes + 2 * bytes)) / ((lanes + 1) * bytes); };
   while (lanes > std::max(target.subgroup_size, 2U) && fitting() < 3) lanes /= 2;
   const u32 most = std::min({fitting(), table::merged_bytes / held, is_light ? ~0U : table::heavy_merged_items});
   const u32 items = (std::max(most, 1U) - 1) | 1;
   // A group loads nothing while it merges, so the more of them fit, the more loads are in flight.
   const u32 lane_bytes = (items + 2) * held + table::merging_register_bytes;
-  const u32 groups = std::min(resident_groups(target, lanes, lanes * (items * bytes + 4)),
+  const u32 groups = std::min(resident_groups(target, lanes, lanes * (items * bytes + 8)),
                               std::max(target.register_bytes / (lanes * lane_bytes), 1U));
   return {.tiling = {.group_size = lanes,
                      .groups_per_processor = is_light ? groups : std::min(groups, table::merging_groups),
