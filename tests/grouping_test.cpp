@@ -102,7 +102,8 @@ TEST_P(Grouping, ManyGroupsOfSeveralElementsEach) {
     expect_groups<i64>(keys, values, Op::add);
     if (spread % 2 == 1) expect_unique(keys);
   }
-  std::vector floats = random_vector(length, [&](u32 word) { return word % 99 == 0 ? 0.0F : 0.37F * (word % groups); });
+  std::vector floats =
+      random_vector(length, [&](u32 word) { return word % 99 == 0 ? 0.0F : 0.37F * cast<float>(word % groups); });
   floats[0] = -0.0F;
   expect_groups<i64>(floats, values, Op::add);
 }

@@ -100,10 +100,10 @@ struct PauseNote {
 }  // namespace
 
 Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
-                     const std::optional<SortPause>& asked) {
+                     const std::optional<SortPause>& asked_pause) {
   const Passes passes(job, shape.width);
   const u32 digits = passes.digits.count();
-  const SortPause* pause = asked && digits > 1 ? &*asked : nullptr;
+  const SortPause* pause = asked_pause && digits > 1 ? &*asked_pause : nullptr;
   const u32 radix = passes.digits.radix();
   const Layout counts = Layout::of({job.count_type});
   const Buffer starts = Buffer::scratch("digit_starts", counts, job.key.words() * passes.digits.per_word() * radix);
