@@ -97,107 +97,150 @@ struct PauseNote {
   Buffer words = Buffer::scratch("pause_note", layout_of<u64>(), 3);
 };
 
+class ChainedSort {
+ public:
+  ChainedSort(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
+              const std::optional<SortPause>& pause)
+      : job_(job),
+        division_(division),
+        shape_(shape),
+        passes_(job, shape.width),
+        digits_(passes_.digits.count()),
+        radix_(passes_.digits.radix()),
+        pause_(pause && digits_ > 1 ? &*pause : nullptr),
+        starts_(Buffer::scratch("digit_starts", Layout::of({job.count_type}),
+                                job.key.words() * passes_.digits.per_word() * radix_)),
+        tickets_(Buffer::scratch("tickets", layout_of<u32>(), digits_ + (pause_ != nullptr ? early_passes : 0))),
+        half_(division.pieces * radix_),
+        statuses_(Buffer::scratch("statuses", Layout::of({job.count_type}), 2 * half_)) {}
+
+  Program program() const {
+    std::vector<std::pair<Buffer, Size>> cleared{{passes_.varying, job_.key.words()},
+                                                 {starts_, starts_.size()},
+                                                 {tickets_, tickets_.size()},
+                                                 {statuses_, half_}};
+    if (pause_ != nullptr) cleared.emplace_back(note_.words, note_.words.size());
+    const Program clear = clear_program(job_.target, cleared), copy = copy_pieces(passes_, division_);
+    if (digits_ == 0) return fuse({clear, copy});
+    const Program pass = sweep();
+    return fuse({clear, pause_ != nullptr ? survey_and_pause(pass) : survey(passes_, job_.keys(), starts_),
+                 passes_.repeat(pass), copy});
+  }
+
+ private:
+  /// What one launch of the sweep does. `turn` counts the passes that have used the statuses.
+  struct Launch {
+    Value pass;
+    Passes::Step step;
+    Value turn;
+  };
+
+  /// The launches after those of the digits are the early ones.
+  Launch this_launch() const {
+    const Value number = passes_.current(), is_early = number >= digits_;
+    const Value pass = pause_ != nullptr ? where(is_early, passes_.running(number - digits_), number) : number;
+    Passes::Step step = passes_.step(pass);
+    if (pause_ == nullptr) return {pass, step, step.index};
+    const Value all = step.index + step.left + 1;
+    const Value early = where(pause_->is_wanted(), minimum(all / 2, early_passes), 0U);
+    step.runs = step.runs && pass < digits_ && is_early == (step.index < early);
+    if_(is_early && step.runs && global_index() == 0, [&] { note_.write(step, job_.records.length()); });
+    Variable abandoned(0U);
+    if_(!pause_->is_wanted(), [&] { abandoned = note_.passes_done(); });
+    return {pass, step, step.index + abandoned};
+  }
+
+  /// Tiles are claimed in starting order, so a group only waits for groups that already run.
+  Value claim_tile() const {
+    return from_first_subgroup("ticket", {Type::u32}, [&] {
+      Variable ticket(0U);
+      if_(subgroup_lane() == 0, [&] { ticket = tickets_.atomic_update(Op::add, passes_.current(), 1); });
+      return Record(ticket.get());
+    })[0];
+  }
+
+  void sweep_tile(const Launch& launch, Value tile) const {
+    const auto slot = [&](Value turn, Value of_tile, Value digit) {
+      return turn % 2 * Value(half_).as(job_.count_type) + of_tile.as(job_.count_type) * radix_ + digit;
+    };
+    Move move = passes_.move(launch.step);
+    move.counted = [&](Value digit, Value count) {
+      statuses_.atomic_store(slot(launch.turn, tile, digit), count + 1);
+      statuses_.store(slot(launch.turn + 1, tile, digit), 0);
+    };
+    move.first_place = [&](Value digit, Value count) {
+      const Value start = starts_.load(launch.pass * radix_ + digit);
+      const Value before = look_back(
+          tile, job_.count_type, [&](Value other) { return statuses_.atomic_load(slot(launch.turn, other, digit)); });
+      statuses_.atomic_store(slot(launch.turn, tile, digit), before + count + prefix_bias);
+      return start + before;
+    };
+    division_.with_piece(
+        tile, [&](const SortPiece& piece) { move_piece(job_, piece, shape_, passes_.digits[launch.pass], move); });
+  }
+
+  /// Of an input that ends on the device, most tiles may be empty. So a few groups take one after another.
+  Program sweep() const {
+    const bool takes_turns = job_.records.has_device_length();
+    const Size groups =
+        takes_turns ? tuning::sweeping_groups(job_.target, shape_.tiling, division_.pieces) : division_.pieces;
+    return kernel("sort_sweep", job_.target, shape_.tiling.grid(groups), [&] {
+      const Launch launch = this_launch();
+      if (!takes_turns) {
+        const Value tile = claim_tile();
+        return if_(launch.step.runs, [&] { sweep_tile(launch, tile); });
+      }
+      Variable tile(0U);
+      const auto finds_work = [&] {
+        tile = claim_tile();
+        return cast<u64>(tile) * shape_.tiling.tile_size() < job_.records.length();
+      };
+      const auto sweep_next = [&] {
+        sweep_tile(launch, tile);
+        barrier();
+      };
+      if_(launch.step.runs, [&] { while_(finds_work, sweep_next); });
+    });
+  }
+
+  /// The keys are counted before the pause if it is wanted, and after it if it no longer is.
+  Program survey_and_pause(const Program& pass) const {
+    const Size after = Size::parameter("after_pause");
+    const auto counted = [&] {
+      return where(pause_->is_wanted() == (Value(after) == 0), job_.records.length(), u64{0});
+    };
+    const Program count = survey(passes_, job_.keys().limited_to(counted), starts_);
+    const auto forget = [&](Value index) {
+      if_(!pause_->is_wanted(), [&] {
+        starts_.store(index, 0);
+        if_(index < job_.key.words(), [&] { passes_.varying.store(index, 0); });
+      });
+    };
+    std::vector<Program> steps{with_argument(count, after, 0)};
+    for (u32 early = 0; early < early_passes; ++early) steps.push_back(passes_.once(pass, digits_ + early));
+    return fuse({fuse(steps), pause_->work(note_.records(job_)),
+                 for_each_number("sort_forget", job_.target, starts_.size(), forget), with_argument(count, after, 1)});
+  }
+
+  const SortJob& job_;
+  const Division& division_;
+  const tuning::DigitShape& shape_;
+  Passes passes_;
+  u32 digits_;
+  u32 radix_;
+  const SortPause* pause_;
+  Buffer starts_;
+  Buffer tickets_;
+  Size half_;
+  Buffer statuses_;  ///< Passes use its two halves in turn, and each clears the other.
+  PauseNote note_;
+};
+
 }  // namespace
 
 Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
-                     const std::optional<SortPause>& asked_pause) {
-  const Passes passes(job, shape.width);
-  const u32 digits = passes.digits.count();
-  const SortPause* pause = asked_pause && digits > 1 ? &*asked_pause : nullptr;
-  const u32 radix = passes.digits.radix();
-  const Layout counts = Layout::of({job.count_type});
-  const Buffer starts = Buffer::scratch("digit_starts", counts, job.key.words() * passes.digits.per_word() * radix);
-  const Buffer tickets = Buffer::scratch("tickets", layout_of<u32>(), digits + (pause != nullptr ? early_passes : 0));
-  // Passes use the two halves in turn, and each clears the other.
-  const Size half = division.pieces * radix;
-  const Buffer statuses = Buffer::scratch("statuses", counts, 2 * half);
-
-  const PauseNote note;
-
-  // Tiles are claimed in starting order, so a group only waits for groups that already run.
-  const auto claim_tile = [&] {
-    return from_first_subgroup("ticket", {Type::u32}, [&] {
-      Variable ticket(0U);
-      if_(subgroup_lane() == 0, [&] { ticket = tickets.atomic_update(Op::add, passes.current(), 1); });
-      return Record(ticket.get());
-    })[0];
-  };
-  const auto sweep_tile = [&](Value pass, const Passes::Step& step, Value turn, Value tile) {
-    const auto slot = [&](Value of_turn, Value of_tile, Value digit) {
-      return of_turn % 2 * Value(half).as(job.count_type) + of_tile.as(job.count_type) * radix + digit;
-    };
-    Move move = passes.move(step);
-    move.counted = [&](Value digit, Value count) {
-      statuses.atomic_store(slot(turn, tile, digit), count + 1);
-      statuses.store(slot(turn + 1, tile, digit), 0);
-    };
-    move.first_place = [&](Value digit, Value count) {
-      const Value start = starts.load(pass * radix + digit);
-      const Value before =
-          look_back(tile, job.count_type, [&](Value other) { return statuses.atomic_load(slot(turn, other, digit)); });
-      statuses.atomic_store(slot(turn, tile, digit), before + count + prefix_bias);
-      return start + before;
-    };
-    division.with_piece(tile,
-                        [&](const SortPiece& piece) { move_piece(job, piece, shape, passes.digits[pass], move); });
-  };
-  // Of an input that ends on the device, most tiles may be empty. So a few groups take one after another.
-  const bool takes_turns = job.records.has_device_length();
-  const Size groups =
-      takes_turns ? tuning::sweeping_groups(job.target, shape.tiling, division.pieces) : division.pieces;
-  const Program sweep = kernel("sort_sweep", job.target, shape.tiling.grid(groups), [&] {
-    const Value launch = passes.current(), is_early = launch >= digits;
-    const Value pass = pause != nullptr ? where(is_early, passes.running(launch - digits), launch) : launch;
-    Passes::Step step = passes.step(pass);
-    Value turn = step.index;
-    if (pause != nullptr) {
-      const Value all = step.index + step.left + 1,
-                  early = where(pause->is_wanted(), minimum(all / 2, early_passes), 0U);
-      step.runs = step.runs && pass < digits && is_early == (step.index < early);
-      if_(is_early && step.runs && global_index() == 0, [&] { note.write(step, job.records.length()); });
-      Variable abandoned(0U);
-      if_(!pause->is_wanted(), [&] { abandoned = note.passes_done(); });
-      turn += abandoned;
-    }
-    if (!takes_turns) {
-      const Value tile = claim_tile();
-      return if_(step.runs, [&] { sweep_tile(pass, step, turn, tile); });
-    }
-    Variable tile(0U);
-    const auto finds_work = [&] {
-      tile = claim_tile();
-      return cast<u64>(tile) * shape.tiling.tile_size() < job.records.length();
-    };
-    const auto sweep_next = [&] {
-      sweep_tile(pass, step, turn, tile);
-      barrier();
-    };
-    if_(step.runs, [&] { while_(finds_work, sweep_next); });
-  });
-
-  std::vector<std::pair<Buffer, Size>> cleared{
-      {passes.varying, job.key.words()}, {starts, starts.size()}, {tickets, tickets.size()}, {statuses, half}};
-  if (pause != nullptr) cleared.emplace_back(note.words, note.words.size());
-  std::vector<Program> steps{clear_program(job.target, cleared)};
-  if (pause != nullptr) {
-    const Size after = Size::parameter("after_pause");
-    const auto counted = [&] { return where(pause->is_wanted() == (Value(after) == 0), job.records.length(), u64{0}); };
-    const Program count = survey(passes, job.keys().limited_to(counted), starts);
-    const auto forget = [&](Value index) {
-      if_(!pause->is_wanted(), [&] {
-        starts.store(index, 0);
-        if_(index < job.key.words(), [&] { passes.varying.store(index, 0); });
-      });
-    };
-    steps.push_back(with_argument(count, after, 0));
-    for (u32 early = 0; early < early_passes; ++early) steps.push_back(passes.once(sweep, digits + early));
-    steps.push_back(pause->work(note.records(job)));
-    steps.push_back(for_each_number("sort_forget", job.target, starts.size(), forget));
-    steps.push_back(with_argument(count, after, 1));
-  } else if (digits > 0) {
-    steps.push_back(survey(passes, job.keys(), starts));
-  }
-  return fuse({fuse(steps), passes.repeat(sweep), copy_pieces(passes, division)});
+                     const std::optional<SortPause>& pause) {
+  return ChainedSort(job, division, shape, pause).program();
 }
 
 }  // namespace upsweep

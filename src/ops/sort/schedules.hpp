@@ -28,7 +28,7 @@ Program sort_pieces(const SortJob& job, const Division& division, const tuning::
 
 /// Sorts the whole input, with one sweep for each digit.
 Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
-                     const std::optional<SortPause>& asked_pause);
+                     const std::optional<SortPause>& pause);
 
 struct Split {
   Program program;
