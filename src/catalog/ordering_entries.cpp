@@ -62,7 +62,7 @@ Entry top_k_entry() {
   const auto best = [](const Make& make, std::size_t one_in, std::size_t most_k = ~std::size_t{0}) -> Make {
     return [=](std::size_t size, Random& random) {
       Problem problem = make(size, random);
-      problem.keywords.k = std::min(size / one_in, most_k - 1) + 1;
+      problem.keywords.k = std::min({size / one_in + 1, most_k, size});
       return problem;
     };
   };
