@@ -100,13 +100,17 @@ class Candidates {
           });
         };
         across_group((count_ + size) / 2, compare, 1);
-        barrier();
+        // While pairs are near, each subgroup keeps to entries of its own.
+        if_(
+            where(distance > 1, distance.get(), 2 * size) > subgroup_size(), [] { barrier(); },
+            [] { subgroup_barrier(); });
         distance /= 2;
       };
       while_([&] { return distance > 0; }, compare_pairs);
       size *= 2;
     };
     while_([&] { return size < count_; }, merge);
+    barrier();
   }
 
  private:
