@@ -79,14 +79,12 @@ Value look_back(Value tile, Type type, const std::function<Value(Value)>& status
 
 /// What the passes before a pause leave for later launches. All is zero if there was none.
 struct PauseNote {
-  static constexpr u32 length_word = 0, done_word = 1, left_word = 2;
+  static constexpr u32 length_word = 0, left_word = 1;
 
   void write(const Passes::Step& step, Value length) const {
     words.store(length_word, length);
-    words.store(done_word, step.index + 1);
     words.store(left_word, step.left);
   }
-  Value passes_done() const { return cast<u32>(words.load(done_word)); }
   Source records(const SortJob& job) const {
     const auto are_in_spare = [*this] { return words.load(left_word) % 2 == 1; };
     return Source::either(are_in_spare, job.spare.contents().value(), job.home.contents().value()).limited_to([*this] {
@@ -94,7 +92,7 @@ struct PauseNote {
     });
   }
 
-  Buffer words = Buffer::scratch("pause_note", layout_of<u64>(), 3);
+  Buffer words = Buffer::scratch("pause_note", layout_of<u64>(), 2);
 };
 
 class ChainedSort {
@@ -128,11 +126,10 @@ class ChainedSort {
   }
 
  private:
-  /// What one launch of the sweep does. `turn` counts the passes that have used the statuses.
+  /// What one launch of the sweep does.
   struct Launch {
     Value pass;
     Passes::Step step;
-    Value turn;
   };
 
   /// The launches after those of the digits are the early ones.
@@ -140,14 +137,12 @@ class ChainedSort {
     const Value number = passes_.current(), is_early = number >= digits_;
     const Value pass = pause_ != nullptr ? where(is_early, passes_.running(number - digits_), number) : number;
     Passes::Step step = passes_.step(pass);
-    if (pause_ == nullptr) return {pass, step, step.index};
+    if (pause_ == nullptr) return {pass, step};
     const Value all = step.index + step.left + 1;
     const Value early = where(pause_->is_wanted(), minimum(all / 2, early_passes), 0U);
     step.runs = step.runs && pass < digits_ && is_early == (step.index < early);
     if_(is_early && step.runs && global_index() == 0, [&] { note_.write(step, job_.records.length()); });
-    Variable abandoned(0U);
-    if_(!pause_->is_wanted(), [&] { abandoned = note_.passes_done(); });
-    return {pass, step, step.index + abandoned};
+    return {pass, step};
   }
 
   /// Tiles are claimed in starting order, so a group only waits for groups that already run.
@@ -160,19 +155,20 @@ class ChainedSort {
   }
 
   void sweep_tile(const Launch& launch, Value tile) const {
-    const auto slot = [&](Value turn, Value of_tile, Value digit) {
-      return turn % 2 * Value(half_).as(job_.count_type) + of_tile.as(job_.count_type) * radix_ + digit;
+    const Value turn = launch.step.index;
+    const auto slot = [&](Value of_turn, Value of_tile, Value digit) {
+      return of_turn % 2 * Value(half_).as(job_.count_type) + of_tile.as(job_.count_type) * radix_ + digit;
     };
     Move move = passes_.move(launch.step);
     move.counted = [&](Value digit, Value count) {
-      statuses_.atomic_store(slot(launch.turn, tile, digit), count + 1);
-      statuses_.store(slot(launch.turn + 1, tile, digit), 0);
+      statuses_.atomic_store(slot(turn, tile, digit), count + 1);
+      statuses_.store(slot(turn + 1, tile, digit), 0);
     };
     move.first_place = [&](Value digit, Value count) {
       const Value start = starts_.load(launch.pass * radix_ + digit);
-      const Value before = look_back(
-          tile, job_.count_type, [&](Value other) { return statuses_.atomic_load(slot(launch.turn, other, digit)); });
-      statuses_.atomic_store(slot(launch.turn, tile, digit), before + count + prefix_bias);
+      const Value before = look_back(tile, job_.count_type,
+                                     [&](Value other) { return statuses_.atomic_load(slot(turn, other, digit)); });
+      statuses_.atomic_store(slot(turn, tile, digit), before + count + prefix_bias);
       return start + before;
     };
     division_.with_piece(
@@ -214,6 +210,8 @@ class ChainedSort {
       if_(!pause_->is_wanted(), [&] {
         starts_.store(index, 0);
         if_(index < job_.key.words(), [&] { passes_.varying.store(index, 0); });
+        const Value tiles = (job_.records.length() + (shape_.tiling.tile_size() - 1)) / shape_.tiling.tile_size();
+        for_(index, tiles * radix_, [&](Value slot) { statuses_.store(slot, 0); }, {.step = starts_.size()});
       });
     };
     std::vector<Program> steps{with_argument(count, after, 0)};
