@@ -107,10 +107,6 @@ void MergeTile::store(const Sink& sink, Value begin, Value count) const {
   for_(lane_index(), count, store_batch, {.step = batch, .unroll = 1});
 }
 
-void MergeTile::flip() {
-  if (shape_.tiling.serial) present_ = half_ - present_;
-}
-
 // Registers have no addresses, so a loop passes the records along them.
 Run MergeTile::collect(const std::function<Record()>& step) const {
   Run made;

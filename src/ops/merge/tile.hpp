@@ -44,7 +44,7 @@ class MergeTile {
   Record raw(Value position) const { return records_.contents()->at(present_ + position); }
   /// A group writes over its records. A core's take their place at the next flip().
   void put(Value position, const Record& record) const { records_.write(half_ - present_ + position, record); }
-  void flip();
+  void flip() { present_ = half_ - present_; }
   /// Takes a step for each record of a lane's chunk, and keeps what those give in registers.
   Run collect(const std::function<Record()>& step) const;
 

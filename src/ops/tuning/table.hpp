@@ -303,8 +303,7 @@ constexpr u32 ranked_share = 16;
 /// A lane merges at most so many bytes of a tile, in registers. The number of records is odd, which spreads the lanes
 /// over the banks.
 constexpr u32 merged_bytes = 112;
-/// It needs so many bytes of registers besides. With fewer it spills what it loads, and so waits for those loads in
-/// turn.
+/// It gets at least so many bytes of registers besides. More would leave a processor too few groups for sets and sorts.
 constexpr u32 merging_register_bytes = 88;
 /// The shared memory of a processor holds the tiles of at least so many groups.
 constexpr u32 merging_groups = 4;
