@@ -7,6 +7,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "array/dry_run.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
 #include "runtime/runtime.hpp"
@@ -124,6 +125,12 @@ void bind_calls(nb::module_& module) {
       .def("run", &Session::run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("total_types", total_types);
   module.def("explain", [](const nb::callable& calls) { return explain(calls); });
+  module.def("compile_ahead", [](const nb::callable& calls) {
+    std::optional<detail::DryRun> dry(std::in_place, true);
+    invoked(calls);
+    const WithoutGil others_may_run;
+    dry.reset();
+  });
   const auto any = nb::arg().none();
   module.def(
       "call",

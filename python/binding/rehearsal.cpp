@@ -1,5 +1,6 @@
 #include "rehearsal.hpp"
 
+#include "array/dry_run.hpp"
 #include "array/memory.hpp"
 
 namespace upsweep::python {

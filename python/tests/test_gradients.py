@@ -2,9 +2,12 @@
 
 import doctest
 import math
+import os
 import random
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -308,6 +311,24 @@ def test_gradients_follow_the_wish_for_determinism(device):
     finally:
         torch.use_deterministic_algorithms(False)
     assert all(torch.equal(each, expected) for each in gradients)
+
+
+def test_the_first_backward_pass_compiles_all_its_calls_before_any_runs(device):
+    code = f"""
+import sys, torch, upsweep as up
+x, scales = (torch.randn(shape, device="{device}", requires_grad=True) for shape in ((6, 40), (6,)))
+result = up.scan(up.map(lambda v, s: up.tanh(v * s), x.T, scales), axis=0)
+expected = torch.autograd.grad((x.T * scales).tanh().cumsum(0).sum(), (x, scales))
+for _ in range(2):
+    print("backward", file=sys.stderr, flush=True)
+    torch.testing.assert_close(torch.autograd.grad(result.sum(), (x, scales), retain_graph=True), expected)
+"""
+    environment = os.environ | {"UPSWEEP_LOG": "all", "UPSWEEP_NUM_THREADS": "2"}
+    log = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
+    first, second = (re.findall(r": (compile|launch) ", part) for part in log.stderr.split("backward\n")[1:])
+    assert first.count("compile") > 1
+    assert first == ["compile"] * first.count("compile") + second
+    assert set(second) == {"launch"}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "array/dry_run.hpp"
 #include "array/explanation.hpp"
 #include "array/lowering.hpp"
 #include "base/refuse.hpp"
@@ -14,8 +15,6 @@
 
 namespace upsweep::detail {
 namespace {
-
-thread_local bool runs_dry = false;
 
 void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
   constexpr std::size_t too_many = 8;
@@ -88,7 +87,7 @@ void require_memory_for(const Call& call, std::span<const Result> results, u64 c
 /// Runs the call to learn the length of its results, and waits for that.
 void settle_count(Call call, Inference& inference) {
   const std::span results = std::span(inference.results).first(inference.results.size() - 1);
-  const std::size_t room = runs_dry ? 0 : inference.likely_count;
+  const std::size_t room = DryRun::current() != nullptr ? 0 : inference.likely_count;
   std::vector<Memory> found;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Layout& layout = *results[i].layout;
@@ -226,12 +225,9 @@ void fit_outputs(const Call& call, const Inference& inference) {
   }
 }
 
-DryRun::DryRun() : outer_(std::exchange(runs_dry, true)) {}
-DryRun::~DryRun() { runs_dry = outer_; }
-
 void execute(Call& call, const Inference& inference) {
   if (inference.is_empty) return;
-  if (runs_dry) return void(lower(*BorrowedGraph(call, inference)));  // A builder may still refuse the types.
+  if (DryRun* dry = DryRun::current()) return dry->add(call, inference);
   for (std::size_t i = 0; i < inference.kept.size(); ++i) {
     Call copying(copy_spec, call.device);
     copying.keywords.is_private = call.keywords.is_private || !call.writes_given;

@@ -189,18 +189,6 @@ Inference infer(Call& call, const std::optional<Device>& otherwise = {});
 void fit_outputs(const Call& call, const Inference& inference);
 void execute(Call& call, const Inference& inference);
 
-/// While one lives, the calls of its thread are checked and get their outputs, but launch nothing.
-class DryRun {
- public:
-  DryRun();
-  ~DryRun();
-  DryRun(const DryRun&) = delete;
-  DryRun& operator=(const DryRun&) = delete;
-
- private:
-  bool outer_;
-};
-
 /// Throws what execute() would for arrays that overlap or lie on another device.
 void check_arrays(const Call& call, const Inference& inference);
 

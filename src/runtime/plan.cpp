@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <future>
 
 #include "base/refuse.hpp"
 #include "ir/facts.hpp"
@@ -72,6 +71,10 @@ Plan lay_out(const Program& program, std::vector<ir::BufferId> arguments, std::v
 
 }  // namespace
 
+std::launch compiling_policy() {
+  return get_num_threads() == 1 ? std::launch::deferred : std::launch::async | std::launch::deferred;
+}
+
 Plan Runtime::compile(std::string_view operation, const Program& program, std::vector<ir::BufferId> arguments,
                       std::vector<Size> parameters, std::optional<std::span<const u64>> values, const Plan* earlier) {
   verify(program);
@@ -91,13 +94,12 @@ Plan Runtime::compile(std::string_view operation, const Program& program, std::v
     plans_->remember_traps(kernel);
   };
   // Compilers are slow enough that a program's kernels are worth a thread each.
-  const auto policy = get_num_threads() == 1 ? std::launch::deferred : std::launch::async | std::launch::deferred;
   std::vector<std::future<void>> compiling;
   for (std::size_t i = 0; i < plan.launches.size(); ++i) {
     Plan::Launch& launch = plan.launches[i];
     if (earlier != nullptr) launch.kernel = earlier->launches.at(i).kernel;
     if (launch.kernel || (values && sizes[launch.groups] == 0)) continue;
-    compiling.push_back(std::async(compiling.empty() ? std::launch::deferred : policy, compile_one, i));
+    compiling.push_back(std::async(compiling.empty() ? std::launch::deferred : compiling_policy(), compile_one, i));
   }
   for (std::future<void>& each : compiling) each.get();
   return plan;

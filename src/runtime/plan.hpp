@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <vector>
 
 #include "ir/size_table.hpp"
@@ -42,5 +43,8 @@ struct Plan {
   SizeTable::Slot state_words = 0;
   std::vector<Launch> launches;
 };
+
+/// Gives a compilation a thread of its own, unless the user has asked for just one.
+std::launch compiling_policy();
 
 }  // namespace upsweep::detail

@@ -48,6 +48,7 @@ class Backward(NamedTuple):
     more_lengths: list[tuple[int, int]]
     fixed: list[int]  # These results are keys that do not depend on what is varied.
     saved: list[int]  # It reads these of the inputs and the results.
+    devices: set[Any]  # It has run on these.
 
     def run(
         self, apply: Callable[[Plan, list[Any]], list[Any]], plan: Plan, shapes: Sequence[Any], arrays: dict[int, Any]
@@ -92,7 +93,7 @@ def derive(
     """The plan has so many `primes`. Each input is `varied` or not, and each result has a type and a rank."""
     name, inputs = call.details.name, {each.details: each for each in in_order(call) if each.kind == "array"}
     if not any(is_float(type_) and is_given for (type_, _), is_given in zip(outlines, has_cotangent, strict=True)):
-        return Backward([], {}, {}, [], [], [])
+        return Backward([], {}, {}, [], [], [], set())
     if name not in _CALL_RULES:
         raise TypeError(
             f"{name} reads an array that needs a gradient, and has no derivative\n"
@@ -133,4 +134,4 @@ def derive(
     keys = sweep.varies(call.operands["x"]) if "values" in call.operands else []
     others = sweep.varies(call.operands["other"]) if keys and "other" in call.operands else keys
     fixed = [i for i, varies in enumerate(zip(keys, others, strict=True)) if not any(varies)]
-    return Backward(steps, gradients, zeros, sweep.more_lengths, fixed, sorted(saved))
+    return Backward(steps, gradients, zeros, sweep.more_lengths, fixed, sorted(saved), set())

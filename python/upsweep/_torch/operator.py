@@ -7,6 +7,7 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from .. import _core
 from .._gradients.backward import derive, is_differentiable
 from .._libraries import library_of
 from .._numbers import is_symbolic
@@ -111,6 +112,9 @@ def _backward(context: Any, *cotangents: Any) -> tuple[Any, ...]:
     arrays = dict(zip(context.saved, context.saved_tensors, strict=True)) | given
     is_plain = not torch.is_grad_enabled() and not _TORCH.needs_dispatcher(arrays.values())
     is_plain = is_plain and _TORCH.duals._current_level < 0
+    if is_plain and len(backward.steps) > 1 and (device := next(iter(given.values())).device) not in backward.devices:
+        backward.devices.add(device)  # Its calls would otherwise wait for the compiler one after another.
+        _core.compile_ahead(lambda: backward.run(perform, context.plan, context.shapes, arrays.copy()))
     gradients = backward.run(perform if is_plain else apply, context.plan, context.shapes, arrays)
     for number, (type_, shape) in backward.zeros.items():
         gradients[number] = next(iter(given.values())).new_zeros(context.plan.shape(shape), dtype=_TORCH.dtypes[type_])
