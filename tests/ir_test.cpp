@@ -1,5 +1,6 @@
 // The verifier, the printer, and the DSL's own errors.
-#include "ir/instruction.hpp"
+#include "ir/simplify.hpp"
+#include "random_kernels.hpp"
 #include "support.hpp"
 #include "upsweep/kernels.hpp"
 
@@ -41,6 +42,43 @@ launch doubling: ceil_div(n, 32) groups of 32
     store out[%0], %6
   end
 )");
+}
+
+TEST_F(Ir, SimplifyingDropsWhatIsRepeatedOrUnusedAndKeepsEachLoad) {
+  Program program = kernel("twice", {}, {1, 32}, [&] {
+    Variable unread(lane_index());
+    unread += 1;
+    for (int turn = 0; turn < 2; ++turn) out.store(lane_index() + 1, out.load(lane_index() + 1));
+  });
+  program.launches[0].kernel = ir::simplified(program.launches[0].kernel);
+  EXPECT_TRUE(to_string(program).ends_with(R"(
+  %0: u32 = lane_index
+  %1: u32 = constant 1
+  %2: u32 = add %0, %1
+  %3: f32 = load out[%2]
+  store out[%2], %3
+  %5: f32 = load out[%2]
+  store out[%2], %5
+)")) << to_string(program);
+}
+
+TEST_F(Ir, SimplifyingChangesNoResult) {
+  const Device device("check");
+  const auto run = [&](const RandomKernel& random) {
+    const Array<u64> results(device, random.columns.size() * (random.input_bits.size() / 3));
+    Executable(device, random.program)
+        .run({{random.inputs, Array(device, random.input_bits)}, {random.results, results}});
+    return results.to_vector();
+  };
+  for (u32 seed = 0; seed < 4; ++seed) {
+    RandomKernel random = seed == 0 ? cooperation_on(device.target(), Type::i32) : random_web(device.target(), seed);
+    const std::vector<u64> expected = run(random);
+    ir::Kernel& kernel = random.program.launches[0].kernel;
+    const std::size_t traced = kernel.instructions.size();
+    kernel = ir::simplified(kernel);
+    EXPECT_LT(kernel.instructions.size(), traced);
+    EXPECT_EQ(run(random), expected) << "seed " << seed;
+  }
 }
 
 TEST_F(Ir, BuffersAreOpenToInspectionAndMatchedByIdentity) {

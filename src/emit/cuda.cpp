@@ -8,6 +8,7 @@
 #include "base/printing.hpp"
 #include "emit/cuda_spellings.hpp"
 #include "ir/facts.hpp"
+#include "ir/simplify.hpp"
 #include "upsweep/base/operator.hpp"
 
 namespace upsweep {
@@ -249,6 +250,6 @@ class CudaPrinter final : CFamilyPrinter {
 
 }  // namespace
 
-CudaSource emit_cuda(const ir::Kernel& kernel) { return CudaPrinter(kernel).emit(); }
+CudaSource emit_cuda(const ir::Kernel& kernel) { return CudaPrinter(ir::simplified(kernel)).emit(); }
 
 }  // namespace upsweep

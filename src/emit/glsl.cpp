@@ -8,6 +8,7 @@
 #include "emit/glsl_memory.hpp"
 #include "emit/glsl_spellings.hpp"
 #include "emit/glsl_values.hpp"
+#include "ir/simplify.hpp"
 #include "upsweep/base/operator.hpp"
 
 namespace upsweep {
@@ -231,7 +232,7 @@ class GlslPrinter final : CFamilyPrinter {
 }  // namespace
 
 GlslSource emit_glsl(const ir::Kernel& kernel, const GlslFeatures& features) {
-  return GlslPrinter(kernel, features).emit();
+  return GlslPrinter(ir::simplified(kernel), features).emit();
 }
 
 }  // namespace upsweep
