@@ -1,5 +1,6 @@
 """What is particular to PyTorch, CuPy and JAX, and to their streams."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -122,6 +123,12 @@ def test_a_fault_on_the_gpu_is_raised_at_the_next_wait():
         up.scan(x, device="check")
 
 
+def capturing(torch, graph):
+    """A function of JAX's that is collected during a capture unloads its kernels, which voids the capture."""
+    gc.collect()
+    return torch.cuda.graph(graph)
+
+
 @on_gpu
 def test_a_torch_graph_replays_on_new_data_and_lengths():
     torch = framework("torch")
@@ -133,7 +140,7 @@ def test_a_torch_graph_replays_on_new_data_and_lengths():
         return count, up.scan(ordered, length=count), up.histogram(ordered, [0, 10, 100], length=count)
 
     chain(x[:2500])
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    with capturing(torch, graph := torch.cuda.CUDAGraph()):
         count, sums, bins = chain(x)
         with pytest.raises(ValueError, match="give a capacity"):
             up.nonzero(x)
@@ -155,7 +162,7 @@ def test_selections_can_be_captured():
         return up.top_k(x, 5)[0], up.kth(x, 7)[0], up.quantile(x, [0.25, 0.5]), up.find(x, lambda v: v > 2)
 
     selections()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    with capturing(torch, graph := torch.cuda.CUDAGraph()):
         found = selections()
     for _ in range(2):
         x.normal_()
