@@ -16,7 +16,7 @@ namespace {
 /// including the tile.
 constexpr u32 prefix_bias = 1U << 17;
 
-/// At most so many passes come before a pause, and no more than half of all.
+/// At most so many passes come before a pause, and at least one comes after it.
 constexpr u32 early_passes = 2;
 
 /// Adds to `starts`, for each digit and value, the number of keys with a lower one. A group takes one word of the keys.
@@ -138,8 +138,7 @@ class ChainedSort {
     const Value pass = pause_ != nullptr ? where(is_early, passes_.running(number - digits_), number) : number;
     Passes::Step step = passes_.step(pass);
     if (pause_ == nullptr) return {pass, step};
-    const Value all = step.index + step.left + 1;
-    const Value early = where(pause_->is_wanted(), minimum(all / 2, early_passes), 0U);
+    const Value early = where(pause_->is_wanted(), minimum(step.index + step.left, early_passes), 0U);
     step.runs = step.runs && pass < digits_ && is_early == (step.index < early);
     if_(is_early && step.runs && global_index() == 0, [&] { note_.write(step, job_.records.length()); });
     return {pass, step};
@@ -210,7 +209,7 @@ class ChainedSort {
       if_(!pause_->is_wanted(), [&] {
         starts_.store(index, 0);
         if_(index < job_.key.words(), [&] { passes_.varying.store(index, 0); });
-        const Value tiles = (job_.records.length() + (shape_.tiling.tile_size() - 1)) / shape_.tiling.tile_size();
+        const Value tiles = cast<u64>(shape_.tiling.last_tile(job_.records.length())) + 1;
         for_(index, tiles * radix_, [&](Value slot) { statuses_.store(slot, 0); }, {.step = starts_.size()});
       });
     };

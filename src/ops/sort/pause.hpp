@@ -9,7 +9,7 @@ namespace upsweep {
 struct SortPause {
   /// Tells a kernel whether the sort should pause. The input may change only where `work` makes this false.
   std::function<Value()> is_wanted;
-  /// Gets the records, in the order of the lowest two digits that vary, or of one if fewer than four do. It gets none
+  /// Gets the records, in the order of the lowest two digits that vary, or of one if just two do. It gets none
   /// if there was no pause.
   std::function<Program(const Source& records)> work;
 };
