@@ -55,6 +55,7 @@ class CudaPrinter final : CFamilyPrinter {
                                     cuda_prelude, declare_constants("static __device__ const"), kernel_.group_size,
                                     occupancy, entry, fmt::join(parameters(), ",\n    "));
     const u32 dynamic_bytes = declare_shared();
+    line("AWAIT_EARLIER_KERNEL");
     return {.text = head + body() + "}\n", .entry = entry, .dynamic_shared_bytes = dynamic_bytes};
   }
 

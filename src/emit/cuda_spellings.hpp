@@ -112,6 +112,14 @@ HELPER void wait_copies() {}
 #define NATIVE_REDUCE(name)
 #endif
 
+// A kernel may start before the stores of the one before it have landed. The compiler would move loads of read-only
+// buffers ahead of the wait for those, but moves none ahead of a branch.
+#if __CUDA_ARCH__ >= 900
+#define AWAIT_EARLIER_KERNEL asm volatile("griddepcontrol.wait;" ::: "memory"); if (fault == nullptr) return;
+#else
+#define AWAIT_EARLIER_KERNEL
+#endif
+
 template <class... Word> HELPER void add_words(f32* to, Word... words) { (atomicAdd(to++, words), ...); }
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
 HELPER void add_words(f32* to, f32 a, f32 b) {

@@ -61,6 +61,11 @@ int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsi
   return 0;
 }
 
+int cuLaunchKernelEx() {
+  if (setting("STAND_IN_LAUNCHES") != 0) std::fputs("stand-in: launched early\n", stderr);
+  return 0;
+}
+
 int cuMemAlloc_v2(void** address, std::size_t bytes) { return give(address, std::calloc(bytes, 1)); }
 int cuMemHostAlloc(void** address, std::size_t bytes) { return cuMemAlloc_v2(address, bytes); }
 int cuMemHostGetDevicePointer_v2(void** mapped, void* address) { return give(mapped, address); }

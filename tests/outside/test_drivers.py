@@ -41,6 +41,12 @@ class Drivers(CommandTest):
         expected = ["loaded machine code", "launched on 0x100", "launched on 0x200", "launched on 0x100"]
         self.assertEqual(log.splitlines(), [f"stand-in: {line}" for line in expected])
 
+    def test_only_a_kernel_that_waits_by_itself_starts_early(self):
+        for sm, expected in ((89, [False, False, False]), (90, [False, True, True])):
+            machine = self.machine(13990, sm) | {"STAND_IN_LAUNCHES": "1"}
+            log = self.upsweep("scan - --strategy reduce_then_scan", input="1 " * 20000, env=machine).stderr
+            self.assertEqual(["early" in line for line in log.splitlines() if "launched" in line], expected)
+
     @unittest.skipUnless(OLD_NVRTC, "scripts/test installs NVRTC 12")
     def test_a_driver_for_cuda_12_gets_nvrtc_12(self):
         self.write(data="1 2 3 " * 20000)

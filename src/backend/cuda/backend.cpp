@@ -102,6 +102,7 @@ class CudaBackend final : public CudaStream {
              "adopt that stream in each thread, or use a stream that you created.");
     }
     idle_ = false;
+    has_launched = false;
 #ifdef UPSWEEP_NVTX
     nvtxRangePushA(name.c_str());
 #endif

@@ -15,10 +15,12 @@ inline void check(CUresult result, std::string_view doing) {
   const char* text = "unknown error";
   cuGetErrorString(result, &text);
   const bool in_kernel = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS;
+  const bool was_voided = result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::memory : ErrorKind::device,
               fmt::format("CUDA failed while {}: {}", doing, text != nullptr ? text : "unknown error"),
-              in_kernel ? "run your kernels on the check device, which names the line; CUDA needs a new process now."
-                        : "see that nvidia-smi lists the GPU, with free memory.");
+              in_kernel    ? "run your kernels on the check device, which names the line; CUDA needs a new process now."
+              : was_voided ? "capture again, and meanwhile let nothing wait, free memory or unload a kernel."
+                           : "see that nvidia-smi lists the GPU, with free memory.");
 }
 
 /// Makes a context current for one call, and leaves the thread's own as it was. Meanwhile the thread may allocate and

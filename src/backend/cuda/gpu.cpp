@@ -10,6 +10,7 @@ namespace {
 
 constexpr int oldest_architecture = 75;
 constexpr int oldest_driver = 12000;
+constexpr int first_to_capture_early_starts = 12030;
 
 int driver_version() {
   int version = 0;
@@ -111,7 +112,8 @@ std::shared_ptr<const CudaFunction> Gpu::compile(const ir::Kernel& kernel) {
     CUmodule module = nullptr;
     check(cuModuleLoadData(&module, code.data()), "loading a kernel");
     const auto unload = [this](CUmodule used) { quietly(context_, [&] { cuModuleUnload(used); }); };
-    CudaFunction function{nullptr, kernel.group_size, source.dynamic_shared_bytes, {module, unload}};
+    const bool may_start_early = nvrtc_.compiled_for() >= 90 && driver_version() >= first_to_capture_early_starts;
+    CudaFunction function{nullptr, kernel.group_size, source.dynamic_shared_bytes, may_start_early, {module, unload}};
     check(cuModuleGetFunction(&function.handle, module, source.entry.c_str()), "loading a kernel");
     check(cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                              static_cast<int>(function.shared_bytes)),

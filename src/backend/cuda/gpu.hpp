@@ -14,6 +14,7 @@ struct CudaFunction {
   CUfunction handle;
   u32 group_size;
   u32 shared_bytes;
+  bool may_start_early;  ///< Whether it waits by itself for the kernel before it.
   std::shared_ptr<CUmod_st> module;
 };
 

@@ -1,6 +1,7 @@
 #include "backend/cuda/kernel.hpp"
 
 #include <array>
+#include <utility>
 
 namespace upsweep {
 namespace {
@@ -25,9 +26,17 @@ class Pointers {
 void CudaKernel::launch(const Backend& stream, u32 groups, std::span<u64> arguments) const {
   const auto& on = static_cast<const CudaStream&>(stream);
   const ContextScope scope(context_, false);
-  check(cuLaunchKernel(function_->handle, groups, 1, 1, function_->group_size, 1, 1, function_->shared_bytes,
-                       on.stream(), Pointers(on.fault_record(), arguments).get(), nullptr),
-        "launching a kernel");
+  const auto& [handle, lanes, shared_bytes, may_start_early, module] = *function_;
+  Pointers pointers(on.fault_record(), arguments);
+  // An early start saves the GPU a microsecond, but costs the host half of one, which would delay a first kernel.
+  if (!std::exchange(on.has_launched, true) || !may_start_early) {
+    return check(cuLaunchKernel(handle, groups, 1, 1, lanes, 1, 1, shared_bytes, on.stream(), pointers.get(), nullptr),
+                 "launching a kernel");
+  }
+  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig launch{groups, 1, 1, lanes, 1, 1, shared_bytes, on.stream(), &early, 1};
+  check(cuLaunchKernelEx(&launch, handle, pointers.get(), nullptr), "launching a kernel");
 }
 
 CUgraphNode CudaKernel::add_to(CUgraph graph, CUgraphNode before, CUdeviceptr fault, u32 groups,

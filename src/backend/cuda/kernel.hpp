@@ -14,6 +14,8 @@ class CudaStream : public Backend {
   virtual CUstream stream() const = 0;
   /// Gives the FaultRecord in which its kernels report a trap.
   virtual CUdeviceptr fault_record() const = 0;
+
+  mutable bool has_launched = false;  ///< Whether a kernel of the present program is on the stream.
 };
 
 /// Any stream of its GPU may start it, from any thread.

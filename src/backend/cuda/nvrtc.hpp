@@ -18,6 +18,8 @@ class Nvrtc {
   int version() const { return version_; }
   /// Whether it knows the GPU. If not, it makes PTX for the newest that it does know, which the driver compiles.
   bool makes_machine_code() const { return compiled_for_ == architecture_; }
+  /// Gives the architecture that its code is written for.
+  int compiled_for() const { return compiled_for_; }
   /// The compiler's version and options, for cache keys.
   std::string identity() const;
 
