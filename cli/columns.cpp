@@ -123,7 +123,7 @@ void for_each_cell(std::string_view text, const TextOptions& options,
   const std::size_t widest = names.size();
   while (names.size() > column + 1 && names.back().empty()) names.pop_back();  // A separator may end the line.
 
-  std::size_t line_of_totals = 0;
+  std::size_t line_of_totals = 0, first_empty_line = 0, skipped_line = 0;
   while (!rows.text.empty()) {
     const Rows start = rows;
     const Cells cells = rows.take_row(separator);
@@ -136,7 +136,11 @@ void for_each_cell(std::string_view text, const TextOptions& options,
       rows.skip_line();
     } else if (cells.empty()) {
       refuse(fmt::format("a quote in the row of line {} is never closed", start.line), "close it, or double it.");
-    } else if (!is_blank(cells)) {
+    } else if (is_blank(cells)) {
+      // Spreadsheets write such rows as spacers, and pandas and Polars for a row that has no values.
+      if (first_empty_line == 0 && (names.size() == 1 || !start.at_line_end())) first_empty_line = start.line;
+    } else {
+      skipped_line = first_empty_line;
       if (!fits) {
         refuse(fmt::format("line {} has {} cell(s), but there are {} columns", start.line, cells.size(), names.size()),
                "give it a cell for each, and put quotes round those that hold a separator.");
@@ -147,6 +151,12 @@ void for_each_cell(std::string_view text, const TextOptions& options,
       body(start.line, cells[column]);
       line_of_totals = std::ranges::any_of(cells, labels_totals) ? start.line : 0;
     }
+  }
+  if (skipped_line != 0) {
+    options.warn(
+        fmt::format("line {} is an empty row, and is left out, so the rows after it count as earlier ones\n"
+                    "Fix: fill it in, if its values are missing.",
+                    skipped_line));
   }
   if (line_of_totals != 0) {
     options.warn(fmt::format("line {} looks like a row of totals, but is read as data\nFix: remove it, if it is one.",

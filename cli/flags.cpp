@@ -20,6 +20,23 @@ bool names_places(const CallFlags& flags) {
          (*flags.place == "-" || flags.place->find_first_not_of("+-.,0123456789eE") != std::string::npos);
 }
 
+/// The names go to the files in the order of the command's arguments.
+Word column_of(const CallFlags& flags, Role role) {
+  using enum Role;
+  Word found;
+  std::size_t files = 0;
+  for (const Role each : {x, keep, indices, other, values, other_values, queries, counts, weights, keys}) {
+    if (each != x && !flags.files[each]) continue;
+    if (each == role && files < flags.columns.size()) found = flags.columns[files];
+    ++files;
+  }
+  if (flags.columns.size() > files) {
+    refuse(fmt::format("--column is given {} times, for {} file(s)", flags.columns.size(), files),
+           "pass it once for each input that is a table, in their order.");
+  }
+  return found;
+}
+
 }  // namespace
 
 std::size_t parse_count(const std::string& word, std::string_view flag) {
@@ -66,7 +83,8 @@ dynamic::ByRole<std::string> CallFlags::paths() const {
 }
 
 ReadOptions CallFlags::read_options(Role role) const {
-  if (role != Role::x) return {.table = role == Role::transitions || role == Role::outputs};
+  const Word column = column_of(*this, role);
+  if (role != Role::x) return {.table = role == Role::transitions || role == Role::outputs, .column = column};
   ReadOptions options{.table = keywords.axis.has_value(), .column = column};
   if (raw) options.raw = dynamic::type_named(*raw);
   return options;

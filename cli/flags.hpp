@@ -27,8 +27,8 @@ struct CallFlags {
   Word base;                   ///< What scatter writes into.
   dynamic::Keywords keywords;  ///< Those that need no parsing.
   Word op, init, dtype, bins, fill, bounds, capacity, size, k, place, side, how;
-  std::vector<std::string> range, bits, shares;
-  Word raw, column, device, budget;
+  std::vector<std::string> range, bits, shares, columns;
+  Word raw, device, budget;
   std::vector<std::string> outputs{"-"};
   bool plot = false;
 };

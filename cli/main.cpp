@@ -102,7 +102,9 @@ void add_call(CLI::App& parent, const dynamic::OpSpec& operation, CallFlags& fla
   if (has("bounds")) option("--bounds", flags.bounds, "MODE", "For a bad index: drop, raise or wrap");
   if (has("capacity")) option("--capacity", flags.capacity, "N", "Keep at most this many");
   option("--raw", flags.raw, "TYPE", "Read the input as little-endian binary of this type")
-      ->excludes(option("--column", flags.column, "NAME", "Read this column of the input, which is CSV or TSV"));
+      ->excludes(app.add_option("--column", flags.columns, "Read this column of a CSV or TSV; once for each such input")
+                     ->allow_extra_args(false)
+                     ->type_name("NAME"));
   option("--device", flags.device, "D",
          shown ? "Build for this device's limits" : "cuda[:N], vulkan[:N], cpu or check; otherwise the best");
   app.add_option("--strategy", keywords.strategy, fmt::format("{}", fmt::join(operation.strategies, ", ")))

@@ -108,7 +108,7 @@ std::string quoted(std::string_view text) {
   return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
-Number parse_number(std::string_view word, std::string_view place) {
+Number parse_number(std::string_view word, std::string_view place, bool may_be_row) {
   if (const std::optional<Number> number = try_number(word)) return *number;
   const std::string found = fmt::format("{} has {}", place, quoted(word));
   if (is_error_cell(word))
@@ -117,8 +117,9 @@ Number parse_number(std::string_view word, std::string_view place) {
   if (has_digits && is_whole(word)) refuse(found + ", which needs more than 64 bits", "add '.0' if it may be rounded.");
   if (has_digits && word.find_first_of(",;") != word.npos) {
     refuse(found + ", with a comma or semicolon",
-           "write decimals with a point and no thousands separator, and put spaces between numbers; or, for CSV, "
-           "pass --column and a name.");
+           may_be_row ? "write decimals with a point and no thousands separator, and put spaces between numbers; or "
+                        "pass --column and a name, once for each input that is CSV."
+                      : "write one number, with a decimal point and no thousands separator.");
   }
   refuse(found + ", which is not a number that 64 bits hold", "correct or remove it, or start a comment with '#'.");
 }
@@ -142,7 +143,8 @@ HostArray parse_text(std::string_view text, const TextOptions& options) {
     if (rows++ == 0) columns = words.size();
     for (const std::string_view word : words) {
       const std::optional<Number> parsed = try_number(word);
-      const Number& number = numbers.emplace_back(parsed ? *parsed : parse_number(word, fmt::format("line {}", line)));
+      const Number& number =
+          numbers.emplace_back(parsed ? *parsed : parse_number(word, fmt::format("line {}", line), !options.column));
       real |= number.type == Type::f64;
       if (number.bits == 0 && word.starts_with('-')) negative_zeros.push_back(numbers.size() - 1);
       if (number.type == Type::u64) line_with_huge = line;
@@ -157,7 +159,7 @@ HostArray parse_text(std::string_view text, const TextOptions& options) {
     for_each_cell(text, options, [&](std::size_t line, std::string_view cell) { add_row(line, {&cell, 1}); });
   } else if (for_each_line(text, add_row) > 1 && columns > 1 && !table) {
     options.warn(
-        fmt::format("its {} columns are read as one sequence\nFix: for just one of the first input, pass "
+        fmt::format("its {} columns are read as one sequence\nFix: for just one, pass "
                     "--column NAME; for each apart, --axis 0.",
                     columns));
   }

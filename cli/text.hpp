@@ -8,7 +8,7 @@
 namespace upsweep::cli {
 
 /// An i64, a u64 if it is too large for that, or an f64. Throws if `word` is none of them, saying where it stands.
-dynamic::Number parse_number(std::string_view word, std::string_view place);
+dynamic::Number parse_number(std::string_view word, std::string_view place, bool may_be_row = false);
 
 /// Whether it is what a spreadsheet shows in place of a number, such as "#N/A", and so no comment.
 bool is_error_cell(std::string_view word);

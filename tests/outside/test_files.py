@@ -76,6 +76,22 @@ class Reading(CommandTest):
     def test_a_row_of_totals_gets_a_warning(self):
         self.assertIn("line 3 looks like", self.upsweep("reduce - --column b", input="a,b\nx,1\nTotal,1\n").stderr)
 
+    def test_an_empty_row_gets_a_warning_if_data_follows_it(self):
+        for text in ('v\n1\n""\n3\n', "v\n1\n\n3\n", "v,w\n1,1\n,\n3,3\n"):
+            done = self.upsweep("copy - --column v", input=text)
+            self.assertEqual(done.stdout, "1\n3\n")
+            self.assertIn("line 3 is an empty row", done.stderr)
+        for text in ("v\n1\n3\n\n", "v,w\n1,1\n\n3,3\n,\n"):
+            self.assertEqual(self.upsweep("copy - --column v", input=text).stderr, "")
+
+    def test_each_input_may_be_a_column(self):
+        self.write(data="id,price\n7,1\n5,2\n7,4\n")
+        self.assertEqual(self.upsweep("group_by data data --column id --column price").stdout, "5 2\n7 5\n")
+        weighed = self.upsweep("kth data -k 2 --weights data --column id --column price")
+        self.assertEqual(weighed.stdout, "7 0\n")
+        self.assertIn("once for each input", self.refusal("group_by data data --column id"))
+        self.assertIn("2 times, for 1 file(s)", self.refusal("reduce data --column id --column price"))
+
     def test_bad_tables_are_refused_by_cause(self):
         for text, cause in {
             "id,cost\n1,2\n": "line 1 has 'id', 'cost'",
