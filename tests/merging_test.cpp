@@ -92,6 +92,13 @@ TEST_P(Merging, StopsAtCountsAndAtTheEndOfAShortOutput) {
   EXPECT_EQ(count.get(), 4);
 }
 
+TEST_P(Merging, EndsAtTheCountOfItsValues) {
+  const Array<int> a(device, {1, 2, 3}), b(device, {10, 20}), values(device, {7, 0, 8});
+  const auto [keys, moved] = merge(a, b, select(values, [](auto x) { return x > 0; }), b);
+  EXPECT_EQ(keys.to_vector(), (std::vector{1, 2, 10, 20}));
+  EXPECT_EQ(moved.to_vector(), (std::vector{7, 8, 10, 20}));
+}
+
 TEST_P(Merging, InputInNoOrderStaysWithinBounds) {
   const Array a(device, tagged(2 * tile() + 1, 7, 1)), b(device, tagged(tile() + 9, 7, 2));
   const Guarded<Tagged> output(device, a.size() + b.size());

@@ -31,6 +31,16 @@ extern const OpSpec merge_spec, set_union_spec, set_intersection_spec, set_diffe
 /// Gives the sum of two lengths, of which one or both are on the device.
 Memory joint_length(const Node& a, const Node& b, const Device& device);
 
+/// Gives whichever of keys and their values has a count, or else the keys.
+template <class Keys, class Values>
+const auto& counted_of(const Keys& keys, const Values& values) {
+  if constexpr (is_counted<Values> && !is_counted<Keys>) {
+    return values;
+  } else {
+    return keys;
+  }
+}
+
 template <class T, class A, class B>
 auto counted_like_both(const Fresh<T>& output, const A& a, const B& b) {
   if constexpr (is_counted<A> || is_counted<B>) {
@@ -93,8 +103,10 @@ template <Input A, detail::Like<A> B, Input V, detail::Like<V> W, detail::Compar
   const detail::Fresh<ElementOf<A>> keys;
   const detail::Fresh<ElementOf<V>> values;
   upsweep::merge(a, b, a_values, b_values, keys, values, less, options);
-  auto first = detail::counted_like_both(keys, a, b);
-  auto second = detail::counted_like_both(values, a, b);
+  const auto& ends_a = detail::counted_of(a, a_values);
+  const auto& ends_b = detail::counted_of(b, b_values);
+  auto first = detail::counted_like_both(keys, ends_a, ends_b);
+  auto second = detail::counted_like_both(values, ends_a, ends_b);
   return Sorted<decltype(first), decltype(second)>{first, second};
 }
 
