@@ -314,6 +314,43 @@ def test_an_exported_program_is_saved_and_loaded(strict):
     expect_same(torch.export.load(file).module()(*inputs), Layer()(*inputs))
 
 
+class Calling(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+OF_A_DYNAMIC_LENGTH = {
+    "length": lambda x: up.reduce(x, length=x.shape[0] - 1),
+    "offsets": lambda x: up.reduce(x, offsets=[0, 2, x.shape[0] - 1]),
+    "float": lambda x: up.copy(up.map(lambda scale, v: v * scale, x.shape[0] ** -0.5, x)),
+    "vmap": lambda x: torch.vmap(lambda row: up.scan(row))(x),
+}
+
+
+@pytest.mark.parametrize("name", OF_A_DYNAMIC_LENGTH)
+def test_one_graph_serves_for_what_follows_from_a_length(name):
+    function, counter = counted(eager := OF_A_DYNAMIC_LENGTH[name], dynamic=True)
+    shapes = [{0: torch.export.Dim.DYNAMIC}]
+    exported = [
+        torch.export.export(Calling(eager), (floats(6, 3),), dynamic_shapes=shapes, strict=strict).module()
+        for strict in (False, True)
+    ]
+    for x in (floats(7, 3), floats(9, 3)):
+        for each in (function, *exported):
+            expect_same(each(x), eager(x))
+    assert counter.frame_count == 1
+
+
+def test_an_exported_gate_may_follow_from_a_length():
+    layer = Calling(lambda x: up.linear_recurrence(1 / x.shape[0], x))
+    exported = torch.export.export(layer, (floats(6),), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}], strict=False)
+    expect_same(exported.module()(floats(9)), layer(floats(9)))
+
+
 def test_a_view_outlives_its_graph():
     def steps(x):
         first = up.map(lambda v: Step(v, v + 1), x)

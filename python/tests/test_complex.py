@@ -33,6 +33,14 @@ def test_records_and_wider_totals():
     np.testing.assert_array_equal(out, [[7, 7], *Z.T[1:]])
 
 
+@pytest.mark.parametrize("first", [np.array([1.0, -2.0]), np.array([1j, 2], np.complex64), [3, 4]])
+def test_any_array_may_start_complex_totals(first):
+    a, start = np.arange(6).reshape(2, 3) * (0.5 + 0.25j), np.asarray(first)[:, None]
+    np.testing.assert_allclose(up.scan(a, axis=1, init=first), a.cumsum(1) + start)
+    np.testing.assert_allclose(up.reduce(a.ravel(), offsets=[0, 3, 6], init=first), a.sum(1) + start[:, 0])
+    np.testing.assert_allclose(up.linear_recurrence(a + 1, 0 * a, axis=1, init=first), (a + 1).cumprod(1) * start)
+
+
 def test_a_recurrence_with_complex_gates():
     affine = up.monoid(lambda f, g: (f[0] * g[0], g[0] * f[1] + g[1]), (1, 0))
     gates, inputs = np.exp(1j * np.linspace(0, 3, 200)), np.arange(200) * (1 + 0j)

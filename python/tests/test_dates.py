@@ -143,3 +143,29 @@ def test_a_finer_unit_must_hold_them():
 def test_errors_name_their_cause(call, message):
     with pytest.raises(TypeError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("op", "extreme"), [("min", 2**63 - 1), ("min", 1 - 2**63), ("max", 2**63 - 1), ("max", 1 - 2**63)]
+)
+def test_the_extreme_dates_are_not_taken_for_no_date(op, extreme):
+    dates, missing = np.array([extreme] * 2).view("M8[ns]"), np.datetime64("NaT", "ns")
+    expected = np.array([missing, dates[0]])
+    assert up.reduce(dates, op) == dates[0]
+    np.testing.assert_array_equal(up.reduce(dates, op, offsets=[0, 0, 2]), expected)
+    np.testing.assert_array_equal(up.scan(dates, op, exclusive=True), expected)
+    np.testing.assert_array_equal(up.copy(up.scanned(dates, op, exclusive=True)), expected)
+    np.testing.assert_array_equal(up.copy(up.reduced(dates, op, offsets=[1, 2])), expected)
+    assert up.scan(dates, op, out=dates) is dates
+
+
+def test_pythons_dates_are_converted_whole_or_refused():
+    day, far = datetime.date(2026, 5, 2), datetime.datetime(9999, 12, 31)
+    assert up.unique(pd.Series([day, day])).tolist() == [day]
+    for moments, kind, words in [
+        ([far, pd.Timestamp("2020-01-01").as_unit("ns")], ValueError, "does not fit"),
+        ([datetime.timedelta.max], ValueError, "too many microseconds"),
+        ([day, datetime.timedelta(3)], TypeError, "cannot be compared"),
+    ]:
+        with pytest.raises(kind, match=words):
+            up.sort(moments)

@@ -143,7 +143,7 @@ def test_directions():
         (lambda: up.sort([1, 2], arguments=([1],)), "no comparison"),
         (lambda: up.merge([1], [2], [3]), "only one of the inputs has values"),
         (lambda: up.merge([[1, 2]], [2]), "make them 1-D"),
-        (lambda: up.merge([1], [2.5], less=lambda a, b: a < b), "one type"),
+        (lambda: up.merge(np.uint64([1]), np.int8([-2]), less=lambda a, b: a < b), "one type"),
         (lambda: up.join([1], [1], "outer"), "inner, left"),
         (lambda: up.isin(([1], [2]), [1]), "same number of fields"),
         (lambda: up.group_by([1], ([2], 1)), "constant field"),
@@ -164,3 +164,25 @@ def test_a_join_that_fits_no_memory():
 def test_the_queries_of_the_example_agree_with_duckdb(capsys):
     runpy.run_path(str(Path(__file__).resolve().parents[2] / "examples/tpch.py"))["main"](0.01)
     assert capsys.readouterr().out.count("agrees with DuckDB") == 3
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (np.float16([2048]), [2049]),
+        (np.float32([1]), [0.1, 16777217]),
+        ([1, 3], [2.5]),
+        (np.int32([1, 4]), np.array([2**40])),
+        (np.uint64([5]), [7, 2**63 + 5]),
+    ],
+)
+def test_a_comparison_leaves_the_keys_as_they_are(a, b):
+    for first, second in ((a, b), (b, a)):
+        merged = up.merge(first, second, less=lambda x, y: x < y)
+        assert merged.tolist() == sorted(each.item() if isinstance(each, np.generic) else each for each in (*a, *b))
+        np.testing.assert_array_equal(merged, up.merge(first, second), strict=True)
+
+
+def test_lists_in_a_record_take_the_types_of_the_other():
+    keys = up.merge((np.uint64([1]), np.int8([1])), ([2], [2]))
+    assert [(each.tolist(), each.dtype) for each in keys] == [([1, 2], np.uint64), ([1, 2], np.int8)]

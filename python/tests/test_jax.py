@@ -56,6 +56,26 @@ def test_grad_of_vmap_and_of_grad():
     expect_close(twice(lambda v: up.scan(v, "mul")), twice(jnp.cumprod))
 
 
+def test_out_may_be_concrete_beside_traced_values():
+    x, indices = jnp.arange(5.0), jnp.array([0, 1, 1, 2, 7])
+
+    def sums(values):
+        return up.scatter(values, indices, jnp.zeros(3), op="add")
+
+    def squares(values):
+        return (sums(values) ** 2).sum()
+
+    assert jax.grad(squares)(x).tolist() == [0, 6, 6, 6, 0]
+    assert jax.vmap(sums)(jnp.stack([x, 2 * x])).tolist() == [[0, 3, 3], [0, 6, 6]]
+
+
+def test_explain_gives_no_uninitialised_array():
+    x, found = jnp.arange(5.0), []
+    up.explain(lambda: found.append(jax.grad(lambda v: up.gather(v, [1, 1]).sum())(x)))
+    up.explain(lambda: found.append(up.scatter(x, jnp.arange(5), jnp.full(5, 7.0))))
+    assert [each.tolist() for each in found] == [[0, 2, 0, 0, 0], [7] * 5]
+
+
 def test_complex_cotangents_are_those_of_jax():
     x, y = inputs()
     z = jnp.asarray(x + 1j * y)

@@ -210,3 +210,16 @@ def test_bad_results_are_refused_before_anything_is_written():
     with pytest.raises(TypeError, match="real numbers"):
         up.softmax(x.astype(complex))
     assert (x == 1).all()
+
+
+def test_an_argument_ends_a_map_even_if_the_lambda_ignores_it():
+    x = np.array([3, 1, 2, 1])
+    for counted in (up.selected(x, x > 1), up.scanned(x, length=2), up.gathered(x, up.selected(x, x > 1))):
+        for each in (counted, up.map(lambda v: (v, -v), counted)):
+            assert up.reduce(up.map(lambda _: 1, each)) == 2
+            assert up.reduce(up.map(lambda _, k: 2 * k, each, 1.5)) == 6
+    assert up.reduce(up.map(lambda _, v: v, up.scanned(x, length=2), x)) == 4
+    assert [each.tolist() for each in up.group_by(up.selected(x, x < 3), np.int8(1))] == [[1, 2], [2, 1]]
+    marks = np.zeros(1, np.int64)
+    up.for_each(lambda _, table: up.atomic(table, 0, 1, "add"), up.selected(x, x > 1), marks)
+    assert marks[0] == 2

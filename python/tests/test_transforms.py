@@ -1,5 +1,6 @@
 """PyTorch's transforms and tensors without data."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -153,6 +154,7 @@ def test_cuda_graphs_hold_both_passes(way):
     def given(scale):
         return tuple((each.cuda() * scale).requires_grad_() for each in tensors())
 
+    gc.collect()  # A function of JAX's that is collected during a capture voids it.
     if way == "graphed":
         captured = torch.cuda.make_graphed_callables(layer, given(1))
     else:

@@ -61,6 +61,7 @@ from ._functions import (
 from ._grouping import group_by, isin, join, unique
 from ._histograms import bincount, histogram
 from ._keyed import reduce_by_key, repeat, run_lengths, searchsorted
+from ._lambdas import gathered, map, monoid
 from ._layers import linear_recurrence, mean, softmax
 from ._merging import merge, set_difference, set_intersection, set_symmetric_difference, set_union
 from ._moves import copy, for_each, gather, scatter
@@ -71,7 +72,7 @@ from ._sorts import argsort, sort
 from ._tables import atomic
 from ._threads import get_num_threads, set_num_threads
 from ._totals import all, any, argmax, argmin, count_nonzero, popcount, reduce, scan, scan_states
-from ._views import Monoid, View, gathered, map, monoid
+from ._views import Monoid, View
 
 __version__: str = _core.version
 

@@ -1,6 +1,7 @@
 """Lists, and the columns and tables of pandas, Polars and Arrow, as NumPy arrays that have lost nothing."""
 
 import datetime
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,17 +39,45 @@ def _as_date(moment: Any) -> Any:
         raise TypeError("a date has a time zone, which NumPy's dates lack\nFix: convert it to UTC, and remove that.")
     if hasattr(moment, "to_numpy"):
         return moment.to_numpy()
-    return np.timedelta64(moment) if isinstance(moment, datetime.timedelta) else np.datetime64(moment)
+    if not isinstance(moment, datetime.timedelta):
+        return np.datetime64(moment)
+    if abs(moment // datetime.timedelta(microseconds=1)) >= 2**63:
+        raise ValueError(
+            f"a duration of {moment.days} days has too many microseconds\nFix: pass np.timedelta64(days, 'D')."
+        )
+    return np.timedelta64(moment)
+
+
+def common_dtype(*dtypes: Any) -> Any:
+    if len({each.kind for each in dtypes}) > 1:
+        names = " and ".join(dict.fromkeys(map(str, dtypes)))
+        raise TypeError(f"{names} cannot be compared\nFix: make all of them dates, or all durations.")
+    return np.result_type(*dtypes)
+
+
+def in_unit(dates: Any, dtype: Any) -> Any:
+    """Converts NumPy's dates to a unit that is no coarser. Where they do not fit, an older NumPy wraps round."""
+    with suppress(OverflowError):
+        finer = dates.astype(dtype, copy=False)
+        if dates.dtype == dtype or np.all(np.isnat(dates) | (finer.astype(dates.dtype) == dates)):
+            return finer
+    raise ValueError(f"a {dates.dtype} does not fit {dtype}\nFix: give both the coarser unit with astype.")
+
+
+def _as_dates(moments: Any) -> Any:
+    dates = [_as_date(each) for each in moments]
+    dtype = common_dtype(*{each.dtype for each in dates})
+    return np.array([each if each.dtype == dtype else in_unit(each, dtype) for each in dates], dtype)
 
 
 def as_numpy(given: Any) -> Any:
     if isinstance(given, PYTHONS_DATES):
         return np.asarray(_as_date(given))
     if isinstance(given, list) and given and isinstance(given[0], PYTHONS_DATES):
-        return np.array([_as_date(each) for each in given])
+        return _as_dates(given)
     if isinstance(given, bytes):
         return np.frombuffer(given, np.uint8)
-    if isinstance(given, list):
+    if is_list := isinstance(given, list):
         array = np.asarray(given)
     elif columns := _columns_of(given):
         given = [as_numpy(column) for column in columns]
@@ -57,8 +86,12 @@ def as_numpy(given: Any) -> Any:
         if getattr(getattr(given, "dtype", None), "tz", None):
             raise TypeError("a column has a time zone, which NumPy's dates lack\nFix: pass column.dt.tz_convert(None).")
         require_no_nulls(given)
-        return np.asarray(given)
+        array = np.asarray(given)
+        has_dates = array.dtype == object and array.ndim == 1 and array.size and isinstance(array[0], PYTHONS_DATES)
+        return _as_dates(array) if has_dates else array
     if array.dtype == np.float64 and array.size and np.abs(array).max() >= 2**53 and _holds_integers(given):
+        if is_list and array.min() >= 0:
+            return np.array(given, np.uint64)
         raise ValueError(
             "no one type holds all of these integers exactly\nFix: convert them all to int64, uint64 or floats."
         )

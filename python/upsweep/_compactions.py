@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ._call import call, counted_call, record_like
+from ._lambdas import traced_predicate
 from ._prepare import recordable
 from ._roles import KEEP, X
-from ._views import converted, outline, traced_predicate
+from ._views import converted, outline
 
 
 def keeping(x: Any, keep: Any) -> dict[int, Any]:

@@ -11,11 +11,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._columns import common_dtype, in_unit
+from ._lambdas import map
 from ._libraries import library_of
-from ._moments import NOT_A_TIME, Moment, common_dtype, in_unit, is_dated
+from ._moments import NOT_A_TIME, Moment, is_dated
 from ._records import flatten, shaped_like
+from ._tracing import select
 from ._types import NUMBERS, DatesFound
-from ._views import View, as_data, map
+from ._views import View, as_data
 
 _SETS = ("set_union", "set_intersection", "set_difference", "set_symmetric_difference")
 # These are the inputs of each operation that may hold dates. Those that a "+" joins meet each other, so they get one
@@ -42,6 +45,7 @@ _INPUTS = {
     **dict.fromkeys(("gather", "gathered"), "values+fill:moved!"),
 }
 _SCALARS = ("init", "fill")
+_TOTALS = ("scan", "scanned", "reduce", "reduced")
 
 
 @dataclass(eq=False)
@@ -199,6 +203,22 @@ def _read_as_counts(name: str, given: dict[str, Any]) -> tuple[list[Any], list[i
     return results, result_steps
 
 
+def _have_elements(function: Callable[..., Any], bound: inspect.BoundArguments) -> Any:
+    """Tells which totals have an element. A total cannot tell, since the identity of min or max is a date too."""
+    flags = {"x": map(lambda _: True, bound.arguments["x"]), "op": "or"}
+    return function(**bound.arguments | flags | ({"out": None} if "out" in bound.arguments else {}))
+
+
+def _or_not_a_time(totals: View, have_elements: Any, dtypes: list[Any]) -> View:
+    def chosen(total: Any, has_element: Any) -> Any:
+        fields = zip(flatten(total), dtypes, strict=True)
+        return shaped_like(
+            total, [each if to is None else select(has_element, each, NOT_A_TIME) for each, to in fields]
+        )
+
+    return map(chosen, totals, have_elements)
+
+
 def call(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any]) -> Any:
     name = function.__name__
     if name == "map":
@@ -218,8 +238,14 @@ def call(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any])
         shifts = zip(outputs, steps + [0] * len(outputs), strict=False)
         given["out"] = shaped_like(out, [np.asarray(each - step) if step else each for each, step in shifts])
     result = function(*bound.args, **bound.kwargs)
+    if all(each is None for each in dtypes):
+        return result
+    may_be_empty = name in _TOTALS and given.get("init") is None
     if isinstance(result, View):
-        return Dated(_shifted(result, steps), dtypes) if any(each is not None for each in dtypes) else result
+        result = _shifted(result, steps)
+        if may_be_empty and (given.get("exclusive") or given["offsets"] is not None):
+            result = _or_not_a_time(result, _have_elements(function, bound), dtypes)
+        return Dated(result, dtypes)
 
     fields = flatten(result)
     for i, (dtype, step) in enumerate(zip(dtypes, steps, strict=True)):
@@ -235,7 +261,10 @@ def call(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any])
             counts += step
         if name in ("top_k", "kth"):
             counts[fields[-1] < 0] = NOT_A_TIME
-        elif name in ("reduce", "scan"):  # Where there is no element, the identity of min or max is no date.
-            counts[(counts == 2**63 - 1) | (counts == NOT_A_TIME + 1)] = NOT_A_TIME
-        fields[i] = counts.view(dtype)[()] if counts.ndim == 0 else counts.view(dtype)
+        elif may_be_empty and (are_identity := counts == (NOT_A_TIME + 1 if step else 2**63 - 1)).any():
+            counts[are_identity & ~_have_elements(function, bound).reshape(counts.shape)] = NOT_A_TIME
+        is_whole_out = bool(outputs) and counts.shape == outputs[i].shape
+        fields[i] = (
+            flatten(out)[i] if is_whole_out else counts.view(dtype)[()] if counts.ndim == 0 else counts.view(dtype)
+        )
     return shaped_like(result, fields)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _tracing, _views
+from . import _core, _lambdas, _tracing
 from ._dynamo import for_lambdas
 from ._moments import Moment, chosen, is_dated
 from ._moves import copy
@@ -57,7 +57,7 @@ def _beyond_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
     def either(*operands: Any) -> Any:
         if current.tracer is not None:
             return function(*operands)
-        return copy(_views.map(either, *operands))
+        return copy(_lambdas.map(either, *operands))
 
     PURE_FUNCTIONS.add(either)
     return either

@@ -9,12 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ._lambdas import map, traced_comparison, traced_monoid
 from ._libraries import library_of
 from ._numbers import is_symbolic
-from ._records import flatten, shaped_like
+from ._records import flatten, shaped_like, tuple_like
 from ._roles import INITS, LESS, START, X
-from ._types import BF16, NAMES, flag, is_complex, is_float, is_integer, limits, type_of
-from ._views import Monoid, as_data, converted, map, number_of, outline, traced_comparison
+from ._tracing import convert, traced
+from ._types import BF16, NAMES, flag, is_complex, is_float, is_integer, limits, promote, type_of
+from ._views import Monoid, as_data, converted, number_of, outline
 
 Op = Literal["add", "mul", "min", "max", "and", "or", "xor", "logaddexp"]
 Operator = Op | Monoid | tuple[Any, ...]  # A tuple has the name of one for each field.
@@ -74,7 +76,7 @@ def with_operator(x: Any, op: Any, out: Any, keywords: dict[str, Any]) -> Any:
         wanted = None if dtype is None else [type_of(dtype)] * len(flatten(record))
         if wanted is None and out is not None and len(flatten(out)) == len(flatten(record)):
             wanted = flatten(outline(as_data(out))[0])
-        keywords["monoid"] = op._traced(record, wanted)
+        keywords["monoid"] = traced_monoid(op, record, wanted)
     else:
         keywords["ops" if isinstance(op, tuple) else "op"] = op
     return x
@@ -105,22 +107,48 @@ def _typed_like(literal: Any, data: Any, is_forced: bool) -> Any:
     if is_integer(record) and numbers.dtype.kind in "iu":
         fits = all(int(end) in limits(record) for end in (numbers.min(initial=0), numbers.max(initial=0)))
     else:
-        fits = is_forced and is_float(record)
+        with np.errstate(over="ignore"):
+            fits = is_forced and is_float(record) and numbers.astype(names[0]).tolist() == numbers.tolist()
     if not fits:
         return literal
     return numbers.astype(names[0]) if isinstance(literal, list) else numbers.astype(names[0]).reshape(())
 
 
+def _typed_alike(first: Any, second: Any, is_forced: bool) -> tuple[Any, Any]:
+    if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
+        pairs = [_typed_alike(a, b, is_forced) for a, b in zip(first, second, strict=True)]
+        return tuple_like(first, [a for a, _ in pairs]), tuple_like(second, [b for _, b in pairs])
+    if isinstance(second, list | int | float) and first is not None and (type(first) is not list or first):
+        return first, _typed_like(second, first, is_forced)
+    if isinstance(first, list) and second is not None:
+        return _typed_like(first, second, is_forced), second
+    return first, second
+
+
+def _as_types(data: Any, types: list[int]) -> Any:
+    def each_converted(element: Any) -> Any:
+        return shaped_like(element, [convert(each, type_) for each, type_ in zip(flatten(element), types, strict=True)])
+
+    return data if flatten(outline(data)[0]) == types else map(each_converted, data)
+
+
 def meeting(first: Any, second: Any, less: Any = None) -> tuple[Any, Any]:
     """Gives two inputs that meet. A list or a number takes the other's type if it is empty or its integers fit that.
 
-    It takes a type of floats only for a comparison, whose keys have one type.
+    The keys of a comparison have one type. So for that they also take a type of floats that holds them, or else both
+    are promoted, unless that would turn integers into floats.
     """
-    if isinstance(second, list | int | float) and first is not None and (type(first) is not list or first):
-        return first, _typed_like(second, first, less is not None)
-    if isinstance(first, list) and second is not None:
-        return _typed_like(first, second, less is not None), second
-    return first, second
+    first, second = _typed_alike(first, second, less is not None)
+    if less is None:
+        return first, second
+    first, second = converted(first), converted(second)
+    pairs = list(zip(flatten(outline(first)[0]), flatten(outline(second)[0]), strict=False))
+    types = [promote(a, b) for a, b in pairs]
+    if any(len(flatten(outline(each)[0])) != len(types) for each in (first, second)) or any(
+        is_float(type_) and is_integer(a) and is_integer(b) for type_, (a, b) in zip(types, pairs, strict=True)
+    ):
+        return first, second
+    return _as_types(first, types), _as_types(second, types)
 
 
 def _side_by_side(*fields: Any) -> Any:
@@ -128,7 +156,7 @@ def _side_by_side(*fields: Any) -> Any:
 
 
 def _complex(number: Any) -> Any:
-    return number + 0j
+    return number if is_complex(traced(number).type) else number + 0j
 
 
 def start_of(x: Any, keywords: dict[str, Any], is_cut: bool) -> dict[int, Any]:
@@ -141,11 +169,10 @@ def start_of(x: Any, keywords: dict[str, Any], is_cut: bool) -> dict[int, Any]:
     if not is_array and not any((library := library_of(type(each))) and library.stages(each) for each in fields):
         return {}
     del keywords["init"]
+    types = flatten(outline(converted(x))[0])
     if not is_array:
         fields = [each.reshape(()) if shape else each for each, shape in zip(fields, shapes, strict=True)]
-        types = flatten(outline(converted(x))[0])
         fields *= len(types) if len(fields) == 1 else 1
-        fields = [
-            map(_complex, each) if is_complex(type_) else each for each, type_ in zip(fields, types, strict=False)
-        ]
+    if len(fields) == len(types):
+        fields = [map(_complex, each) if is_complex(type_) else each for each, type_ in zip(fields, types, strict=True)]
     return {INITS if is_array else START: fields[0] if len(fields) == 1 else map(_side_by_side, *fields)}

@@ -7,14 +7,16 @@ from . import _core
 from ._call import call_like
 from ._functions import bitcast, exp, fma, isnan, where
 from ._keywords import AXIS, Axes
+from ._lambdas import map, monoid
 from ._moves import copy
+from ._numbers import is_symbolic_float
 from ._prepare import recordable
 from ._results import reduced, scanned, taken
 from ._roles import OFFSETS, X
 from ._tracer import Once
 from ._tracing import Traced, common_type, convert, traced
 from ._types import F32, F64, NAMES, is_complex, is_float, part_of, widened
-from ._views import as_data, map, monoid, outline
+from ._views import as_data, outline
 
 
 @recordable
@@ -145,7 +147,7 @@ def linear_recurrence(
 
 
 def _numbers(given: Any, name: str) -> Any:
-    if isinstance(given, int | float | complex):
+    if isinstance(given, int | float | complex) or is_symbolic_float(given):
         return given
     if isinstance(outline(given := as_data(given))[0], tuple):
         raise TypeError(f"{name} takes numbers, not records\nFix: pass one field.")

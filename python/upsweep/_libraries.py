@@ -42,7 +42,9 @@ class Export:
         original = _core.Array.of(self.owned.capsule(), False, False)
         copy = Export(self.place, original.type, original.shape)
         site = SimpleNamespace(array=lambda *_: original, outputs=[_core.Array.of(copy.owned.capsule(), True, False)])
-        _core.Session({0: self}, {}, ()).run("copy", self.place or place_for("cpu", 0), site, None, False)
+        _core.Session({0: self}, {"is_private": True}, ()).run(
+            "copy", self.place or place_for("cpu", 0), site, None, False
+        )
         return copy
 
     def __dlpack__(
@@ -374,7 +376,9 @@ NUMPY: Library = NumPy()
 
 @cache
 def _library_named(name: str) -> Library | None:
-    kinds: dict[str, type[Library]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "jaxlib": Jax}
+    kinds: dict[str, type[Library]] = {"torch": Torch, "cupy": CuPy, "jax": Jax}
+    if name == "jaxlib":  # It has JAX's arrays, and jax has their tracers.
+        return _library_named("jax")
     return NUMPY if name == "numpy" else kinds[name]() if name in kinds else None
 
 

@@ -1,13 +1,12 @@
 """A date or a duration inside a lambda. Its arithmetic is NumPy's, done on its count of units."""
 
 import math
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._columns import PYTHONS_DATES, as_numpy
+from ._columns import PYTHONS_DATES, as_numpy, common_dtype, in_unit
 from ._tracing import UFUNCS, convert, reflected, select, traced
 from ._types import I64, NAMES, DatesFound, is_float
 
@@ -91,22 +90,6 @@ def is_dated(value: Any) -> bool:
     return isinstance(value, Moment | np.ndarray | np.generic) and value.dtype.kind in "mM"
 
 
-def common_dtype(*dtypes: Any) -> Any:
-    if len({each.kind for each in dtypes}) > 1:
-        names = " and ".join(dict.fromkeys(map(str, dtypes)))
-        raise TypeError(f"{names} cannot be compared\nFix: make all of them dates, or all durations.")
-    return np.result_type(*dtypes)
-
-
-def in_unit(dates: Any, dtype: Any) -> Any:
-    """Converts NumPy's dates to a unit that is no coarser. Where they do not fit, an older NumPy wraps round."""
-    with suppress(OverflowError):
-        finer = dates.astype(dtype, copy=False)
-        if dates.dtype == dtype or np.all(np.isnat(dates) | (finer.astype(dates.dtype) == dates)):
-            return finer
-    raise ValueError(f"a {dates.dtype} does not fit {dtype}\nFix: give both the coarser unit with astype.")
-
-
 def _with_unit(kind: str, like: Any) -> Any:
     return np.dtype(kind + like.str[2:])
 
@@ -131,7 +114,7 @@ def _units_in(coarse: Any, fine: Any) -> int:
     is_by_calendar = [np.datetime_data(each)[0] in ("Y", "M") for each in (coarse, fine)]
     if is_by_calendar[0] != is_by_calendar[1]:
         raise TypeError(
-            f"months differ in length, so a lambda cannot turn {coarse} into {fine}\nFix: convert the array."
+            f"months differ in length, so a lambda cannot convert between {coarse} and {fine}\nFix: convert the array."
         )
     return int(np.ones((), np.int64).view(_with_unit("m", coarse)).astype(_with_unit("m", fine)).astype(np.int64))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ._call import call, call_like
 from ._keywords import Bounds, Operator
+from ._lambdas import Arguments, traced_monoid
 from ._libraries import library_of
 from ._prepare import recordable, require_passed
 from ._records import flatten
@@ -12,7 +13,7 @@ from ._roles import INDICES, X
 from ._tracer import Tracer
 from ._tracing import Traced, require_fit
 from ._types import NUMBERS, is_complex
-from ._views import Arguments, Monoid, converted, integers, outline
+from ._views import Monoid, converted, integers, outline
 
 
 @recordable
@@ -52,7 +53,7 @@ def scatter(
         values = complex(values) if isinstance(values, NUMBERS) and is_complex(types[0]) else values
         if isinstance(op, Monoid):
             record = outline(values)[0]
-            keywords["monoid"] = op._traced(record, types if len(types) == len(flatten(record)) else None)
+            keywords["monoid"] = traced_monoid(op, record, types if len(types) == len(flatten(record)) else None)
     operands = {X: values, INDICES: integers(indices)}
     return call_like(out, "scatter", operands, keywords, out, length, device, stream, updates=True)
 

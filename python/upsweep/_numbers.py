@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,17 @@ def is_huge(number: Any) -> bool:
 def is_symbolic(number: Any) -> bool:
     """Whether it is an integer that PyTorch's compiler has left open, such as a length."""
     return type(number).__name__ == "SymInt"
+
+
+def is_symbolic_float(number: Any) -> bool:
+    return type(number).__name__ == "SymFloat"
+
+
+def tensor_of(number: Any, device: Any = None) -> Any:
+    """Gives a number as a tensor of 64 bits. torch.tensor would tie a graph to the present value of a symbol."""
+    torch = sys.modules["torch"]
+    dtype = torch.float64 if isinstance(number, float) or is_symbolic_float(number) else torch.int64
+    return torch.ones((), dtype=dtype, device=device) * number
 
 
 def is_one(length: Any) -> bool:

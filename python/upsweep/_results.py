@@ -1,6 +1,5 @@
 """The results of scan, reduce and select as views, and what becomes of them."""
 
-import sys
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -12,11 +11,11 @@ from ._call import require_count
 from ._compactions import keeping
 from ._keywords import AXIS, CHECKS, Axes, Operator, start_of, whole_number, with_operator
 from ._libraries import library_of
-from ._numbers import is_symbolic
+from ._numbers import is_symbolic, tensor_of
 from ._prepare import recordable
 from ._records import flatten, shaped_like
 from ._roles import KEEP, KEYS, OFFSETS, OTHER, X
-from ._views import UNKNOWN, Converted, View, as_data, outline
+from ._views import UNKNOWN, Converted, View, as_data, has_count, outline
 
 
 @lru_cache
@@ -40,13 +39,13 @@ def taken(x: Any, length: Any) -> Any:
     if length is None:
         return x
     if is_symbolic(length):
-        length = sys.modules["torch"].tensor(length)
+        length = tensor_of(length)
     elif library_of(type(length)) is None or isinstance(length, np.generic):
         length = _count_array(whole_number(length, "length", -(2**63)))
     type_, shape = outline(length)
     require_count(type_, shape)
     record, shape = outline(x)
-    return View(shape, record, None, [x, length], (), ("take", (x, length), {}))
+    return View(shape, record, None, [x, length], (), ("take", (x, length), {}), _has_count=True)
 
 
 def _totals(name: str, x: Any, op: Operator, operands: dict[int, Any], keywords: dict[str, Any]) -> View:
@@ -55,7 +54,9 @@ def _totals(name: str, x: Any, op: Operator, operands: dict[int, Any], keywords:
     operands = {X: x} | {role: as_data(given) for role, given in operands.items() if given is not None}
     arguments = [*operands.values(), *keywords.get("monoid", ())[:1]]
     types = _core.total_types(flatten(record), keywords, CHECKS)
-    return View(shape, shaped_like(record, types), None, arguments, (), (name, operands, keywords))
+    return View(
+        shape, shaped_like(record, types), None, arguments, (), (name, operands, keywords), _has_count=has_count(x)
+    )
 
 
 @recordable
@@ -113,7 +114,9 @@ def selected(x: Any, keep: Callable[[Any], Any] | Any, *, length: Any = None) ->
     operands = keeping(taken(x, length), keep)
     if not callable(keep):
         operands[KEEP] = as_data(keep)
-    return View(UNKNOWN, outline(operands[X])[0], None, list(operands.values()), (), ("select", operands, {}))
+    return View(
+        UNKNOWN, outline(operands[X])[0], None, list(operands.values()), (), ("select", operands, {}), _has_count=True
+    )
 
 
 def explain(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> str:

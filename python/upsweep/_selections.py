@@ -16,7 +16,7 @@ from ._numbers import is_huge
 from ._prepare import recordable
 from ._roles import OFFSETS, QUERIES, WEIGHTS, X
 from ._types import NUMBERS, flag
-from ._views import require_just_numbers
+from ._views import as_data, require_just_numbers
 
 
 @recordable
@@ -116,7 +116,7 @@ def quantile(
     """
     if library := library_of(type(q)):
         require_just_numbers(library, "q", q, "pass q as Python's numbers, or use kth, whose k may be a traced array")
-        q = q.tolist()
+    q = as_data(q).tolist() if library or hasattr(q, "__array__") else q
     is_list = isinstance(q, list | tuple | range)
     shares = list(q) if is_list else [q]
     if any(share is None or isinstance(share, str | list | tuple) for share in shares):

@@ -69,7 +69,7 @@ class Site:
                 self.outputs.append(self.array(array, True))
             else:
                 earlier, self.outputs = self.outputs, [self.empty(*library.outline(array))]
-                _core.Session({0: array}, {}, ()).run("copy", self.place, self, None, False)
+                _core.Session({0: array}, {"is_private": True}, ()).run("copy", self.place, self, None, False)
                 self.outputs = earlier + self.outputs
         require_apart(self.outputs)
 

@@ -79,7 +79,8 @@ def type_of(dtype: Any) -> int:
     if getattr(dtype, "names", None):
         raise TypeError("an array has a structured dtype\nFix: pass a tuple of its fields, as in (a['x'], a['y']).")
     if name not in NAMES:
-        fix = "pass an array, not a function or a generator, with a type among" if name == "object" else "use one of"
+        for_objects = "give strings numbers, and pass an array, not a function or a generator, with a type among"
+        fix = for_objects if name == "object" else "use one of"
         raise TypeError(f"Upsweep has no type {name}\nFix: {fix} {', '.join(NAMES)}.")
     return NAMES.index(name)
 

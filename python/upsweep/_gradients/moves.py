@@ -6,6 +6,7 @@ the cotangents back there.
 
 from typing import Any
 
+from .._functions import minimum
 from .._plans.building import (
     along_axis,
     cast,
@@ -21,6 +22,7 @@ from .._plans.building import (
     searched,
     signed,
     spread,
+    stored,
 )
 from .._plans.nodes import Node, Shape, length_node, literal, operation
 from .._tracing import convert, select
@@ -103,23 +105,41 @@ def _scatter(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
     through_reduction(adjoint, rows, others, Segments(rows.shape, None, offsets), out, cotangents)
 
 
-def _compaction(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
-    """This serves for select, partition and repeat."""
-    name, operands = call.details.name, call.operands
-    x = operands["x"]
+def _items(call: Node) -> tuple[Shape, Shape, int]:
+    """Gives the shape of what a compaction has a flag or a count for, that of a row, and the length of its result."""
+    x = call.operands["x"]
     row = x.shape[1:] if "axis" in call.keywords else ()
-    shape = (x.shape[0],) if "axis" in call.keywords else (x.size,)
-    length = call.shape[0] if row else call.size
-    if name == "repeat":
-        counts, living = values(operands["counts"])[0], alive(x)
-        counts = reshaped(counts, shape) if counts.shape else spread(counts, shape)
-        given = {"counts": masked(shape, living and reshaped(living, shape), counts)}
-    else:
-        given = {"keep": reshaped(kept(x, operands["keep"]), shape)}
+    return (x.shape[0] if "axis" in call.keywords else x.size,), row, call.shape[0] if row else call.size
+
+
+def _compaction(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
+    """This serves for select and partition."""
+    name, x, (shape, row, length) = call.details.name, call.operands["x"], _items(call)
+    given = {"x": positions(shape), "keep": reshaped(kept(x, call.operands["keep"]), shape)}
     given |= {} if name == "partition" else {"capacity": length_node(length)}
-    again = operation("call", name, (I64, I64), (length,), {"x": positions(shape)} | given, {})
+    again = operation("call", name, (I64, I64), (length,), given, {})
     is_counted = None if name == "partition" else is_below((length,), result(again, 1, (I64, ())))
-    from_sources(adjoint, x, row, masked((length,), is_counted, result(again), -1), cotangents, name != "repeat")
+    from_sources(adjoint, x, row, masked((length,), is_counted, result(again), -1), cotangents)
+
+
+def _repeat(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
+    """The copies of an element are a segment of the result, which a capacity may cut short."""
+    x, (shape, row, length) = call.operands["x"], _items(call)
+    counts, living = cast(values(call.operands["counts"])[0], I64), alive(x)
+    places, end = positions((adjoint.length_plus(shape[0], 1),)), length_node(length)
+    if counts.shape or living:
+        counts = reshaped(counts, shape) if counts.shape else spread(counts, shape)
+        padded = gathered(masked(shape, living and reshaped(living, shape), counts), places)
+        (starts,) = Segments(places.shape).scanned([padded], "add", may_fuse=True, exclusive=True)
+        offsets = stored(mapped(places.shape, minimum, starts, end))
+    else:
+        offsets = mapped(places.shape, lambda i, count, n: minimum(i * count, n), places, counts, end)
+
+    def back(cotangent: Node) -> Node:
+        copies = Segments((length, *row), None, offsets)
+        return reshaped(copies.totals([reshaped(cotangent, copies.shape)], "add", shape + row)[0], x.shape)
+
+    adjoint.add_each(x, cotangents, back)
 
 
 def _even_edges(adjoint: Adjoint, bins: int, ends: list[Node]) -> Node:
@@ -174,6 +194,7 @@ CALL_RULES: dict[str, Rule] = {
     "gather": _gather,
     "scatter": _scatter,
     "scan_states": _scan_states,
-    **dict.fromkeys(("select", "partition", "repeat"), _compaction),
+    "repeat": _repeat,
+    **dict.fromkeys(("select", "partition"), _compaction),
     **dict.fromkeys(("bincount", "histogram"), _histogram),
 }

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from .._functions import isnan, logaddexp, where
+from .._lambdas import projection
 from .._plans.building import fields_record, result, stored
 from .._plans.functions import Function
 from .._plans.nodes import Node, Shape, literal, node, operation, record
 from .._tracer import Tracer, trace_afresh
 from .._tracing import Traced
 from .._types import is_float, widened
-from .._views import projection
 
 # On a tie, max and min give the later operand the whole gradient, as torch.cummax does. So does logaddexp on -inf.
 _BUILT_IN: dict[str, tuple[Callable[[Any, Any], Any], float]] = {

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._functions import exp, isinf, isnan, maximum
+from .._lambdas import traced_monoid
 from .._layers import EXPONENTIALS
 from .._plans.building import cast, filled, mapped, masked, permuted, reshaped, spread
 from .._plans.functions import scaled
@@ -116,7 +117,7 @@ def _reduced(adjoint: Adjoint, view: Node, cotangents: Cotangents) -> None:
     x, segments = view.children[0], Segments.of(view)
     for operator in operators_of(view, view.types):
         given = [(each := cotangents[i]) and segments.reduced(each) for i in operator.fields]
-        if len(x.types) == 2 and operator.body == EXPONENTIALS._traced(operator.types[:1] * 2, None)[0]._body:
+        if len(x.types) == 2 and operator.body == traced_monoid(EXPONENTIALS, operator.types[:1] * 2, None)[0]._body:
             # Softmax does not depend on the top that it subtracts, so that counts as a constant.
             parts = (given[1], values(x)[0], values(view)[0])
             adjoint.add(x, given[1] and mapped(x.shape, lambda g, v, top: scaled(g, exp(v - top)), *parts))

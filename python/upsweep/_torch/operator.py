@@ -128,7 +128,9 @@ def _refuse_forward_mode(*_: Any) -> NoReturn:
     )
 
 
-def _over_batch(plan: Plan, size: Any, axes: Sequence[int | None], given: Sequence[Any]) -> tuple[list[Any], int]:
+def _over_batch(
+    run: Callable[..., list[Any]], plan: Plan, size: Any, axes: Sequence[int | None], given: Sequence[Any]
+) -> tuple[list[Any], int]:
     """Gives the results, and the axis that they have the batch along."""
     arrays = [each if axis is None else each.movedim(axis, 0) for each, axis in zip(given, axes, strict=True)]
     is_batched = tuple([axis is not None for axis in axes])
@@ -138,9 +140,9 @@ def _over_batch(plan: Plan, size: Any, axes: Sequence[int | None], given: Sequen
             (each if size or not flag else each.new_zeros(1, *each.shape[1:]), flag)
             for each, flag in zip(arrays, is_batched, strict=True)
         ]
-        calls = [apply(plan, [each[i] if flag else each for each, flag in pairs]) for i in range(size or 1)]
+        calls = [run(plan, [each[i] if flag else each for each, flag in pairs]) for i in range(size or 1)]
         return [torch.stack(each)[:size] for each in zip(*calls, strict=True)], 0
-    results = apply(Plan(found[0], [*plan.lengths, size], plan.constants), arrays)
+    results = run(Plan(found[0], [*plan.lengths, size], plan.constants), arrays)
     return results if found[1] else [
         each.reshape(size, *shape) for each, shape in zip(results, shapes, strict=True)
     ], found[1]
@@ -174,7 +176,7 @@ class _TransformedCall(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def vmap(info: Any, axes: Any, run: Any, plan: Any, *arrays: Any) -> tuple[Any, Any]:
-        results, axis = _over_batch(plan.held, info.batch_size, axes[2:], arrays)
+        results, axis = _over_batch(apply, plan.held, info.batch_size, axes[2:], arrays)
         return tuple(results), (axis,) * len(results)
 
     backward = staticmethod(_backward)
@@ -201,6 +203,11 @@ def _recorded(run: Any, plan: Plan, arrays: Sequence[Any]) -> list[Any]:
     return results
 
 
+def _traces_just_vmap() -> bool:
+    """torch.export cannot trace an autograd function there, and the operator's own rule will do."""
+    return _TORCH.is_traced() and all(each.key().name == "Vmap" for each in torch._C._functorch.get_interpreter_stack())
+
+
 def apply(plan: Plan, arrays: Sequence[Any], plainly: Callable[[], Any] | None = None) -> list[Any]:
     if plainly and not _TORCH.needs_dispatcher(arrays):
         return _recorded(lambda *given: plainly() or perform(*given), plan, arrays)
@@ -211,13 +218,13 @@ def apply(plan: Plan, arrays: Sequence[Any], plainly: Callable[[], Any] | None =
     if not _TORCH.needs_dispatcher(arrays):
         return _recorded(perform, plan, arrays)
     transform = torch._C._functorch.peek_interpreter_stack()
-    if transform is not None and transform.key().name != "Functionalize":
+    if transform is not None and transform.key().name != "Functionalize" and not _traces_just_vmap():
         return list(_TransformedCall.apply(apply, _Opaque(plan), *arrays))
     return _dispatch(plan, arrays)
 
 
 def _vmap(info: Any, axes: Any, text: str, arrays: list[Any], symbols: list[Any]) -> tuple[list[Any], list[int]]:
-    results, axis = _over_batch(from_text(text, symbols), info.batch_size, axes[1], arrays)
+    results, axis = _over_batch(_dispatch, from_text(text, symbols), info.batch_size, axes[1], arrays)
     return results, [axis] * len(results)
 
 

@@ -33,7 +33,7 @@ Types common_types(const Types& a, const Types& b) {
   }
   if (common.size() == a.size()) return common;
   throw Error(ErrorKind::type, fmt::format("no type holds both {} and {}", name_of(a), name_of(b)),
-              "give both inputs one type.");
+              "convert one of the inputs to the other's type, with copy.");
 }
 
 const Layout* common_layout(const Call& call, const Node& a, const Node& b) {
