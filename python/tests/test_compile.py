@@ -327,6 +327,8 @@ OF_A_DYNAMIC_LENGTH = {
     "length": lambda x: up.reduce(x, length=x.shape[0] - 1),
     "offsets": lambda x: up.reduce(x, offsets=[0, 2, x.shape[0] - 1]),
     "float": lambda x: up.copy(up.map(lambda scale, v: v * scale, x.shape[0] ** -0.5, x)),
+    "list": lambda x: up.isin((x * 9).long(), [1, x.shape[0]]),
+    "value": lambda x: up.group_by((x > 0).long(), x.shape[0], capacity=1),
     "vmap": lambda x: torch.vmap(lambda row: up.scan(row))(x),
 }
 

@@ -162,6 +162,8 @@ def test_the_extreme_dates_are_not_taken_for_no_date(op, extreme):
 def test_pythons_dates_are_converted_whole_or_refused():
     day, far = datetime.date(2026, 5, 2), datetime.datetime(9999, 12, 31)
     assert up.unique(pd.Series([day, day])).tolist() == [day]
+    assert up.sort([far, None, pd.NaT]).tolist() == [far, None, None]
+    assert up.sort([datetime.timedelta(1), pd.NaT, np.timedelta64(1, "h")])[0] == np.timedelta64(1, "h")
     for moments, kind, words in [
         ([far, pd.Timestamp("2020-01-01").as_unit("ns")], ValueError, "does not fit"),
         ([datetime.timedelta.max], ValueError, "too many microseconds"),

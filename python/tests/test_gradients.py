@@ -313,6 +313,33 @@ def test_gradients_follow_the_wish_for_determinism(device):
     assert all(torch.equal(each, expected) for each in gradients)
 
 
+def test_a_count_of_the_values_alone_ends_the_keys_too(device):
+    keys, counting = torch.tensor([3, 1, 0, 1], device=device), torch.arange(4, device=device)
+    x = torch.tensor([3.0, 1, 4, 2], dtype=torch.float64, device=device, requires_grad=True)
+    uses = [
+        lambda x, first: up.sort(keys + x / 100, first),
+        lambda x, first: up.group_by(keys, first),
+        lambda x, first: up.group_by(keys, first, "mul"),
+        lambda x, first: up.reduce_by_key(keys // 2, first, "max"),
+        lambda x, first: (up.scatter(first, keys, torch.zeros_like(x)),),
+        lambda x, first: (up.scatter(first, keys, x.clone(), op="mul"),),
+        lambda x, _: (up.scatter(up.scanned(x.view(2, 2), length=3), [0, 0], torch.zeros_like(x).view(2, 2)),),
+        lambda x, first: up.merge(counting, counting, x, first),
+        lambda x, first: up.merge(counting, counting, first, x),
+    ]
+    for use in uses:
+        ends = 7 if use in uses[-2:] else 3
+        assert torch.autograd.gradcheck(
+            lambda x, use=use, ends=ends: [each[:ends] * 1.0 for each in use(x, up.scanned(x, length=3))], x
+        )
+
+
+@pytest.mark.parametrize(("counts", "expected"), [([2], [2, 1, 0]), (2**62, [3, 0, 0]), ([1, 2**62, 2**62], [1, 2, 0])])
+def test_a_capacity_cuts_the_gradient_of_repeat(device, counts, expected):
+    x = torch.ones(3, device=device, requires_grad=True)
+    assert torch.autograd.grad(up.repeat(x, counts, capacity=3)[0].sum(), x)[0].tolist() == expected
+
+
 def test_the_first_backward_pass_compiles_all_its_calls_before_any_runs(device):
     code = f"""
 import sys, torch, upsweep as up

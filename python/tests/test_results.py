@@ -223,3 +223,17 @@ def test_an_argument_ends_a_map_even_if_the_lambda_ignores_it():
     marks = np.zeros(1, np.int64)
     up.for_each(lambda _, table: up.atomic(table, 0, 1, "add"), up.selected(x, x > 1), marks)
     assert marks[0] == 2
+
+
+def test_ignored_counts_must_agree():
+    x = np.arange(4)
+    with pytest.raises(ValueError, match="do not go together"):
+        up.reduce(up.map(lambda a, b: b + 1, up.selected(x, x < 2), up.selected(x, x < 3)))
+
+
+def test_a_record_is_a_table_in_its_unread_fields_too():
+    x, indices = np.arange(1, 5), np.array([0, 1, 2, 2, 0])
+    for table, total in (((x, x), 10), (up.scanned((x, x), length=3), 17), (up.selected((x, x), x != 2), 13)):
+        assert up.reduce(up.map(lambda i, fields: fields[0][i], indices, table)) == total
+    with pytest.raises(TypeError, match="length of a selected view"):
+        up.map(lambda i, table: table[table.size - i], indices, up.selected(x, x > 1))

@@ -37,8 +37,8 @@ def _as_date(moment: Any) -> Any:
     """Converts one of Python's dates or durations, or of pandas', which have nanoseconds."""
     if getattr(moment, "tzinfo", None):
         raise TypeError("a date has a time zone, which NumPy's dates lack\nFix: convert it to UTC, and remove that.")
-    if hasattr(moment, "to_numpy"):
-        return moment.to_numpy()
+    if hasattr(moment, "to_numpy") or isinstance(moment, np.timedelta64):
+        return moment.to_numpy() if hasattr(moment, "to_numpy") else moment
     if not isinstance(moment, datetime.timedelta):
         return np.datetime64(moment)
     if abs(moment // datetime.timedelta(microseconds=1)) >= 2**63:
@@ -66,8 +66,8 @@ def in_unit(dates: Any, dtype: Any) -> Any:
 
 def _as_dates(moments: Any) -> Any:
     dates = [_as_date(each) for each in moments]
-    dtype = common_dtype(*{each.dtype for each in dates})
-    return np.array([each if each.dtype == dtype else in_unit(each, dtype) for each in dates], dtype)
+    dtype = common_dtype(*{each.dtype for each in dates if not np.isnat(each)} or {dates[0].dtype})
+    return np.array(["NaT" if np.isnat(each) else in_unit(each, dtype) for each in dates], dtype)
 
 
 def as_numpy(given: Any) -> Any:

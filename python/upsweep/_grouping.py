@@ -11,6 +11,7 @@ from ._call import call, counted_call
 from ._keyed import keyed_totals
 from ._keywords import Operator, meeting
 from ._lambdas import map
+from ._numbers import is_symbolic, is_symbolic_float
 from ._prepare import recordable
 from ._results import with_lengths
 from ._roles import X
@@ -45,7 +46,7 @@ def group_by(
     >>> up.group_by([8, 7, 8], up.map(lambda v: (1, v), [1.5, 2.0, 0.5]), ("add", "max"))
     (array([7, 8]), (array([1, 2]), array([2. , 1.5])))
     """
-    if isinstance(values, (*NUMBERS, np.number, np.bool_)):
+    if isinstance(values, (*NUMBERS, np.number, np.bool_)) or is_symbolic(values) or is_symbolic_float(values):
         values = map(_second, keys, values)
     common = (capacity, strategy, out, length, device, stream)
     return keyed_totals("group_by", keys, values, op, *common, deterministic=deterministic)

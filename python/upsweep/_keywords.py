@@ -96,10 +96,17 @@ def with_order(
     return operands | {X: keys, LESS: traced_comparison(less, outline(keys)[0], arguments)}
 
 
+def _holds_exactly(dtype: str, numbers: Any) -> bool:
+    with np.errstate(over="ignore"):
+        return bool(np.all((numbers.astype(dtype).astype(object) == numbers.astype(object)) | np.isnan(numbers)))
+
+
 def _typed_like(literal: Any, data: Any, is_forced: bool) -> Any:
     record = outline(converted(data))[0]
     names = ["bool" if each == BF16 else NAMES[each] for each in flatten(record)]
     numbers = converted(literal if isinstance(literal, list) else [literal])
+    if not isinstance(numbers, np.ndarray):  # It has a symbol.
+        return literal
     if numbers.shape == (0,):
         return shaped_like(record, [numbers.astype(each) for each in names])
     if isinstance(record, tuple) or record == BF16 or numbers.dtype.kind not in "iuf":
@@ -107,8 +114,7 @@ def _typed_like(literal: Any, data: Any, is_forced: bool) -> Any:
     if is_integer(record) and numbers.dtype.kind in "iu":
         fits = all(int(end) in limits(record) for end in (numbers.min(initial=0), numbers.max(initial=0)))
     else:
-        with np.errstate(over="ignore"):
-            fits = is_forced and is_float(record) and numbers.astype(names[0]).tolist() == numbers.tolist()
+        fits = is_forced and is_float(record) and _holds_exactly(names[0], numbers)
     if not fits:
         return literal
     return numbers.astype(names[0]) if isinstance(literal, list) else numbers.astype(names[0]).reshape(())

@@ -1,5 +1,6 @@
 """Makes views and operators of the user's lambdas and their arguments."""
 
+import builtins
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -41,9 +42,8 @@ def _device_among(data: Sequence[Any]) -> Any:
     """Gives the device of the first tensor that the data reads, if there is one."""
     for each in data:
         parts = each._arguments if isinstance(each, View) else each if isinstance(each, tuple) else ()
-        if (
-            device := each.device if isinstance(each, sys.modules["torch"].Tensor) else _device_among(parts)
-        ) is not None:
+        device = each.device if isinstance(each, sys.modules["torch"].Tensor) else _device_among(parts)
+        if device is not None:
             return device
     return None
 
@@ -80,6 +80,8 @@ class Arguments:
             record, shape = None, ()
         elif is_symbolic_float(given):
             return self._add_weak(tensor_of(given, _device_among(self._all)), F64)
+        elif type(given).__name__ == "SymBool":
+            return self._add(bool(given))
         else:
             record, shape = outline(given := as_data(given))
         if type(given) is View and given._has_count:
@@ -105,16 +107,21 @@ class Arguments:
 
     def trace(self, function: Any, use: str, key: object, run: Callable[[Tracer], tuple[Any, list[Traced]]]) -> Trace:
         nesting = None if self.positions == tuple(range(len(self.fields))) else nesting_of(self.positions)
-        if self.counted and use in ("map", "for_each"):
-            key, run = (key, self.counted), partial(self._reading_a_count, run)
+        if (self.counted or nesting) and use in ("map", "for_each"):
+            key, run = (key, self.counted), partial(self._minding_the_unread, run)
         return trace(function, use, self.fields, self.outlines, (key, nesting), run)
 
-    def _reading_a_count(self, run: Callable[[Tracer], Any], tracer: Tracer) -> Any:
-        """An argument ends the view even if the lambda ignores it."""
+    def _minding_the_unread(self, run: Callable[[Tracer], Any], tracer: Tracer) -> Any:
+        """A record that is only indexed is a table in all its fields. Any other argument ends the view at its count."""
         returned = run(tracer)
-        in_step = [each for each in self.counted if each in tracer.elements or each not in tracer.whole_ones]
-        if in_step and tracer.elements.keys().isdisjoint(in_step):
-            tracer.read(in_step[0])
+        unread = [
+            fields for fields in builtins.map(flatten, self.positions) if tracer.elements.keys().isdisjoint(fields)
+        ]
+        for fields in unread:
+            if not tracer.whole_ones.isdisjoint(fields):
+                tracer.whole_ones.update(fields if len(unread) < len(self.positions) else ())
+            elif counted := [each for each in fields if each in self.counted]:
+                tracer.read(counted[0])
         return returned
 
     def given_by(self, tracer: Tracer) -> Any:

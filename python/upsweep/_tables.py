@@ -19,7 +19,10 @@ _ATOMICS = ("add", "mul", "min", "max", "and", "or", "xor", "logaddexp", "exchan
 
 def _extent(data: Any, axis: int) -> Any:
     library = library_of(type(data))
-    return (library.outline(data)[1] if library else (len(data),) if isinstance(data, range) else data.shape)[axis]
+    shape = library.outline(data)[1] if library else (len(data),) if isinstance(data, range) else data.shape
+    if shape[axis] is None:
+        raise TypeError("a lambda asks for the length of a selected view\nFix: pass the result of select as its table.")
+    return shape[axis]
 
 
 class Row:

@@ -12,7 +12,7 @@ import numpy as np
 from . import _core
 from ._columns import as_numpy, require_no_nulls
 from ._libraries import Library, library_of
-from ._numbers import is_one, is_symbolic, tensor_of
+from ._numbers import is_one, is_symbolic, is_symbolic_float, tensor_of
 from ._records import flatten, shaped_like, tuple_like
 from ._types import I64, NAMES, NUMBERS, DatesFound, number_type
 
@@ -111,10 +111,10 @@ def as_data(given: Any) -> Any:
             )
         return shaped_like(given, [as_data(field) for field in flatten(given)])
     if isinstance(given, list):
-        if "SymInt" in {kind.__name__ for kind in set(builtins.map(type, given))}:
+        if any(kind.__name__ in ("SymInt", "SymFloat") for kind in set(builtins.map(type, given))):
             return sys.modules["torch"].stack([tensor_of(each) for each in given])
         _require_plain_members(given)
-    return as_numpy(given)
+    return tensor_of(given) if is_symbolic_float(given) else as_numpy(given)
 
 
 class Converted(np.ndarray[Any, Any]):
@@ -194,8 +194,8 @@ def integers(data: Any) -> Any:
 
 def number_of(value: Any, role: str) -> Any:
     """A Python number from any scalar."""
-    if type(value) is float:
-        return value
+    if type(value) is float or is_symbolic_float(value):
+        return float(value)  # A graph is held to the present value of a symbol.
     if isinstance(value, np.datetime64 | np.timedelta64):
         raise DatesFound
     if library := library_of(type(value)):

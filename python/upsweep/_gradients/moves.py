@@ -4,6 +4,7 @@ The result of most is a gather from the input. The same operation on positions s
 the cotangents back there.
 """
 
+import math
 from typing import Any
 
 from .._functions import minimum
@@ -88,6 +89,10 @@ def _scatter(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
     indices = _indices(call, out.shape[0])
     shape = indices.shape + out.shape[1:]
     x = reshaped(x, shape) if x.shape else spread(x, shape)
+    if living := alive(x):  # Only whole rows are written.
+        width = length_node(math.prod(out.shape[1:]))
+        lasts = mapped(indices.shape, lambda i, n: i * n + n - 1, positions(indices.shape), width)
+        indices = masked(indices.shape, gathered(reshaped(living, (x.size,)), lasts), indices, -1)
     cotangents = [each and reshaped(each, out.shape) for each in cotangents]
     if not {"op", "ops"} & keywords.keys() and "monoid" not in call.operands:
         return _overwrites(adjoint, x, out, indices, cotangents, "unique" in keywords)
@@ -125,10 +130,12 @@ def _compaction(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
 def _repeat(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
     """The copies of an element are a segment of the result, which a capacity may cut short."""
     x, (shape, row, length) = call.operands["x"], _items(call)
-    counts, living = cast(values(call.operands["counts"])[0], I64), alive(x)
     places, end = positions((adjoint.length_plus(shape[0], 1),)), length_node(length)
+    (given,), living = values(call.operands["counts"]), alive(x)
+    counts = mapped(given.shape, lambda count, n: minimum(convert(count, I64), n), given, end)  # No sum overflows.
+    counts = reshaped(counts, () if counts.size == 1 else shape)
     if counts.shape or living:
-        counts = reshaped(counts, shape) if counts.shape else spread(counts, shape)
+        counts = spread(counts, shape)
         padded = gathered(masked(shape, living and reshaped(living, shape), counts), places)
         (starts,) = Segments(places.shape).scanned([padded], "add", may_fuse=True, exclusive=True)
         offsets = stored(mapped(places.shape, minimum, starts, end))

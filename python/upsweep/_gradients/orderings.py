@@ -21,7 +21,7 @@ from .._plans.building import (
     signed,
     spread,
 )
-from .._plans.nodes import Node, length_node, literal, operation
+from .._plans.nodes import Node, length_node, literal, node, operation
 from .._plans.shapes import SETS, replaced
 from .._tracing import convert, select
 from .._types import BOOL, I64
@@ -46,15 +46,6 @@ def _sorted_positions(keys: Node, offsets: Node | None, keywords: dict[str, Any]
     return masked(keys.shape, alive(keys), order, -1)
 
 
-def _sort(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
-    keys, moved = call.operands["x"], call.operands.get("values")
-    sources = _sorted_positions(keys, call.operands.get("offsets"), call.keywords, call.operands.get("less"))
-    from_sources(adjoint, keys, (), sources, cotangents)
-    if moved:
-        row = moved.shape[1:] if "has_rows" in call.keywords else ()
-        from_sources(adjoint, moved, row, sources, cotangents[len(keys.types) :])
-
-
 def _count_of(keys: Node) -> Node:
     living = alive(keys)
     if living is None:
@@ -62,11 +53,28 @@ def _count_of(keys: Node) -> Node:
     return result(operation("call", "count_nonzero", (I64,), (), {"x": spread(living, keys.shape)}, {}))
 
 
+def _keys_of(call: Node, role: str = "x") -> Node:
+    """Keys end where their values do."""
+    keys, moved = call.operands[role], call.operands.get("values" if role == "x" else "other_values")
+    if moved is None or alive(keys) or not alive(moved):
+        return keys
+    return node("take", keys.types, keys.shape, (keys, _count_of(moved)), None)
+
+
+def _sort(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
+    keys, moved = _keys_of(call), call.operands.get("values")
+    sources = _sorted_positions(keys, call.operands.get("offsets"), call.keywords, call.operands.get("less"))
+    from_sources(adjoint, keys, (), sources, cotangents)
+    if moved:
+        row = moved.shape[1:] if "has_rows" in call.keywords else ()
+        from_sources(adjoint, moved, row, sources, cotangents[len(keys.types) :])
+
+
 def _merged(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
     """This serves for the sets too. The second input's positions count down from -2, so a scatter drops them."""
     name, operands, fields = call.details.name, call.operands, len(call.operands["x"].types)
-    a, b, shape = operands["x"], operands["other"], call.shape[:1] if call.details.name == "merge" else (call.size,)
-    given = {role: operands.get(role) for role in ("x", "other", "less")}
+    a, b, shape = _keys_of(call), _keys_of(call, "other"), call.shape[:1] if name == "merge" else (call.size,)
+    given = {"x": a, "other": b, "less": operands.get("less")}
     given |= {"values": positions(a.shape), "other_values": mapped(b.shape, lambda i: -2 - i, positions(b.shape))}
     given |= {} if name == "merge" else {"capacity": length_node(shape[0])}
     again = operation("call", name, (*call.types[:fields], I64, I64), shape, given, _order_of(call.keywords))
@@ -124,7 +132,7 @@ def _quantile(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
 
 def _runs(adjoint: Adjoint, call: Node, cotangents: Cotangents) -> None:
     """This serves for reduce_by_key, run_lengths, unique and group_by. A run's key is that of its first element."""
-    given, totals = call.operands["x"], call.operands.get("values")
+    given, totals = _keys_of(call), call.operands.get("values")
     flat = (given.size,)
     keys = reshaped(given, flat)
     living = alive(keys)
