@@ -98,9 +98,9 @@ std::vector<Memory> split(const Memory& memory, const Lengths& starts) {
   return pieces;
 }
 
-std::size_t length_of(const Node& input) {
+std::size_t length_of(const Node& input, const Device& device) {
   if (input->count == nullptr) return input->size;
-  return minimum(cast<std::size_t>(maximum(Scalar<i64>(Array<i64>(input.count())).get(), 0)), input->size);
+  return minimum(cast<std::size_t>(maximum(Scalar<i64>(Array<i64>(input.count(device))).get(), 0)), input->size);
 }
 
 void prepare(const Ranks& ranks, Call& call) {

@@ -54,7 +54,7 @@ Lengths starts_of(const Lengths& lengths);
 std::vector<Memory> split(const Memory& memory, const Lengths& starts);
 
 /// Waits, if there is a count on the device.
-std::size_t length_of(const Node& input);
+std::size_t length_of(const Node& input, const Device& device);
 /// Checks this rank's call and allocates its outputs. The last step would do so too, but by then other ranks have
 /// written theirs.
 void prepare(const Ranks& ranks, Call& call);

@@ -96,7 +96,7 @@ Parts run_mpi_sort(const Ranks& ranks, Call call) {
   for (const Result& column : inference.results) sorted.push_back(all.allocate(*column.layout, keys->size));
   sort_columns(call, sorted);
 
-  const std::size_t own_length = length_of(values && values->count != nullptr ? values : keys);
+  const std::size_t own_length = length_of(values && values->count != nullptr ? values : keys, all.device);
   const Lengths starts = find_ranges(all, sorted[0].slice(0, own_length), directions);
   const Lengths incoming = all.announce(split(sorted[0], starts));
   for (Memory& column : sorted) column = all.exchange(split(column, starts), incoming);

@@ -32,7 +32,7 @@ Array<i64> checked_offsets(const Device& device, const Node& given, std::size_t 
   require_integers(given->types(), "offsets");
   Array<i64> offsets(device, given->size);
   Call(copy_spec, device).of(given).into(node_of(offsets)).run();
-  if (const std::size_t length = length_of(given); length < offsets.size()) {
+  if (const std::size_t length = length_of(given, device); length < offsets.size()) {
     const i64 last = length > 0 ? Scalar(offsets.slice(length - 1, 1)).get() : 0;
     copy(constant(last, offsets.size() - length), offsets.slice(length));
   }
@@ -51,7 +51,7 @@ Array<i64> checked_offsets(const Device& device, const Node& given, std::size_t 
 
 /// Each rank sends every other the offsets of those of its segments that reach there, and gets back a total for each.
 void reduce_segments(const Collective& all, const Call& call, std::size_t row) {
-  const Lengths lengths = all.gather({length_of(call[Role::x]) / row}), starts = starts_of(lengths);
+  const Lengths lengths = all.gather({length_of(call[Role::x], all.device) / row}), starts = starts_of(lengths);
   const Array<i64> offsets = checked_offsets(all.device, call[Role::offsets], starts.back());
   const std::size_t segments = offsets.size() - 1;
 

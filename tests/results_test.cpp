@@ -311,6 +311,27 @@ TEST(ResultViews, ExplainRunsAJoinThatMakesItsResults) {
   EXPECT_EQ(matches, (std::vector<i64>{1, 0}));
 }
 
+TEST(ResultViews, OneMaskDoesNotJoinInputsThatEndApart) {
+  const Device device("check");
+  const Array<int> x(device, {1, 2, 3}), mask(device, {1, 1, 1});
+  const auto first = take(x, Scalar<i64>(device, 2));
+  EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { (void)zip(selected(first, mask), selected(x, mask)); }),
+                       {"different counts"}));
+  const auto add = [](auto a, auto b) { return a + b; };
+  EXPECT_EQ(copy(map(add, selected(first, mask), selected(map(add, first, 1), mask))).to_vector(), (std::vector{3, 5}));
+}
+
+TEST(ResultViews, ResultsOfOneCallShareTheCountOfASelection) {
+  const Device device("check");
+  const Array<int> keys(device, {8, 0, 7, 8}), values(device, {1, 2, 3, 4}), mask(device, {1, 0, 1, 1});
+  const auto [sorted, moved] = sort(selected(keys, mask), selected(values, mask));
+  EXPECT_EQ(reduce_by_key(sorted, moved).results.to_vector(), (std::vector{3, 5}));
+  const auto [merged, beside] = merge(sorted, sorted, moved, moved);
+  EXPECT_EQ(reduce_by_key(merged, beside).results.to_vector(), (std::vector{6, 10}));
+  // Nothing but the call says on which device this one is counted.
+  EXPECT_EQ(reduce(gather(values, selected(counting<int>(4), [](auto i) { return i > 1; }))).get(), 7);
+}
+
 TEST(ResultViews, SelectionsOfDifferentMasksDoNotGoTogether) {
   const Array<u32> x(Device("check"), random_words(10)), y(x.device(), random_words(10, 2));
   EXPECT_TRUE(mentions(error_of(ErrorKind::argument, [&] { zip(selected(x, x), selected(x, y)); }), {"one mask"}));

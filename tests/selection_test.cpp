@@ -170,6 +170,15 @@ TEST_P(Selection, QuantilesInterpolate) {
                      {.axis = axis});
 }
 
+TEST_P(Selection, OneKOrQServesForAllLines) {
+  const Array<int> x(device, {3, 1, 2, 9, 7, 8});
+  const Axis rows({2, 3}, 1);
+  EXPECT_EQ(kth(x, Scalar<int>(device, 2), {.axis = rows}).values.to_vector(), (std::vector{3, 9}));
+  const Array<double> medians(device, 2);
+  quantile(x, 0.5, medians, {.axis = rows});
+  EXPECT_EQ(medians.to_vector(), (std::vector{2.0, 8.0}));
+}
+
 TEST_P(Selection, FindGivesTheFirstMatchAndStopsSoonAfter) {
   const auto size = static_cast<i64>(long_line());
   const Array values(device, random_words(size));

@@ -54,7 +54,7 @@ void give_axis(Call& call, const Axis& axis) {
   }
   call.of(call[Role::x].reshaped(shape)).keywords.axis = 1;
   const Role matched = call[Role::indices] ? Role::indices : Role::queries;
-  if (!call[matched]) return;
+  if (!call[matched] || (call.spec->takes("place") && call[matched]->size == 1)) return;  // One k serves for all.
   const std::size_t lines = axis.outer() * axis.inner(), size = call[matched]->size;
   if (lines == 0 ? size > 0 : size % lines != 0)
     refuse(fmt::format("{} indices or queries cannot be shared evenly among {} line(s)", size, lines),

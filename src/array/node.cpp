@@ -121,16 +121,20 @@ bool is_same_count(const Node::Data& first, const Node::Data& second) {
     return &a == &b || (a.memory && b.memory && a.memory->address == b.memory->address && a.layout == b.layout);
   };
   if (!first.call || !second.call) return are_same(first, second);
-  const Node& keep = (*first.call)[Role::keep];
-  return are_same(*keep, *(*second.call)[Role::keep]) &&
-         (keep->kind != Kind::function || are_same(*first.children[0], *second.children[0]));
+  const Node &keep = (*first.call)[Role::keep], &x = first.children[0], &other = second.children[0];
+  if (!are_same(*keep, *(*second.call)[Role::keep])) return false;
+  if (keep->kind == Kind::function) return are_same(*x, *other);
+  // An input can only have the count of its mask, if that has one.
+  if (keep->count != nullptr || x->count == other->count) return true;
+  return x->count != nullptr && other->count != nullptr && is_same_count(*x->count, *other->count);
 }
 
 void require_same_count(const Node::Data* first, const Node::Data* second) {
   if (first == nullptr || second == nullptr || is_same_count(*first, *second)) return;
   refuse("inputs that are read side by side have different counts on the device",
-         first->call || second->call ? "select them with one mask, or select their zip()."
-                                     : "take() both with one count.");
+         first->call || second->call
+             ? "select them with one mask, select their zip(), or call select() once and use its result."
+             : "take() both with one count.");
 }
 
 Node::Data::~Data() {

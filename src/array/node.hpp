@@ -102,7 +102,7 @@ Node in_rows(const Node& flat, std::size_t row, std::string_view whose);
 // These throw if inputs that are read side by side differ in their lengths, or end at different counts.
 void require_same_size(std::size_t first, std::size_t second);
 void require_same_count(const Node::Data* first, const Node::Data* second);
-/// Selections have the same count if they have the same mask.
+/// Selections have the same count if they have the same mask, and their inputs end together.
 bool is_same_count(const Node::Data& first, const Node::Data& second);
 
 }  // namespace upsweep::detail

@@ -38,10 +38,12 @@ Node steps_to(Node one, Node states) {
   return map_node({std::move(one), std::move(states)}, std::move(shape));
 }
 
-Memory Node::count() const {
+Memory Node::count(const Device& device) const {
   if (!data_->count->call) return data_->count->memory.value();
   const Fresh<i64> count;
-  Call(*data_->count->call).into(discard(*data_->count->layout), count.node).run();
+  Call counting = *data_->count->call;
+  counting.device = device;
+  counting.into(discard(*data_->count->layout), count.node).run();
   return count.node.memory();
 }
 

@@ -25,7 +25,7 @@ i64 read_extent(const Node& table, std::size_t axis) {
   const auto extent = static_cast<i64>(table->shape[axis]);
   if (table->count == nullptr || table->shape.size() > 1) return extent;
   i64 count = 0;
-  table.count().download(&count, 1);
+  table.count(table->device != nullptr ? *table->device : Device::best()).download(&count, 1);
   return clip(count, 0, extent);
 }
 

@@ -178,7 +178,8 @@ Call accumulation(const OpSpec& spec, const In& input, const Out& output, const 
 template <class T, class In, class... Other>
 auto counted_like(const Fresh<T>& output, const In& input, const Other&... others) {
   if constexpr (is_counted<In>) {
-    return Counted<T>{output.array(), Scalar<std::int64_t>(Array<std::int64_t>(node_of(input).count()))};
+    const Array<std::int64_t> count(node_of(input).count(output.array().device()));
+    return Counted<T>{output.array(), Scalar<std::int64_t>(count)};
   } else if constexpr (sizeof...(Other) > 0) {
     return counted_like(output, others...);
   } else {

@@ -103,10 +103,8 @@ template <Input A, detail::Like<A> B, Input V, detail::Like<V> W, detail::Compar
   const detail::Fresh<ElementOf<A>> keys;
   const detail::Fresh<ElementOf<V>> values;
   upsweep::merge(a, b, a_values, b_values, keys, values, less, options);
-  const auto& ends_a = detail::counted_of(a, a_values);
-  const auto& ends_b = detail::counted_of(b, b_values);
-  auto first = detail::counted_like_both(keys, ends_a, ends_b);
-  auto second = detail::counted_like_both(values, ends_a, ends_b);
+  auto first = detail::counted_like_both(keys, detail::counted_of(a, a_values), detail::counted_of(b, b_values));
+  auto second = detail::counted_like(values, first);
   return Sorted<decltype(first), decltype(second)>{first, second};
 }
 

@@ -81,8 +81,8 @@ class Node {
   const Data* operator->() const { return data_; }
   /// An array has this, and so has a fresh output after its call.
   const Memory& memory() const;
-  /// An input whose length is on the device has this. That of a selection is counted afresh.
-  Memory count() const;
+  /// An input whose length is on the device has this. That of a selection is counted afresh, on `device`.
+  Memory count(const Device& device) const;
 
  private:
   void release() noexcept;

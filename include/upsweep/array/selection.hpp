@@ -80,6 +80,11 @@ template <Input In>
   return found.array();
 }
 
+template <Input In, std::floating_point Share, Output Out>
+void quantile(const In& input, Share q, const Out& output, const QuantileOptions& options = {}) {
+  upsweep::quantile(input, std::vector<double>(1, q), output, options);
+}
+
 template <Input In, std::floating_point Share>
 [[nodiscard]] auto quantile(const In& input, Share q, const QuantileOptions& options = {}) {
   return upsweep::quantile(input, std::vector<double>(1, q), options);

@@ -93,7 +93,7 @@ template <Input Keys, Input Values, detail::ComparisonOf<Keys> Less>
   const detail::Fresh<ElementOf<Values>> moved;
   upsweep::sort_into(keys, values, sorted, moved, less, options);
   auto first = detail::counted_like(sorted, keys, values);
-  auto second = detail::counted_like(moved, keys, values);
+  auto second = detail::counted_like(moved, first);
   return Sorted<decltype(first), decltype(second)>{first, second};
 }
 

@@ -157,7 +157,7 @@ Memory joint_length(const Node& a, const Node& b, const Device& device) {
   const auto length_of = [&](const Node& input) {
     const auto size = static_cast<i64>(input->size);
     const Array<i64> count =
-        input->count != nullptr ? Array<i64>(input.count()) : copy(counting<i64>(1, size), {device});
+        input->count != nullptr ? Array<i64>(input.count(device)) : copy(counting<i64>(1, size), {device});
     return map([](auto number, auto most) { return clip(number, 0, most); }, count, size);
   };
   const auto add = [](auto first, auto second) { return first + second; };
