@@ -26,10 +26,11 @@ class Pointers {
 void CudaKernel::launch(const Backend& stream, u32 groups, std::span<u64> arguments) const {
   const auto& on = static_cast<const CudaStream&>(stream);
   const ContextScope scope(context_, false);
-  const auto& [handle, lanes, shared_bytes, may_start_early, module] = *function_;
+  CUfunction handle = function_->handle;
+  const u32 lanes = function_->group_size, shared_bytes = function_->shared_bytes;
   Pointers pointers(on.fault_record(), arguments);
   // An early start saves the GPU a microsecond, but costs the host half of one, which would delay a first kernel.
-  if (!std::exchange(on.has_launched, true) || !may_start_early) {
+  if (!std::exchange(on.has_launched, true) || !function_->may_start_early) {
     return check(cuLaunchKernel(handle, groups, 1, 1, lanes, 1, 1, shared_bytes, on.stream(), pointers.get(), nullptr),
                  "launching a kernel");
   }
