@@ -66,6 +66,9 @@ def in_unit(dates: Any, dtype: Any) -> Any:
 
 def _as_dates(moments: Any) -> Any:
     dates = [_as_date(each) for each in moments]
+    if len({each.dtype for each in dates}) == 1:
+        return np.array(dates)
+    # What is missing has no say in the kind or the unit.
     dtype = common_dtype(*{each.dtype for each in dates if not np.isnat(each)} or {dates[0].dtype})
     return np.array(["NaT" if np.isnat(each) else in_unit(each, dtype) for each in dates], dtype)
 
