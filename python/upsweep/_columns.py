@@ -37,8 +37,10 @@ def _as_date(moment: Any) -> Any:
     """Converts one of Python's dates or durations, or of pandas', which have nanoseconds."""
     if getattr(moment, "tzinfo", None):
         raise TypeError("a date has a time zone, which NumPy's dates lack\nFix: convert it to UTC, and remove that.")
-    if hasattr(moment, "to_numpy") or isinstance(moment, np.timedelta64):
-        return moment.to_numpy() if hasattr(moment, "to_numpy") else moment
+    if hasattr(moment, "to_numpy"):
+        return moment.to_numpy()
+    if isinstance(moment, np.timedelta64):
+        return moment
     if not isinstance(moment, datetime.timedelta):
         return np.datetime64(moment)
     if abs(moment // datetime.timedelta(microseconds=1)) >= 2**63:

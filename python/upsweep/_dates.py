@@ -263,8 +263,8 @@ def call(function: Callable[..., Any], arguments: Any, keywords: dict[str, Any])
             counts[fields[-1] < 0] = NOT_A_TIME
         elif may_be_empty and (are_identity := counts == (NOT_A_TIME + 1 if step else 2**63 - 1)).any():
             counts[are_identity & ~_have_elements(function, bound).reshape(counts.shape)] = NOT_A_TIME
-        is_whole_out = bool(outputs) and counts.shape == outputs[i].shape
-        fields[i] = (
-            flatten(out)[i] if is_whole_out else counts.view(dtype)[()] if counts.ndim == 0 else counts.view(dtype)
-        )
+        if outputs and counts.shape == outputs[i].shape:
+            fields[i] = flatten(out)[i]
+        else:
+            fields[i] = counts.view(dtype)[()] if counts.ndim == 0 else counts.view(dtype)
     return shaped_like(result, fields)

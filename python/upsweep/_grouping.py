@@ -9,8 +9,9 @@ import numpy as np
 
 from ._call import call, counted_call
 from ._keyed import keyed_totals
-from ._keywords import Operator, meeting
+from ._keywords import Operator
 from ._lambdas import map
+from ._meeting import meeting
 from ._numbers import is_symbolic, is_symbolic_float
 from ._prepare import recordable
 from ._results import with_lengths

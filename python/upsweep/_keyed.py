@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ._call import call, counted_call
-from ._keywords import Directions, Operator, meeting, with_operator, with_order
+from ._keywords import Directions, Operator, with_operator, with_order
 from ._libraries import library_of
+from ._meeting import meeting
 from ._numbers import is_symbolic
 from ._prepare import recordable
 from ._roles import COUNTS, QUERIES, VALUES, X

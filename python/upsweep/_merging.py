@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ._call import call, counted_call, record_like
-from ._keywords import Directions, meeting, with_order
+from ._keywords import Directions, with_order
+from ._meeting import meeting
 from ._prepare import recordable
 from ._results import with_lengths
 from ._roles import OTHER_VALUES, VALUES
