@@ -298,6 +298,8 @@ u64 bins_class(const Target& target, u64 bins);
 HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Type counter, u32 taken_bytes,
                                      HistogramStrategy asked);
 Tiling histogram_tiling(const Target& target, const Source& items);
+/// Tells how far ahead a core prefetches samples, which may be not at all.
+u32 prefetched_votes(const Target& target, const Source& items);
 /// How many slots a core finds before it casts their votes.
 u32 found_slots(const Target& target);
 /// How many pieces to cut the input into.

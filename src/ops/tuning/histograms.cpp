@@ -34,6 +34,11 @@ Tiling histogram_tiling(const Target& target, const Source& items) {
           .batch = batch};
 }
 
+u32 prefetched_votes(const Target& target, const Source& items) {
+  const bool waits = target.serial && items.capacity().facts().most > cached_limit(target);
+  return waits && items.cost() * table::serial_votes >= table::prefetching_step_bytes ? table::prefetched_votes : 0;
+}
+
 u32 found_slots(const Target& target) { return packing(target, {Type::u64}).chunk; }
 
 Size histogram_shares(const Tiling& tiling, const Size& length, const Size& wanted) {
