@@ -22,7 +22,7 @@ Buffer group_slots(const char* name, const Types& types, u32 count) {
 }
 
 /// Combines the totals of two lanes whose indices differ in the bit `distance`.
-Record join_partners(const Record& own, const Record& theirs, u32 distance, const Monoid& op) {
+Record join_partners(const Record& own, const Record& theirs, Value distance, const Monoid& op) {
   if (op.built_in()) return op(own, theirs);
   const Value is_earlier = (lane_index() & distance) == 0;
   return op(where(is_earlier, own, theirs), where(is_earlier, theirs, own));
@@ -133,24 +133,23 @@ Record join_neighbours(const Record& total, const Monoid& op, u32 size) {
 }
 
 void join_team(std::vector<RecordVariable>& totals, const Monoid& op, Value spacing, Value size) {
-  const auto count = static_cast<u32>(totals.size());
-  std::optional<Buffer> slots;
-  if (group_size() > subgroup_size()) slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
-  for (u32 distance = 1; distance < group_size(); distance *= 2) {
-    if_(distance >= spacing && distance < spacing * size, [&] {
-      for (u32 k = 0; k < count; ++k) {
-        const Record own = totals[k];
-        if (distance < subgroup_size()) {
-          totals[k] = join_partners(own, shuffle(own, subgroup_lane() ^ distance), distance, op);
-          continue;
-        }
-        slots->store(lane_index(), own);
+  const Buffer slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
+  const auto join_at = [&](Value bit) {
+    const Value distance = 1U << bit;
+    for (RecordVariable& total : totals) {
+      const Record own = total;
+      const auto through_memory = [&] {
+        slots.store(lane_index(), own);
         barrier();
-        totals[k] = join_partners(own, slots->load_record(lane_index() ^ distance), distance, op);
+        total = slots.load_record(lane_index() ^ distance);
         barrier();
-      }
-    });
-  }
+      };
+      if_(distance < subgroup_size(), [&] { total = shuffle(own, subgroup_lane() ^ distance); }, through_memory);
+      total = join_partners(own, total, distance, op);
+    }
+  };
+  // Unrolled, this loop would add a third to the time that its kernel takes to compile.
+  for_(cast<u32>(trailing_zeros(spacing)), cast<u32>(trailing_zeros(spacing * size)), join_at, {.unroll = 1});
 }
 
 Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute) {

@@ -82,7 +82,7 @@ void Carries::leave(const Piece& piece, Value column, const Run& totals) const {
 Program Carries::scan(const Target& target, ScanStrategy strategy) const {
   const auto work = [&](const TileTask& task) { scan_tile(task, tails_, tails_, flagged_, false); };
   return only_if(path_.splits,
-                 schedule_tiles(target, {"carries", tails_, tuning::block_tiling(target, flagged_), flagged_, {}, work},
+                 schedule_tiles(target, {"carries", tails_, tuning::carry_tiling(target, flagged_), flagged_, {}, work},
                                 strategy));
 }
 

@@ -25,6 +25,8 @@ Tiling scan_tiling(const Target& target, const Source& source, const Monoid& op,
 Tiling reduce_tiling(const Target& target, const Source& source, const Monoid& op);
 /// The shape of a block of the classic scan, which depends on the operator alone.
 Tiling block_tiling(const Target& target, const Monoid& op);
+/// The carries of segments are few, so a GPU's tile of them has one round, which compiles in half the time.
+Tiling carry_tiling(const Target& target, const Monoid& op);
 Tiling select_tiling(const Target& target, const Source& source, const std::optional<Source>& mask);
 /// A tile also holds the results of a scan with this operator.
 Tiling select_of_scan_tiling(const Target& target, const Source& source, const Monoid& op);

@@ -110,8 +110,8 @@ KeptShape kept_shape(const Target& target, const Segments& segments, const Sourc
         all_commute && length.multiple_of % longest != 0 && length.most > table::longest_unpeeled && longest > 1;
     shape.run = shape.has_edges ? longest : static_cast<u32>(std::gcd(length.multiple_of, u64{longest}));
     if (shape.run == 1 && segments.axis) shape.rounds *= 2;
-    if (shape.run > 1 && !segments.axis) shape.rounds /= 2;
   }
+  if (shape.run > 1 && !segments.axis) shape.rounds /= 2;
   shape.rounds = static_cast<u32>(std::clamp<u64>(has_row ? length.most : length.most / shape.run, 1, shape.rounds));
   return shape;
 }

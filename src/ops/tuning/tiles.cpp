@@ -140,6 +140,12 @@ Tiling block_tiling(const Target& target, const Monoid& op) {
   return tiling;
 }
 
+Tiling carry_tiling(const Target& target, const Monoid& op) {
+  Tiling tiling = block_tiling(target, op);
+  if (!target.serial && tiling.group_size * tiling.run > 1) tiling.rounds = tiling.register_rounds = 1;
+  return tiling;
+}
+
 Tiling reduce_tiling(const Target& target, const Source& source, const Monoid& op) {
   const u64 most = source.capacity().facts().most;
   const bool large = most > cached_limit(target);
