@@ -1,4 +1,5 @@
 // The verifier, the printer, and the DSL's own errors.
+#include "emit/glsl.hpp"
 #include "ir/simplify.hpp"
 #include "random_kernels.hpp"
 #include "support.hpp"
@@ -79,6 +80,18 @@ TEST_F(Ir, SimplifyingChangesNoResult) {
     EXPECT_LT(kernel.instructions.size(), traced);
     EXPECT_EQ(run(random), expected) << "seed " << seed;
   }
+}
+
+TEST_F(Ir, ShadersWithOneTextTakeTheSameArguments) {
+  const auto shader = [&](bool has_unused_argument) {
+    const Program program = kernel("traps", {}, {1, 32}, [&] {
+      trap_if(lane_index() >= n, "too short");
+      if (has_unused_argument) (void)Value(Size::parameter("unused"));
+    });
+    return emit_glsl(program.launches[0].kernel, {});
+  };
+  ASSERT_EQ(shader(false).text, shader(true).text);
+  EXPECT_EQ(shader(false).arguments, shader(true).arguments);
 }
 
 TEST_F(Ir, BuffersAreOpenToInspectionAndMatchedByIdentity) {

@@ -207,7 +207,7 @@ class GlslPrinter final : CFamilyPrinter {
       case Opcode::print:
         throw Error(ErrorKind::kernel, "a lambda prints, which Vulkan cannot", "run it on check, cpu or cuda.");
       case Opcode::trap:
-        return line(format("trap({}, {:#x}ul, u64({}));", take(scalars_start_ + kernel_.arguments.size(), "fault"),
+        return line(format("trap({}, {:#x}ul, u64({}));", take(GlslSource::fault_record, "fault"),
                            trap_code(kernel_, instruction), to_bits(type, operand(instruction, 0))));
       case Opcode::loop:
         if (instruction.immediate > 0) line(instruction.immediate == 1 ? "[[dont_unroll]]" : "[[unroll]]");

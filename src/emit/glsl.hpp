@@ -29,9 +29,12 @@ struct GlslGrid {
 };
 
 struct GlslSource {
+  /// Stands for the address of a FaultRecord.
+  static constexpr u32 fault_record = ~0U;
+
   std::string text;
-  /// What the shader takes, as positions in the arguments of CompiledKernel::launch. The one past their end stands for
-  /// the address of a FaultRecord.
+  /// What the shader takes, as positions in the arguments of CompiledKernel::launch. Kernels with the same text share a
+  /// pipeline, so these must follow from the text.
   std::vector<u32> arguments;
   /// The arguments follow the GlslGrid, unless they are too many. Then an address does, at which they lie.
   bool spills;

@@ -259,8 +259,11 @@ class VulkanBackend final : public Backend {
     kernel.idle_at = queue_.last_submitted() + 1;
 
     values_.clear();
-    for (const u32 at : kernel.taken) values_.push_back(at < arguments.size() ? arguments[at] : fault_record_);
-    if (kernel.spills) write(commands, spilled_, values_), values_ = {spilled_};
+    for (const u32 at : kernel.taken) values_.push_back(at == GlslSource::fault_record ? fault_record_ : arguments[at]);
+    if (kernel.spills) {
+      write(commands, spilled_, values_);
+      values_ = {spilled_};
+    }
     vkCmdBindPipeline(in_order(commands), VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.handle());
     const auto push = [&](u32 offset, std::size_t bytes, const void* data) {
       vkCmdPushConstants(commands, layout_.handle, VK_SHADER_STAGE_COMPUTE_BIT, offset, static_cast<u32>(bytes), data);
