@@ -63,6 +63,20 @@ TEST_F(Ir, SimplifyingDropsWhatIsRepeatedOrUnusedAndKeepsEachLoad) {
 )")) << to_string(program);
 }
 
+TEST_F(Ir, SimplifyingKeepsWhatALaterTurnReads) {
+  const Program program = kernel("delay", {}, {1, 1}, [&] {
+    Variable newest(0.0F), older(0.0F), oldest(0.0F);
+    for_(0, n, [&](Value i) {
+      out.store(i, oldest);
+      oldest = older;
+      older = newest;
+      newest = in.load(i);
+    });
+  });
+  const ir::Kernel kept = ir::simplified(program.launches[0].kernel);
+  EXPECT_EQ(std::ranges::count(kept.instructions, ir::Opcode::set, &ir::Instruction::opcode), 4);
+}
+
 TEST_F(Ir, SimplifyingChangesNoResult) {
   const Device device("check");
   const auto run = [&](const RandomKernel& random) {

@@ -54,8 +54,6 @@ void trace_branch(Value test, std::span<Value> result, Callback<> if_true, Callb
   carried.load();
 }
 
-bool is_tracing() { return Trace::find() != nullptr; }
-
 void trace_print(std::string_view message, std::span<const Value> values) {
   require_placeholders(message, values.size());
   PooledVector<Value> operands;

@@ -3,30 +3,11 @@
 #include <map>
 
 #include "base/refuse.hpp"
+#include "ir/simplify.hpp"
 
 namespace upsweep {
-namespace {
 
 using ir::Opcode;
-
-constexpr u32 dead = ~0U;
-
-bool has_effect(Opcode opcode) {
-  return info(opcode).result == ' ' || opcode == Opcode::table_atomic || has(opcode, ir::subgroup_wide);
-}
-
-}  // namespace
-
-void FunctionTracer::find_live() {
-  const ir::Kernel& traced = trace_.kernel();
-  positions_.assign(traced.instructions.size(), dead);
-  for (const Value result : results_) positions_[trace_.id_of(result)] = 0;
-  for (std::size_t id = positions_.size(); id-- > 0;) {
-    if (positions_[id] == dead && !has_effect(traced.instructions[id].opcode)) continue;
-    positions_[id] = 0;
-    for (const u32 operand : traced.operands(traced.instructions[id])) positions_[operand] = 0;
-  }
-}
 
 void FunctionTracer::trace(ir::Function& function, detail::Callback<std::vector<Value>&> body) {
   const detail::Trace::Recording recording(trace_, true);
@@ -37,20 +18,12 @@ void FunctionTracer::trace(ir::Function& function, detail::Callback<std::vector<
     refuse("a lambda of an operation uses a Buffer, Size or Parameter of a program",
            "pass arrays and scalars as arguments of map(), and look values up in a table().");
   }
-  for (const Value result : results_) trace_.require_visible(result);
-  find_live();
-
-  ir::Kernel& kept = function.body;
-  kept.instructions.clear();
-  kept.operand_pool.clear();
-  kept.messages = traced.messages;
-  kept.constants = traced.constants;
-  for (u32 id = 0; id < positions_.size(); ++id) {
-    if (positions_[id] == dead) continue;
-    positions_[id] = static_cast<u32>(kept.instructions.size());
-    kept.instructions.emplace_back(traced.instructions[id]).first_operand = static_cast<u32>(kept.operand_pool.size());
-    for (const u32 operand : traced.operands(traced.instructions[id])) kept.operand_pool.push_back(positions_[operand]);
-  }
+  positions_.assign(traced.instructions.size(), 0);
+  for (const Value result : results_) positions_[trace_.visible_id_of(result)] = 1;
+  ir::mark_used(traced, positions_);
+  ir::copy_used(traced, positions_, function.body);
+  function.body.messages = traced.messages;
+  function.body.constants = traced.constants;
   function.results.clear();
   for (const Value result : results_) function.results.push_back(positions_[trace_.id_of(result)]);
   function.seal();

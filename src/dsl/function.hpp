@@ -14,11 +14,9 @@ class FunctionTracer {
   void trace(ir::Function& function, detail::Callback<std::vector<Value>&> body);
 
  private:
-  void find_live();
-
   detail::Trace trace_;
   std::vector<Value> results_;
-  std::vector<u32> positions_;  ///< Each instruction's position in the function, or `dead`.
+  std::vector<u32> positions_;  ///< Whether each instruction is used, and then its position in the function.
 };
 
 /// Within a function, this gives one of its parameters.

@@ -8,6 +8,8 @@
 
 #include "base/refuse.hpp"
 #include "ir/function.hpp"
+#include "ir/simplify.hpp"
+#include "upsweep/dsl/flow.hpp"
 
 namespace upsweep {
 namespace detail {
@@ -43,7 +45,7 @@ Trace& Trace::current() {
   return *active;
 }
 
-Trace* Trace::find() { return active; }
+bool is_tracing() { return active != nullptr; }
 
 u32 Trace::id_of(Value value) const {
   if (value.trace_ != serial_) {
@@ -152,16 +154,11 @@ std::vector<bool> fields_read(const Types& types, const std::function<Record(con
   Record fields;
   for (const Value zero : zeros(types)) fields.push_back(Variable(zero));
   const Record results = function(fields);
-  std::vector<bool> is_live(trace.size());
-  for (const Value result : results) is_live[trace.id_of(result)] = true;
-  for (u32 id = trace.size(); id-- > 0;) {
-    const ir::Instruction& instruction = trace.kernel().instructions[id];
-    const ir::Opcode opcode = instruction.opcode;
-    if (!is_live[id] && info(opcode).result != ' ' && !has(opcode, ir::writes)) continue;
-    for (const u32 operand : trace.kernel().operands(instruction)) is_live[operand] = true;
-  }
+  std::vector<u32> is_used(trace.size());
+  for (const Value result : results) is_used[trace.id_of(result)] = 1;
+  ir::mark_used(trace.kernel(), is_used);
   std::vector<bool> is_read;
-  for (const Value field : fields) is_read.push_back(is_live[trace.id_of(field)]);
+  for (const Value field : fields) is_read.push_back(is_used[trace.id_of(field)] != 0);
   return is_read;
 }
 

@@ -28,17 +28,16 @@ class Trace {
   };
 
   static Trace& current();
-  /// Null while no kernel or lambda is being traced.
-  static Trace* find();
 
   /// An instruction that works on each component alike gets the width of its widest operand.
   Value append(ir::Instruction instruction, std::span<const Value> operands);
   u32 id_of(Value value) const;
   Value value_of(u32 id) const;
   /// Throws if the region that made the value has ended.
-  void require_visible(Value value) const {
+  u32 visible_id_of(Value value) const {
     const u32 id = id_of(value);
     verifier_.require_visible(kernel_.instructions[id], id);
+    return id;
   }
   u32 size() const { return static_cast<u32>(kernel_.instructions.size()); }
 

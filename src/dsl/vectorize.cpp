@@ -21,9 +21,9 @@ class Body {
  public:
   explicit Body(const std::function<Record(Value)>& body) : first(Trace::current().size()) {
     for (const Value field : body(u64{0})) results.push_back(Trace::current().id_of(field));
+    partners_ = ir::match_regions(std::span(Trace::current().kernel().instructions).subspan(first));
     code_ = Trace::current().detach(first);
     end = first + static_cast<u32>(code_.size());
-    match_regions();
     varies_.resize(code_.size());
     varies_[0] = true;
     for (bool spreads = true; spreads;) spreads = spread_variation();
@@ -40,9 +40,9 @@ class Body {
   /// Whether a value differs among the components, or they may part ways in a region.
   bool varies(u32 id) const { return id >= first && varies_[id - first]; }
   /// The `else_` or `end` that follows an `if_`, `else_` or `loop`.
-  u32 partner(u32 id) const { return partners_[id - first]; }
+  u32 partner(u32 id) const { return first + partners_[id - first]; }
   /// The position after an instruction, and after all regions that it opens.
-  u32 after(u32 id) const { return partner(id) == 0 ? id + 1 : after(partner(id)); }
+  u32 after(u32 id) const { return opens_region(instruction(id).opcode) ? after(partner(id)) : id + 1; }
 
   std::optional<u64> constant(u32 id) const {
     const ir::Instruction& own = instruction(id);
@@ -60,19 +60,6 @@ class Body {
   std::vector<u32> results;
 
  private:
-  void match_regions() {
-    partners_.resize(code_.size());
-    std::vector<u32> open;
-    for (u32 id = first; id < end; ++id) {
-      const Opcode opcode = instruction(id).opcode;
-      if (opcode == Opcode::else_ || opcode == Opcode::end) {
-        partners_[open.back() - first] = id;
-        open.pop_back();
-      }
-      if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) open.push_back(id);
-    }
-  }
-
   /// One pass, which tells whether it found anything new. A variable that is set in a region that varies does too.
   bool spread_variation() {
     const std::vector<bool> before = varies_;

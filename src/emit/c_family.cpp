@@ -66,12 +66,11 @@ std::string CFamilyPrinter::declare_constants(std::string_view qualifiers) const
 }
 
 const std::string& CFamilyPrinter::body() {
-  using enum ir::Opcode;
   for (u32 id = 0; id < kernel_.instructions.size(); ++id) {
     const ir::Opcode opcode = kernel_.instructions[id].opcode;
-    if (opcode == else_ || opcode == end) --depth_;
+    if (closes_region(opcode)) --depth_;
     statement(id, kernel_.instructions[id]);
-    if (opcode == if_ || opcode == else_ || opcode == loop) ++depth_;
+    if (opens_region(opcode)) ++depth_;
   }
   return text_;
 }

@@ -30,7 +30,7 @@ done:
 class Emitter {
  public:
   Emitter(const Kernel& kernel, InstructionSet instructions)
-      : kernel_(kernel), partners_(match_regions(kernel)), text_{instructions} {}
+      : kernel_(kernel), partners_(match_regions(kernel.instructions)), text_{instructions} {}
 
   /// `group` runs a group's lanes one after another. `entry` unpacks the arguments for it.
   std::string emit() {

@@ -40,17 +40,17 @@ Size needed_size(const Program& program, const BufferId& buffer) {
   return buffer->size * is_used;
 }
 
-std::vector<u32> match_regions(const Kernel& kernel) {
-  std::vector<u32> partner(kernel.instructions.size());
+std::vector<u32> match_regions(std::span<const Instruction> instructions) {
+  std::vector<u32> partner(instructions.size());
   std::vector<u32> open, breaks;
   for (u32 at = 0; at < partner.size(); ++at) {
-    const Opcode opcode = kernel.instructions[at].opcode;
-    if (opcode == Opcode::else_ || opcode == Opcode::end) {
+    const Opcode opcode = instructions[at].opcode;
+    if (closes_region(opcode)) {
       partner[at] = open.back();
       partner[open.back()] = at;
       open.pop_back();
     }
-    if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) open.push_back(at);
+    if (opens_region(opcode)) open.push_back(at);
     if (opcode == Opcode::break_unless) {
       partner[at] = open.back();
       breaks.push_back(at);

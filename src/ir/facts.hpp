@@ -34,7 +34,7 @@ Size needed_size(const Program& program, const BufferId& buffer);
 
 /// For each `if_`, `else_`, `loop` and `break_unless`, the position of the `else_` or `end` that it jumps past; for
 /// each `end`, the position of what it closes.
-std::vector<u32> match_regions(const Kernel& kernel);
+std::vector<u32> match_regions(std::span<const Instruction> instructions);
 
 /// The type that selects an instruction's behaviour: its operands' for a comparison or cast, otherwise its own.
 Type operand_type(const Kernel& kernel, const Instruction& instruction);

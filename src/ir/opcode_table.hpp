@@ -180,6 +180,8 @@ inline constexpr auto opcode_table = std::to_array<OpcodeInfo>({
 
 constexpr const OpcodeInfo& info(Opcode opcode) { return opcode_table[static_cast<std::size_t>(opcode)]; }
 constexpr bool has(Opcode opcode, Trait trait) { return (info(opcode).traits & trait) != 0; }
+constexpr bool opens_region(Opcode opcode) { return opcode >= Opcode::if_ && opcode <= Opcode::loop; }
+constexpr bool closes_region(Opcode opcode) { return opcode == Opcode::else_ || opcode == Opcode::end; }
 
 static_assert(
     [] {

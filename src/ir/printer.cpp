@@ -71,7 +71,7 @@ std::string print(const Launch& launch) {
   std::size_t depth = 1, id = 0;
   for (const Instruction& instruction : kernel.instructions) {
     const Opcode opcode = instruction.opcode;
-    if (opcode == Opcode::else_ || opcode == Opcode::end) --depth;
+    if (closes_region(opcode)) --depth;
     text.append(2 * depth, ' ');
     if (info(opcode).result != ' ') {
       const std::string width = instruction.width > 1 ? fmt::format(" x {}", instruction.width) : "";
@@ -79,7 +79,7 @@ std::string print(const Launch& launch) {
     }
     const std::vector<std::string> parts = details(kernel, instruction);
     text += fmt::format("{}{}{}\n", info(opcode).name, parts.empty() ? "" : " ", fmt::join(parts, ", "));
-    if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) ++depth;
+    if (opens_region(opcode)) ++depth;
     ++id;
   }
   return text;

@@ -14,10 +14,6 @@ bool is_pure(Opcode opcode) {
          (has(opcode, vectors_only) && !has(opcode, writes));
 }
 
-std::span<u32> operands_of(Kernel& kernel, const Instruction& instruction) {
-  return std::span(kernel.operand_pool).subspan(instruction.first_operand, instruction.operand_count);
-}
-
 void fold_cast(const Kernel& kernel, Instruction& instruction) {
   if (instruction.opcode != Opcode::cast || !is_integer(instruction.type)) return;
   const Instruction& from = kernel.instructions[kernel.operands(instruction)[0]];
@@ -34,7 +30,8 @@ void number_values(Kernel& kernel) {
   std::iota(first.begin(), first.end(), 0);
   for (u32 id = 0; id < first.size(); ++id) {
     Instruction& each = kernel.instructions[id];
-    for (u32& operand : operands_of(kernel, each)) operand = first[operand];
+    for (u32& operand : std::span(kernel.operand_pool).subspan(each.first_operand, each.operand_count))
+      operand = first[operand];
     if (each.opcode >= Opcode::if_ && each.opcode <= Opcode::end) known.clear();
     if (!is_pure(each.opcode)) continue;
     fold_cast(kernel, each);
@@ -45,45 +42,51 @@ void number_values(Kernel& kernel) {
   }
 }
 
-/// Tells for each instruction whether an effect depends on it. A variable that is used needs all its assignments.
-std::vector<bool> find_used(const Kernel& kernel) {
-  std::multimap<u32, u32> assignments;
-  std::vector<u32> pending;
-  for (u32 id = 0; id < kernel.instructions.size(); ++id) {
-    const Instruction& each = kernel.instructions[id];
-    if (each.opcode == Opcode::set) {
-      assignments.emplace(kernel.operands(each)[0], id);
-    } else if (!is_pure(each.opcode) && each.opcode != Opcode::variable && each.opcode != Opcode::get) {
-      pending.push_back(id);
-    }
+/// Flags the instructions that are needed for their own sake, and the operands of all that are flagged.
+void mark_backwards(const Kernel& kernel, std::vector<u32>& is_used, const auto& is_needed) {
+  for (std::size_t id = is_used.size(); id-- > 0;) {
+    if (is_used[id] == 0 && !is_needed(kernel.instructions[id])) continue;
+    is_used[id] = 1;
+    for (const u32 operand : kernel.operands(kernel.instructions[id])) is_used[operand] = 1;
   }
-  std::vector<bool> is_used(kernel.instructions.size());
-  while (!pending.empty()) {
-    const u32 id = pending.back();
-    pending.pop_back();
-    if (is_used[id]) continue;
-    is_used[id] = true;
-    std::ranges::copy(kernel.operands(kernel.instructions[id]), std::back_inserter(pending));
-    for (auto [next, end] = assignments.equal_range(id); next != end; ++next) pending.push_back(next->second);
-  }
-  return is_used;
 }
 
 }  // namespace
 
+void mark_used(const Kernel& kernel, std::vector<u32>& is_used) {
+  mark_backwards(kernel, is_used, [](const Instruction& each) {
+    const Opcode opcode = each.opcode;
+    return info(opcode).result == ' ' || opcode == Opcode::table_atomic || has(opcode, writes) ||
+           has(opcode, subgroup_wide);
+  });
+}
+
+void copy_used(const Kernel& kernel, std::vector<u32>& is_used, Kernel& kept) {
+  kept.instructions.clear();
+  kept.operand_pool.clear();
+  for (u32 id = 0; id < is_used.size(); ++id) {
+    if (is_used[id] == 0) continue;
+    is_used[id] = static_cast<u32>(kept.instructions.size());
+    kept.instructions.emplace_back(kernel.instructions[id]).first_operand = static_cast<u32>(kept.operand_pool.size());
+    for (const u32 operand : kernel.operands(kernel.instructions[id])) kept.operand_pool.push_back(is_used[operand]);
+  }
+}
+
 Kernel simplified(Kernel kernel) {
   number_values(kernel);
-  const std::vector<bool> is_used = find_used(kernel);
-  std::vector<u32> new_id(is_used.size());
-  u32 kept = 0;
-  for (u32 id = 0; id < is_used.size(); ++id) {
-    if (!is_used[id]) continue;
-    for (u32& operand : operands_of(kernel, kernel.instructions[id])) operand = new_id[operand];
-    new_id[id] = kept;
-    kernel.instructions[kept++] = kernel.instructions[id];
+  std::vector<u32> is_used(kernel.instructions.size());
+  const auto is_needed = [&](const Instruction& each) {
+    if (each.opcode == Opcode::set) return is_used[kernel.operands(each)[0]] != 0;
+    return !is_pure(each.opcode) && each.opcode != Opcode::variable && each.opcode != Opcode::get;
+  };
+  // In a loop, an assignment may come after the use that needs it.
+  for (std::vector<u32> before; before != is_used;) {
+    before = is_used;
+    mark_backwards(kernel, is_used, is_needed);
   }
-  kernel.instructions.resize(kept);
-  return kernel;
+  Kernel kept = kernel;
+  copy_used(kernel, is_used, kept);
+  return kept;
 }
 
 }  // namespace upsweep::ir

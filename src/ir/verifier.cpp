@@ -159,13 +159,11 @@ void Verifier::follow_regions(const Kernel& kernel, const Instruction& instructi
   require_well_formed(opcode != Opcode::end || !open_.empty(), instruction, "no region is open");
   require_well_formed(opcode != Opcode::break_unless || innermost == Opcode::loop, instruction,
                       "it is not directly inside a loop");
-  if (opcode == Opcode::else_ || opcode == Opcode::end) {
+  if (closes_region(opcode)) {
     std::fill(visible_.begin() + open_.back(), visible_.end(), false);
     open_.pop_back();
   }
-  if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) {
-    open_.push_back(static_cast<u32>(visible_.size()));
-  }
+  if (opens_region(opcode)) open_.push_back(static_cast<u32>(visible_.size()));
 }
 
 void Verifier::check_next(const Kernel& kernel) {

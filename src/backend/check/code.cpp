@@ -40,7 +40,8 @@ void assign_fixed_slots(Code& code) {
         folds ? arithmetic_of(code.kernel, instruction)(value(0), value(1), value(2)) : instruction.immediate;
     const auto [entry, is_new] = slot_of_constant.try_emplace(bits, fresh_slot);
     if (is_new) code.values.push_back(bits);
-    code.slots[id] = entry->second, is_constant[id] = true;
+    code.slots[id] = entry->second;
+    is_constant[id] = true;
   }
 }
 
@@ -69,7 +70,7 @@ void add_steps(Code& code, u32 id, u32 partner) {
 
 Code::Code(ir::Kernel verified) : kernel(std::move(verified)), slots(kernel.instructions.size()) {
   assign_fixed_slots(*this);
-  const std::vector<u32> partners = match_regions(kernel);
+  const std::vector<u32> partners = match_regions(kernel.instructions);
   // A region's results end with it, so the next takes over their slots. That keeps a group's values in the cache.
   std::vector<u32> region_starts, first_steps;
   auto next_slot = static_cast<u32>(values.size());
@@ -78,8 +79,11 @@ Code::Code(ir::Kernel verified) : kernel(std::move(verified)), slots(kernel.inst
     const Opcode opcode = instruction.opcode;
     const std::span operands = kernel.operands(instruction);
     first_steps.push_back(static_cast<u32>(steps.size()));
-    if (opcode == Opcode::else_ || opcode == Opcode::end) next_slot = region_starts.back(), region_starts.pop_back();
-    if (opcode == Opcode::if_ || opcode == Opcode::else_ || opcode == Opcode::loop) region_starts.push_back(next_slot);
+    if (closes_region(opcode)) {
+      next_slot = region_starts.back();
+      region_starts.pop_back();
+    }
+    if (opens_region(opcode)) region_starts.push_back(next_slot);
     if (opcode == Opcode::element)
       slots[id] = slots[operands[0]] + static_cast<u32>(instruction.immediate) * instruction.width;
 

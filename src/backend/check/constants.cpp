@@ -36,7 +36,7 @@ bool may_round(Opcode opcode) {
 
 std::optional<std::vector<u64>> evaluate_constants(const ir::Kernel& kernel, bool nudged) {
   std::vector<u64> values(kernel.instructions.size());
-  const std::vector<u32> partners = ir::match_regions(kernel);
+  const std::vector<u32> partners = ir::match_regions(kernel.instructions);
   for (u32 id = 0; id < values.size(); ++id) {
     const ir::Instruction& instruction = kernel.instructions[id];
     const Opcode opcode = instruction.opcode;
