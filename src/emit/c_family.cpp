@@ -8,16 +8,27 @@
 namespace upsweep {
 namespace {
 
+/// {F} ends the name of a function on floats, in a dialect that has one for each type.
 // clang-format off
 constexpr auto common_spellings = [] {
   using enum ir::Opcode;
   return std::to_array<Spelling>({
       {floor,        "", "floor({0})"},
       {ceil,         "", "ceil({0})"},
+      {rint,         "", "rint{F}({0})"},
+      {exp,          "", "exp{F}({0})"},
+      {expm1,        "", "expm1{F}({0})"},
+      {log,          "", "log{F}({0})"},
+      {log1p,        "", "log1p{F}({0})"},
+      {log2,         "", "log2{F}({0})"},
+      {log10,        "", "log10{F}({0})"},
+      {tanh,         "", "tanh{F}({0})"},
+      {pow,          "", "pow{F}({0}, {1})"},
       {fma,          "", "fma({0}, {1}, {2})"},
       {bit_and,      "{0} & {1}", ""},
       {bit_or,       "{0} | {1}", ""},
       {bit_xor,      "{0} ^ {1}", ""},
+      {permute_nibbles, "permute_nibbles({0}, {1})", ""},
       {equal,        "{0} == {1}", "{0} == {1}"},
       {not_equal,    "{0} != {1}", "{0} != {1}"},
       {less,         "{0} < {1}", "{0} < {1}"},

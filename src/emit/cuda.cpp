@@ -171,7 +171,8 @@ class CudaPrinter final : CFamilyPrinter {
     const Type type = operand_type(kernel_, instruction);
     const u32 size = size_of(type), wide = std::max(size, 4U);
     return from_table(instruction, fmt::arg("T", name_of(type)), fmt::arg("S", unsigned_name(size)),
-                      fmt::arg("U", unsigned_name(wide)), fmt::arg("bits", 8 * size), fmt::arg("wide", 8 * wide));
+                      fmt::arg("U", unsigned_name(wide)), fmt::arg("bits", 8 * size), fmt::arg("wide", 8 * wide),
+                      fmt::arg("F", ""));
   }
 
   std::string print(const Instruction& instruction) const {

@@ -131,7 +131,8 @@ class GlslPrinter final : CFamilyPrinter {
     const u32 wide = std::max(size_of(type), 4U);
     return from_table(instruction, fmt::arg("T", type_name(type)), fmt::arg("U", name_of(integer_type(wide))),
                       fmt::arg("wide", 8 * wide), fmt::arg("bits", 8 * size_of(type)),
-                      fmt::arg("B", to_bits(type, operand(instruction, 0))));
+                      fmt::arg("B", to_bits(type, operand(instruction, 0))),
+                      fmt::arg("F", format("_{}", type_name(type))));
   }
 
   std::string expression(const Instruction& instruction) {
