@@ -165,12 +165,20 @@ TEST(DiskCaches, StayNearTheirLimitWithoutEvictingOnEveryWrite) {
   remove_all(folder);
 }
 
+/// Stands for a kernel, and shows the binary that it was loaded from.
+struct Loaded final : CompiledKernel {
+  explicit Loaded(std::string from) : binary(std::move(from)) {}
+  void launch(const Backend& /*stream*/, u32 /*groups*/, std::span<u64> /*arguments*/) const override {}
+
+  std::string binary;
+};
+
 TEST(KernelCaches, UnloadWhatNothingHoldsOnceTheyAreFull) {
   KernelCache cache("a test");
   const auto get = [&](std::size_t number) {
     return cache.get(
         std::to_string(number), [](const std::string& source, const Hash&) { return source; },
-        [](const std::string& binary, const Hash&) { return std::make_shared<std::string>(binary); });
+        [](const std::string& binary, const Hash&) { return std::make_shared<Loaded>(binary); });
   };
   const auto held = get(0);
   const std::weak_ptr dropped = get(1);
@@ -179,7 +187,7 @@ TEST(KernelCaches, UnloadWhatNothingHoldsOnceTheyAreFull) {
   get(KernelCache::most_kernels);
   EXPECT_TRUE(dropped.expired());
   EXPECT_EQ(get(0), held);
-  EXPECT_EQ(*get(1), "1");
+  EXPECT_EQ(static_cast<const Loaded&>(*get(1)).binary, "1");
 }
 
 }  // namespace

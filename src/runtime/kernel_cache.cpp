@@ -17,7 +17,8 @@ std::shared_ptr<KernelCache::Entry> KernelCache::entry_for(const Hash& key) {
   return entries_[key] = std::make_shared<Entry>();
 }
 
-std::shared_ptr<const void> KernelCache::find(const std::string& source, const Compile& compile, const Load& load) {
+std::shared_ptr<const CompiledKernel> KernelCache::get(const std::string& source, const Compile& compile,
+                                                       const Load& load) {
   const Hash key = hash_of(UPSWEEP_VERSION "\n" + compiler_ + "\n" + source);
   const std::shared_ptr<Entry> entry = entry_for(key);
   auto& [mutex, kernel] = *entry;

@@ -14,7 +14,7 @@ class KernelCache {
  public:
   /// Turns a kernel's source into a binary. `key` names it uniquely.
   using Compile = std::function<std::string(const std::string& source, const Hash& key)>;
-  using Load = std::function<std::shared_ptr<const void>(const std::string& binary, const Hash& key)>;
+  using Load = std::function<std::shared_ptr<const CompiledKernel>(const std::string& binary, const Hash& key)>;
 
   /// Once it has this many kernels, it unloads those that nothing else holds.
   static constexpr std::size_t most_kernels = 1024;
@@ -23,19 +23,12 @@ class KernelCache {
   explicit KernelCache(std::string compiler) : compiler_(std::move(compiler)) {}
 
   /// Different kernels may be compiled and loaded by several threads at once.
-  /// All calls on one cache must load the same type.
-  template <class Loader>
-  auto get(const std::string& source, const Compile& compile, const Loader& load) {
-    using Loaded = typename std::invoke_result_t<Loader, std::string, Hash>::element_type;
-    return std::static_pointer_cast<const Loaded>(find(source, compile, load));
-  }
+  std::shared_ptr<const CompiledKernel> get(const std::string& source, const Compile& compile, const Load& load);
 
  private:
-  std::shared_ptr<const void> find(const std::string& source, const Compile& compile, const Load& load);
-
   struct Entry {
     std::mutex mutex;
-    std::shared_ptr<const void> kernel;
+    std::shared_ptr<const CompiledKernel> kernel;
   };
 
   std::shared_ptr<Entry> entry_for(const Hash& key);

@@ -53,6 +53,14 @@ TEST(Threads, HaveTheirOwnDevicesAndFaults) {
   });
 }
 
+/// Stands for a kernel, and shows the binary that it was loaded from.
+struct Loaded final : CompiledKernel {
+  explicit Loaded(std::string from) : binary(std::move(from)) {}
+  void launch(const Backend& /*stream*/, u32 /*groups*/, std::span<u64> /*arguments*/) const override {}
+
+  std::string binary;
+};
+
 TEST(Threads, CompileEachKernelOnceAndShareTheDisk) {
   const std::string folder = testing::TempDir() + "upsweep-threads-" + std::to_string(getpid());
   setenv("UPSWEEP_CACHE_DIR", folder.c_str(), 1);
@@ -61,8 +69,8 @@ TEST(Threads, CompileEachKernelOnceAndShareTheDisk) {
     for (int kernel = 0; kernel < 20; ++kernel) {
       const auto loaded = cache.get(
           std::to_string(kernel), [&](const std::string& source, const Hash&) { return ++compiles, source + "!"; },
-          [](const std::string& binary, const Hash&) { return std::make_shared<std::string>(binary); });
-      EXPECT_EQ(*loaded, std::to_string(kernel) + "!");
+          [](const std::string& binary, const Hash&) { return std::make_shared<Loaded>(binary); });
+      EXPECT_EQ(static_cast<const Loaded&>(*loaded).binary, std::to_string(kernel) + "!");
     }
   };
   KernelCache one("test");

@@ -92,7 +92,7 @@ class CudaBackend final : public CudaStream {
              "evaluate some of its views with copy(), or put the scalars in a table.");
     }
     const ContextScope scope(gpu_.context());
-    return std::make_shared<CudaKernel>(gpu_.context(), gpu_.compile(kernel));
+    return gpu_.compile(kernel);
   }
 
   void begin_program([[maybe_unused]] const std::string& name) override {
@@ -147,7 +147,7 @@ class CudaBackend final : public CudaStream {
 
   void precede(void* stream) override {
     const ContextScope scope(gpu_.context());
-    check(cuStreamWaitEvent(static_cast<CUstream>(stream), record_event().get(), 0), "ordering two streams");
+    check(cuStreamWaitEvent(static_cast<CUstream>(stream), record_event(stream_).get(), 0), "ordering two streams");
   }
 
   bool wait_for_all() override {
@@ -160,7 +160,7 @@ class CudaBackend final : public CudaStream {
   Mark mark() override {
     const ContextScope scope(gpu_.context());
     if (captured()) return Backend::mark();  // Nothing has started.
-    return [context = gpu_.context(), event = record_event()](bool wait) {
+    return [context = gpu_.context(), event = record_event(stream_)](bool wait) {
       CUresult result = CUDA_SUCCESS;
       quietly(context, [&] { result = (wait ? cuEventSynchronize : cuEventQuery)(event.get()); });
       return result != CUDA_ERROR_NOT_READY;
@@ -171,14 +171,6 @@ class CudaBackend final : public CudaStream {
 
  private:
   static constexpr std::size_t alignment = 256;
-
-  std::shared_ptr<CUevent_st> record_event() const {
-    CUevent event = nullptr;
-    check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "marking a stream");
-    std::shared_ptr<CUevent_st> owner(event, cuEventDestroy);
-    check(cuEventRecord(event, stream_), "marking a stream");
-    return owner;
-  }
 
   /// Null unless the stream is being captured.
   std::shared_ptr<Capture> captured() {

@@ -32,7 +32,9 @@ class CudaConveyor final : public Conveyor {
   ~CudaConveyor() override {
     if (is_forked_child() || cuCtxPushCurrent(context_) != CUDA_SUCCESS) return;
     for (CUstream stream : {inbound_, outbound_}) {
-      if (stream != nullptr) cuStreamSynchronize(stream), cuStreamDestroy(stream);
+      if (stream == nullptr) continue;
+      cuStreamSynchronize(stream);
+      cuStreamDestroy(stream);
     }
     if (baton_ != nullptr) cuEventDestroy(baton_);
     if (const Pinned older = exchange_spare(staging_); older.address != nullptr) cuMemFreeHost(older.address);
@@ -58,26 +60,22 @@ class CudaConveyor final : public Conveyor {
 
   void send(void* to, const std::byte* from, u64 bytes) override {
     const ContextScope scope(context_);
-    check(cuMemcpyHtoDAsync(reinterpret_cast<CUdeviceptr>(to), from, bytes, inbound_), "copying to the GPU");
+    check(cuMemcpyHtoDAsync(device_address(to), from, bytes, inbound_), "copying to the GPU");
     order(inbound_, work_);
   }
 
   void fetch(std::byte* to, const void* from, u64 bytes) override {
     const ContextScope scope(context_);
     order(work_, outbound_);
-    check(cuMemcpyDtoHAsync(to, reinterpret_cast<CUdeviceptr>(from), bytes, outbound_), "copying from the GPU");
+    check(cuMemcpyDtoHAsync(to, device_address(from), bytes, outbound_), "copying from the GPU");
   }
 
   Mark mark() override {
     const ContextScope scope(context_);
     order(work_, outbound_);
-    CUevent event = nullptr;
-    check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "marking a stream");
-    const std::shared_ptr<CUevent_st> owner(event, cuEventDestroy);
-    check(cuEventRecord(event, outbound_), "marking a stream");
-    return [owner, context = context_](bool wait) {
+    return [event = record_event(outbound_), context = context_](bool wait) {
       const ContextScope inner(context);
-      const CUresult result = (wait ? cuEventSynchronize : cuEventQuery)(owner.get());
+      const CUresult result = (wait ? cuEventSynchronize : cuEventQuery)(event.get());
       if (result != CUDA_ERROR_NOT_READY) check(result, "running a kernel");
       return result == CUDA_SUCCESS;
     };

@@ -23,6 +23,15 @@ inline void check(CUresult result, std::string_view doing) {
                            : "see that nvidia-smi lists the GPU, with free memory.");
 }
 
+/// Gives an event that follows the work on `stream` so far.
+inline std::shared_ptr<CUevent_st> record_event(CUstream stream) {
+  CUevent event = nullptr;
+  check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "marking a stream");
+  std::shared_ptr<CUevent_st> owner(event, cuEventDestroy);
+  check(cuEventRecord(event, stream), "marking a stream");
+  return owner;
+}
+
 /// Makes a context current for one call, and leaves the thread's own as it was. Meanwhile the thread may allocate and
 /// wait on other streams than one that is being captured, which CUDA forbids by default.
 class ContextScope {

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "emit/cuda.hpp"
+#include "backend/cuda/kernel.hpp"
 
 namespace upsweep {
 namespace {
@@ -80,6 +80,7 @@ Gpu& Gpu::open(int ordinal) {
 Gpu::Gpu(CUdevice device)
     : device_(device),
       nvrtc_(driver_version(), architecture_of(device)),
+      may_start_early_(nvrtc_.compiled_for() >= 90 && driver_version() >= first_to_capture_early_starts),
       target_(target_of(device)),
       cache_(nvrtc_.identity()) {
   std::array<char, 256> name{};
@@ -106,19 +107,10 @@ void Gpu::create_pool() {
   check(cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept), "creating a memory pool");
 }
 
-std::shared_ptr<const CudaFunction> Gpu::compile(const ir::Kernel& kernel) {
+std::shared_ptr<const CompiledKernel> Gpu::compile(const ir::Kernel& kernel) {
   const CudaSource source = emit_cuda(kernel);
   const auto load = [&](const std::string& code, const Hash&) {
-    CUmodule module = nullptr;
-    check(cuModuleLoadData(&module, code.data()), "loading a kernel");
-    const auto unload = [this](CUmodule used) { quietly(context_, [&] { cuModuleUnload(used); }); };
-    const bool may_start_early = nvrtc_.compiled_for() >= 90 && driver_version() >= first_to_capture_early_starts;
-    CudaFunction function{nullptr, kernel.group_size, source.dynamic_shared_bytes, may_start_early, {module, unload}};
-    check(cuModuleGetFunction(&function.handle, module, source.entry.c_str()), "loading a kernel");
-    check(cuFuncSetAttribute(function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                             static_cast<int>(function.shared_bytes)),
-          "giving a kernel its shared memory");
-    return std::make_shared<CudaFunction>(function);
+    return std::make_shared<CudaKernel>(*this, code, source, kernel.group_size);
   };
   return cache_.get(source.text, [&](const std::string& text, const Hash&) { return nvrtc_.compile(text); }, load);
 }
@@ -165,7 +157,10 @@ std::shared_ptr<void> Gpu::owner_of(void* address) {
 
 std::shared_ptr<FaultSlot> Gpu::lend_fault_slot() {
   FaultSlot* slot = nullptr;
-  if (const std::scoped_lock lock(mutex_); !free_slots_.empty()) slot = free_slots_.back(), free_slots_.pop_back();
+  if (const std::scoped_lock lock(mutex_); !free_slots_.empty()) {
+    slot = free_slots_.back();
+    free_slots_.pop_back();
+  }
   if (slot == nullptr) {
     void* host = nullptr;
     CUdeviceptr record = 0;

@@ -10,14 +10,6 @@
 
 namespace upsweep {
 
-struct CudaFunction {
-  CUfunction handle;
-  u32 group_size;
-  u32 shared_bytes;
-  bool may_start_early;  ///< Whether it waits by itself for the kernel before it.
-  std::shared_ptr<CUmod_st> module;
-};
-
 /// Where the kernels of one stream leave a trap.
 struct FaultSlot {
   Fault* on_host;
@@ -33,8 +25,10 @@ class Gpu {
   CUcontext context() const { return context_; }
   const Target& target() const { return target_; }
   const std::string& description() const { return description_; }
+  /// Whether its kernels wait by themselves for the one before, so that they may start before that has ended.
+  bool may_start_early() const { return may_start_early_; }
 
-  std::shared_ptr<const CudaFunction> compile(const ir::Kernel& kernel);
+  std::shared_ptr<const CompiledKernel> compile(const ir::Kernel& kernel);
 
   /// In the order of `stream`. Null when memory is short.
   void* allocate(u64 bytes, CUstream stream);
@@ -62,6 +56,7 @@ class Gpu {
 
   CUdevice device_;
   Nvrtc nvrtc_;
+  bool may_start_early_;
   Target target_;
   std::string description_;
   KernelCache cache_;

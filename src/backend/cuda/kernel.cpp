@@ -23,28 +23,36 @@ class Pointers {
 
 }  // namespace
 
+CudaKernel::CudaKernel(const Gpu& gpu, const std::string& code, const CudaSource& source, u32 group_size)
+    : gpu_(gpu), group_size_(group_size), shared_bytes_(source.dynamic_shared_bytes) {
+  CUmodule module = nullptr;
+  check(cuModuleLoadData(&module, code.data()), "loading a kernel");
+  module_.reset(module, [&gpu](CUmodule used) { quietly(gpu.context(), [&] { cuModuleUnload(used); }); });
+  check(cuModuleGetFunction(&function_, module, source.entry.c_str()), "loading a kernel");
+  check(cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(shared_bytes_)),
+        "giving a kernel its shared memory");
+}
+
 void CudaKernel::launch(const Backend& stream, u32 groups, std::span<u64> arguments) const {
   const auto& on = static_cast<const CudaStream&>(stream);
-  const ContextScope scope(context_, false);
-  CUfunction handle = function_->handle;
-  const u32 lanes = function_->group_size, shared_bytes = function_->shared_bytes;
+  const ContextScope scope(gpu_.context(), false);
   Pointers pointers(on.fault_record(), arguments);
   // An early start saves the GPU a microsecond, but costs the host half of one, which would delay a first kernel.
-  if (!std::exchange(on.has_launched, true) || !function_->may_start_early) {
-    return check(cuLaunchKernel(handle, groups, 1, 1, lanes, 1, 1, shared_bytes, on.stream(), pointers.get(), nullptr),
-                 "launching a kernel");
+  if (!std::exchange(on.has_launched, true) || !gpu_.may_start_early()) {
+    return check(
+        cuLaunchKernel(function_, groups, 1, 1, group_size_, 1, 1, shared_bytes_, on.stream(), pointers.get(), nullptr),
+        "launching a kernel");
   }
   CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
   early.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig launch{groups, 1, 1, lanes, 1, 1, shared_bytes, on.stream(), &early, 1};
-  check(cuLaunchKernelEx(&launch, handle, pointers.get(), nullptr), "launching a kernel");
+  const CUlaunchConfig launch{groups, 1, 1, group_size_, 1, 1, shared_bytes_, on.stream(), &early, 1};
+  check(cuLaunchKernelEx(&launch, function_, pointers.get(), nullptr), "launching a kernel");
 }
 
 CUgraphNode CudaKernel::add_to(CUgraph graph, CUgraphNode before, CUdeviceptr fault, u32 groups,
                                std::span<u64> arguments) const {
   Pointers pointers(fault, arguments);
-  const CUDA_KERNEL_NODE_PARAMS parameters{function_->handle,       groups,        1, 1, function_->group_size, 1, 1,
-                                           function_->shared_bytes, pointers.get()};
+  const CUDA_KERNEL_NODE_PARAMS parameters{function_, groups, 1, 1, group_size_, 1, 1, shared_bytes_, pointers.get()};
   CUgraphNode node = nullptr;
   check(
       cuGraphAddKernelNode(&node, graph, before != nullptr ? &before : nullptr, before != nullptr ? 1 : 0, &parameters),

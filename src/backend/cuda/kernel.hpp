@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda/gpu.hpp"
+#include "emit/cuda.hpp"
 
 namespace upsweep {
 
@@ -21,16 +22,19 @@ class CudaStream : public Backend {
 /// Any stream of its GPU may start it, from any thread.
 class CudaKernel final : public CompiledKernel {
  public:
-  CudaKernel(CUcontext context, std::shared_ptr<const CudaFunction> function)
-      : context_(context), function_(std::move(function)) {}
+  /// Loads the `code` that NVRTC has made of `source`.
+  CudaKernel(const Gpu& gpu, const std::string& code, const CudaSource& source, u32 group_size);
 
   void launch(const Backend& stream, u32 groups, std::span<u64> arguments) const override;
   /// Adds the launch to `graph`, after the node `before` unless that is null.
   CUgraphNode add_to(CUgraph graph, CUgraphNode before, CUdeviceptr fault, u32 groups, std::span<u64> arguments) const;
 
  private:
-  CUcontext context_;
-  std::shared_ptr<const CudaFunction> function_;
+  const Gpu& gpu_;
+  u32 group_size_;
+  u32 shared_bytes_;
+  std::shared_ptr<CUmod_st> module_;
+  CUfunction function_ = nullptr;
 };
 
 /// A function that puts all of `launches`, whose kernels are CudaKernels, on the stream in one call.
