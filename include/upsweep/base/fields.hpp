@@ -105,12 +105,6 @@ using FieldsOf = typename Flattened<T>::type;
 template <class T>
 constexpr std::size_t field_count = FieldsOf<T>::size;
 
-// The same as the type of a tuple of references.
-template <class... Field>
-std::tuple<Field&...> references_to(List<Field...>);
-template <class T>
-decltype(references_to(FieldsOf<T>{})) flatten(T& object);
-
 /// Appends the address of every leaf of `object`.
 template <class T>
 void locate_fields(const T& object, const void**& next) {

@@ -54,12 +54,9 @@ template <class Host, class T>
 constexpr bool agrees<Host, Typed<T>> = type_of<Host> == type_of<T>;  // NOLINT(misc-redundant-expression)
 
 template <class... Host, class... InKernel>
-constexpr bool fields_agree(std::tuple<Host&...>* /*on_host*/, std::tuple<InKernel&...>* /*in_kernel*/) {
+constexpr bool fields_agree(List<Host...> /*on_host*/, List<InKernel...> /*in_kernel*/) {
   return (agrees<Host, InKernel> && ...);
 }
-
-template <class T>
-constexpr auto* fields_of = static_cast<decltype(flatten(std::declval<T&>()))*>(nullptr);
 
 // Unlike std::is_invocable, this adds few lines to an error in the lambda's body.
 template <class F, class... Argument>
@@ -101,7 +98,7 @@ constexpr bool is_traceable() {
 template <class F, class... Argument>
 constexpr bool agrees_with_host() {
   if constexpr (is_traceable<F, Argument...>()) {
-    return fields_agree(fields_of<ResultOf<F, Argument...>>, fields_of<ResultOf<F, TracedAs<Argument>...>>);
+    return fields_agree(FieldsOf<ResultOf<F, Argument...>>{}, FieldsOf<ResultOf<F, TracedAs<Argument>...>>{});
   }
   return true;
 }
@@ -140,7 +137,7 @@ void call_traced(const void* function, std::span<const Value> operands, std::spa
 }
 
 template <class... Field>
-constexpr bool are_scalars(std::tuple<Field&...>* /*fields*/) {
+constexpr bool are_scalars(List<Field...> /*fields*/) {
   return (ScalarType<std::remove_const_t<Field>> && ...);
 }
 
@@ -164,7 +161,7 @@ constexpr HostCall host_call() {
   } else if constexpr (Callable<F, PlainAs<Argument>...>) {
     using Returned = ResultOf<F, PlainAs<Argument>...>;
     if constexpr (!std::is_void_v<Returned>) {
-      if constexpr (are_scalars(fields_of<Returned>) && field_count<Returned> == field_count<Result>)
+      if constexpr (are_scalars(FieldsOf<Returned>{}) && field_count<Returned> == field_count<Result>)
         return call_on_host<F, Result, Argument...>;
     }
   }
