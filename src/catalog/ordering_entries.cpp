@@ -32,8 +32,10 @@ Make in_runs(const Make& make) {
 
 Entry sort_entry() {
   Numbers rising(4099), shuffled(4099);
-  for (std::size_t i = 0; i < rising.size(); ++i)
-    rising[i] = static_cast<double>(i), shuffled[i] = static_cast<double>(7919 * i % 4099);
+  for (std::size_t i = 0; i < rising.size(); ++i) {
+    rising[i] = static_cast<double>(i);
+    shuffled[i] = static_cast<double>(7919 * i % 4099);
+  }
   const std::vector<std::string_view> forced{"chained", "reduce_then_scan"};
   return {"sort",
           references::sort,
@@ -114,17 +116,21 @@ Entry find_entry() {
           {{"u32", late, any_type, true}}};
 }
 
-Entry reduce_by_key_entry() {
-  const Make ordered = in_runs(awkward(Type::f32, {.monoid = references::composition()}));
-  const Make with_maps = [=](std::size_t size, Random& random) {
-    const Problem problem = ordered(size, random);
+/// Gives each key a map as its value, and composes those.
+Make with_maps(const Make& keys) {
+  return [=](std::size_t size, Random& random) {
+    Problem problem = keys(size, random);
+    problem.keywords.monoid = references::composition();
     return with(problem, Role::values, noise(Type::u64, {size}, random));
   };
+}
+
+Entry reduce_by_key_entry() {
   return {"reduce_by_key",
           references::reduce_by_key,
           {{with(on(words({7, 7, 8, 7})), Role::values, words({1, 2, 3, 4})), {7, 8, 7, 3, 3, 4}}},
           {{"u32", beside(in_runs(flat(Type::u32)), Role::values, Type::u32, 0, 1 << 30), any_type, true},
-           {"not commutative", with_maps, fixed, false, {"one_group"}}}};
+           {"not commutative", with_maps(in_runs(awkward(Type::f32))), fixed, false, {"one_group"}}}};
 }
 
 Entry searchsorted_entry() {
@@ -198,16 +204,12 @@ Entry set_entry(std::string_view name, Answer (*reference)(const Problem&), cons
 
 Entry group_by_entry() {
   const auto summed = [](const Make& keys) { return beside(keys, Role::values, Type::u32, 0, 1 << 30); };
-  const Make with_maps = [](std::size_t size, Random& random) {
-    const Problem problem = among_few(awkward(Type::f32, {.monoid = references::composition()}), 9)(size, random);
-    return with(problem, Role::values, noise(Type::u64, {size}, random));
-  };
   return {"group_by",
           references::group_by,
           {{with(on(words({most, 0, most, 7})), Role::values, words({1, 2, 3, 4})), {0, 7, most, 2, 4, 4}}},
           {{"few groups", summed(among_few(flat(Type::u32), 21)), any_type},
            {"many groups", summed(flat(Type::u32)), any_type},
-           {"not commutative", with_maps, fixed, false, {"automatic", "sort"}}}};
+           {"not commutative", with_maps(among_few(awkward(Type::f32), 9)), fixed, false, {"automatic", "sort"}}}};
 }
 
 Entry unique_entry() {

@@ -4,26 +4,7 @@
 namespace upsweep::catalog::references {
 namespace {
 
-/// The first `count` of `values`.
-template <class T>
-HostArray counted(Type type, std::vector<T> values, i64 count) {
-  values.resize(count);
-  return HostArray::of(type, values);
-}
-
 reference::SortOptions order_of(const Problem& problem) { return {problem.keywords.descending, problem.keywords.bits}; }
-Shape sorted_shape(const Problem& problem) {
-  return problem.keywords.axis ? input_of(problem).shape : Shape{input_of(problem).size()};
-}
-
-/// Gives the shape with `each` in place of every line or segment, or without that axis.
-Shape selected_shape(const Problem& problem, std::optional<std::size_t> each = {}) {
-  const auto& offsets = problem.arrays[Role::offsets];
-  Shape shape = offsets ? Shape{offsets->size() - 1, 0} : sorted_shape(problem);
-  const auto axis = shape.begin() + (problem.keywords.axis.value_or(-1) + std::ssize(shape)) % std::ssize(shape);
-  each ? void(*axis = *each) : void(shape.erase(axis));
-  return shape;
-}
 
 std::vector<double> reals_of(const std::vector<dynamic::Number>& numbers) {
   std::vector<double> reals;
@@ -67,7 +48,7 @@ Answer sort(const Problem& problem) {
   Answer answer = with_widest(keys.type, [&]<class T>(T) {
     std::vector<T> sorted = keys.values<T>();
     reference::sort_into(sorted, sources, sorted, sources, segments_of(problem), order_of(problem));
-    return picked(keys, sources, sorted_shape(problem));
+    return picked(keys, sources, shape_of(problem));
   });
   if (const auto& values = problem.arrays[Role::values]) answer.push_back(picked(*values, sources, answer[0].shape));
   return answer;
@@ -78,7 +59,7 @@ Answer argsort(const Problem& problem) {
   return with_widest(keys.type, [&]<class T>(T) {
     std::vector<i64> positions(keys.size());
     reference::argsort(keys.values<T>(), positions, segments_of(problem), order_of(problem));
-    return HostArray::of(Type::i64, positions, sorted_shape(problem));
+    return HostArray::of(Type::i64, positions, shape_of(problem));
   });
 }
 
@@ -86,7 +67,7 @@ Answer top_k(const Problem& problem) {
   const dynamic::Keywords& keywords = problem.keywords;
   const HostArray& x = input_of(problem);
   const std::size_t k = keywords.k.value();
-  const Shape shape = selected_shape(problem, k);
+  const Shape shape = reduced_shape(problem, k);
   std::vector<i64> positions(dynamic::element_count(shape));
   Answer answer = with_widest(x.type, [&]<class T>(T) {
     std::vector<T> best(positions.size());
@@ -99,7 +80,7 @@ Answer top_k(const Problem& problem) {
 
 Answer kth(const Problem& problem) {
   const HostArray& x = input_of(problem);
-  const Shape shape = selected_shape(problem);
+  const Shape shape = reduced_shape(problem);
   std::vector<i64> positions(dynamic::element_count(shape));
   const auto &places = problem.arrays[Role::queries], &weights = problem.arrays[Role::weights];
   const std::vector<double> k =
@@ -117,7 +98,7 @@ Answer kth(const Problem& problem) {
 Answer quantile(const Problem& problem) {
   const HostArray& x = input_of(problem);
   const std::vector<double> q = reals_of(problem.keywords.at);
-  Shape shape = selected_shape(problem);
+  Shape shape = reduced_shape(problem);
   if (q.size() != 1) shape.insert(shape.begin(), q.size());
   std::vector<double> found(dynamic::element_count(shape));
   reference::quantile(x.values<double>(), q, found, segments_of(problem));
@@ -147,16 +128,14 @@ Answer reduce_by_key(const Problem& problem) {
   // Each run's start stands for its key, of whatever type.
   std::vector<i64> starts;
   for (const i64 length : runs[1].values<i64>()) starts.insert(starts.end(), length, std::ssize(starts));
-  const auto totals = [&]<class T>(T, const auto& op) {
+  const Answer totals = with_operator(problem, [&]<class T>(T, const auto& op) {
     std::vector<T> results(runs[0].size());
     i64 count = 0;
     reference::reduce_by_key(starts, array_of(problem, Role::values).values<T>(), std::vector<i64>(), results, count,
                              op);
     return counted(accumulator_of(problem), results, count);
-  };
-  const auto built_in = [&](auto zero) { return totals(zero, problem.keywords.op.value_or(Op::add)); };
-  return {runs[0],
-          problem.keywords.monoid ? totals(u64{}, compose) : with_widest(accumulator_of(problem), built_in)[0]};
+  });
+  return {runs[0], totals[0]};
 }
 
 Answer group_by(const Problem& problem) {

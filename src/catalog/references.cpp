@@ -6,23 +6,20 @@
 namespace upsweep::catalog::references {
 namespace {
 
-/// `init`, or else the identity of the accumulator's own type.
+/// `init`, or else a built-in operator's identity in the accumulator's own type.
 template <class T>
-T start_of(const Problem& problem) {
+std::optional<T> start_of(const Problem& problem) {
+  if (problem.keywords.monoid || !problem.keywords.init.empty()) return first_of<T>(problem.keywords.init);
   const Type type = accumulator_of(problem);
-  const dynamic::Number identity{type, detail::identity_bits(problem.keywords.op.value_or(Op::add), type)};
-  return first_of<T>(problem.keywords.init).value_or(*first_of<T>({identity}));
+  return first_of<T>({dynamic::Number{type, detail::identity_bits(problem.keywords.op.value_or(Op::add), type)}});
 }
 
 /// `flat(input, results, segments)` fills a vector of T with one result for each column of each segment.
 template <class T, class In, class Flat>
 HostArray reduced(const Problem& problem, Type type, const Flat& flat) {
-  const reference::Segments segments = segments_of(problem);
-  std::vector<T> results((segments.offsets.size() - 1) * segments.row);
-  flat(input_of(problem).values<In>(), results, segments);
-  Shape shape = problem.keywords.axis || problem.arrays[Role::offsets] ? input_of(problem).shape : Shape();
-  if (const auto axis = problem.keywords.axis) shape.erase((*axis < 0 ? shape.end() : shape.begin()) + *axis);
-  if (problem.arrays[Role::offsets]) shape[0] = segments.offsets.size() - 1;
+  const Shape shape = reduced_shape(problem);
+  std::vector<T> results(dynamic::element_count(shape));
+  flat(input_of(problem).values<In>(), results, segments_of(problem));
   return HostArray::of(type, results, shape);
 }
 
@@ -38,29 +35,19 @@ Answer reduced_each(const Problem& problem, const Each& each) {
 detail::Node composition() { return detail::operator_node<u64, u64>(compose); }
 
 Answer scan(const Problem& problem) {
-  const dynamic::Keywords& keywords = problem.keywords;
-  const HostArray& x = input_of(problem);
-  const auto scanned = [&]<class T>(const auto& op, const std::optional<T>& init) {
-    std::vector<T> values = x.values<T>();
-    reference::scan(values, values, segments_of(problem), op, {keywords.exclusive, keywords.reverse, init});
-    return HostArray::of(accumulator_of(problem), values,
-                         keywords.axis || problem.arrays[Role::offsets] ? x.shape : Shape{x.size()});
-  };
-  if (keywords.monoid) return {scanned(compose, first_of<u64>(keywords.init))};
-  return with_widest(accumulator_of(problem), [&]<class T>(T) {
-    return scanned(keywords.op.value_or(Op::add), std::optional(start_of<T>(problem)));
+  return with_operator(problem, [&]<class T>(T, const auto& op) {
+    std::vector<T> values = input_of(problem).values<T>();
+    reference::scan(values, values, segments_of(problem), op,
+                    {problem.keywords.exclusive, problem.keywords.reverse, start_of<T>(problem)});
+    return HostArray::of(accumulator_of(problem), values, shape_of(problem));
   });
 }
 
 Answer reduce(const Problem& problem) {
-  const auto total = [&]<class T>(const auto& op, const std::optional<T>& init) {
+  return with_operator(problem, [&]<class T>(T, const auto& op) {
     return reduced<T, T>(problem, accumulator_of(problem), [&](const auto& input, auto& results, const auto& segments) {
-      reference::reduce(input, results, segments, op, {init});
+      reference::reduce(input, results, segments, op, {start_of<T>(problem)});
     });
-  };
-  if (problem.keywords.monoid) return {total(compose, first_of<u64>(problem.keywords.init))};
-  return with_widest(accumulator_of(problem), [&]<class T>(T) {
-    return total(problem.keywords.op.value_or(Op::add), std::optional(start_of<T>(problem)));
   });
 }
 
@@ -100,8 +87,7 @@ Answer nonzero(const Problem& problem) {
   std::vector<i64> positions(input_of(problem).size());
   i64 count = 0;
   reference::nonzero(input_of(problem).values<double>(), positions, count);
-  positions.resize(count);
-  return {HostArray::of(Type::i64, positions)};
+  return {counted(Type::i64, positions, count)};
 }
 
 Answer partition(const Problem& problem) {
@@ -120,9 +106,8 @@ Answer histogram(const Problem& problem) {
   if (keywords.range) edges = reference::even_edges(*keywords.bins, *keywords.range);
   const std::size_t bins = edges.empty() ? *keywords.bins : edges.size() - 1;
 
-  Shape shape = keywords.axis ? x.shape : Shape{x.size()};
-  const Axis axis(shape, keywords.axis.value_or(0));
-  shape[(keywords.axis.value_or(0) + shape.size()) % shape.size()] = bins;
+  const Axis axis(shape_of(problem), keywords.axis.value_or(0));
+  const Shape shape = reduced_shape(problem, bins);
   std::vector<double> sums =
       problem.out ? problem.out->values<double>() : std::vector<double>(dynamic::element_count(shape));
   const std::vector<double> samples = x.values<double>();
@@ -133,7 +118,8 @@ Answer histogram(const Problem& problem) {
     };
     std::vector<double> own_samples, own_weights, own_sums(bins);
     for (std::size_t i = 0; i < axis.length(); ++i) {
-      own_samples.push_back(samples[at(axis.length(), i)]), own_weights.push_back(weights[at(axis.length(), i)]);
+      own_samples.push_back(samples[at(axis.length(), i)]);
+      own_weights.push_back(weights[at(axis.length(), i)]);
     }
     if (edges.empty()) {
       reference::bincount(HostArray::of(Type::i64, own_samples).values<i64>(), own_weights, own_sums);

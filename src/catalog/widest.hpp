@@ -38,6 +38,14 @@ inline Type accumulator_of(const Problem& problem) {
   return problem.keywords.dtype.value_or(op == Op::add || op == Op::mul ? summed(type) : type);
 }
 
+/// Calls `visit` with a zero of the type to accumulate in, and with the operator.
+template <class Visit>
+Answer with_operator(const Problem& problem, const Visit& visit) {
+  if (problem.keywords.monoid) return {visit(u64{}, compose)};
+  return with_widest(accumulator_of(problem),
+                     [&](auto zero) { return visit(zero, problem.keywords.op.value_or(Op::add)); });
+}
+
 inline std::size_t row_of(const HostArray& array) { return dynamic::element_count(std::span(array.shape).subspan(1)); }
 
 inline reference::Segments segments_of(const Problem& problem) {
@@ -47,6 +55,30 @@ inline reference::Segments segments_of(const Problem& problem) {
   const auto& offsets = problem.arrays[Role::offsets];
   return reference::Segments::by_offsets(offsets ? offsets->values<u64>() : std::vector<u64>{0, x.size()},
                                          offsets ? row_of(x) : 1);
+}
+
+/// Gives the shape of the input, which is flat unless it is cut into lines or segments.
+inline Shape shape_of(const Problem& problem) {
+  const HostArray& x = input_of(problem);
+  return problem.keywords.axis || problem.arrays[Role::offsets] ? x.shape : Shape{x.size()};
+}
+
+/// Gives that shape with `each` results in place of every line or segment, or without that axis.
+inline Shape reduced_shape(const Problem& problem, std::optional<std::size_t> each = {}) {
+  Shape shape = shape_of(problem);
+  const auto& offsets = problem.arrays[Role::offsets];
+  if (offsets) shape.insert(shape.begin(), offsets->size() - 1);
+  const int axis = offsets ? 1 : problem.keywords.axis.value_or(0);
+  const auto after = shape.erase((axis < 0 ? shape.end() : shape.begin()) + axis);
+  if (each) shape.insert(after, *each);
+  return shape;
+}
+
+/// Gives the first `count` of `values`.
+template <class T>
+HostArray counted(Type type, std::vector<T> values, i64 count) {
+  values.resize(count);
+  return HostArray::of(type, values);
 }
 
 /// The elements of `x` at `positions`.
