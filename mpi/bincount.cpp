@@ -6,11 +6,12 @@
 
 namespace upsweep::detail {
 
-void run_mpi_bincount(const Ranks& ranks, Call call, const Layout& total) {
+void run_mpi_bincount(const Ranks& ranks, Call call) {
   refuse_option(call.flat_axis.has_value(), "bincount", "axis");
   prepare(ranks, call);
   const Memory counts = call.outputs[0].memory();
   const std::size_t bins = counts.size;
+  const Layout& total = widened(*counts.layout);
   const bool accumulates = std::exchange(call.keywords.accumulate, false);
   const Collective all(ranks, *call.device,
                        fmt::format("bincount{} into {} bins of {}{}", call[Role::weights] ? " with weights" : "", bins,

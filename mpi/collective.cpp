@@ -121,11 +121,7 @@ void refuse_option(bool given, std::string_view operation, std::string_view opti
          fmt::format("leave it out, or call upsweep::{} on this rank's part alone.", operation));
 }
 
-const Layout& total_layout(const Call& call) {
-  Types types = call[Role::op]->types();
-  std::ranges::replace_if(types, is_half, Type::f32);
-  return layout_for(types);
-}
+const Layout& total_layout(const Call& call) { return widened(*call[Role::op]->layout); }
 
 std::string spell_operator(const Call& call) {
   constexpr std::array names{"add", "mul", "min", "max", "bit_and", "bit_or", "bit_xor", "logaddexp"};

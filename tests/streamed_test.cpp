@@ -120,6 +120,31 @@ TEST_P(Streamed, MapsSeveralInputsIntoAWiderOutput) {
   EXPECT_GT(actual.back(), u64{1} << 32);
 }
 
+TEST_P(Streamed, TakesAnArrayOnlyBesideOneChunkOfItsLength) {
+  const auto times = [](auto a, auto b) { return a * b; };
+  const Array<u32> twos(device, std::vector<u32>(chunk, 2));
+  const auto sum = [&](std::size_t length, const auto& factors) {
+    const std::vector<u32> threes(length, 3);
+    return streamed::reduce(streamed::map(times, threes, factors), {.device = device, .budget = budget_for(4)});
+  };
+  const auto refusal = [](const std::function<void()>& call) { return error_of(ErrorKind::argument, call); };
+  EXPECT_EQ(sum(chunk, twos), 6 * chunk);
+  EXPECT_EQ(sum(3 * chunk, Scalar<u32>(device, 2)), 18 * chunk);
+  EXPECT_EQ(sum(3 * chunk, reduce(twos.slice(0, 2))), 36 * chunk);
+  EXPECT_TRUE(mentions(refusal([&] { sum(3 * chunk, twos); }), {"in 3 chunk(s)", "pass table(array)"}));
+  EXPECT_TRUE(mentions(refusal([&] { sum(3 * chunk, counting<u32>(chunk)); }), {"in 3 chunk(s)"}));
+  EXPECT_TRUE(mentions(refusal([&] { sum(3 * chunk, constant(2U, 3 * chunk)); }), {"in 3 chunk(s)"}));
+  EXPECT_TRUE(mentions(refusal([&] { sum(5, twos); }), {"beside 5 on the host"}));
+
+  const std::vector<u32> ones(3 * chunk, 1);
+  const auto looked_up = streamed::map([](auto i, auto factors) { return factors[i]; }, ones, table(twos));
+  EXPECT_EQ(streamed::reduce(looked_up, {.device = device, .budget = budget_for(4)}), 6 * chunk);
+
+  std::vector<u32> kept(ones.size());
+  EXPECT_EQ(streamed::select(std::span(ones).first(chunk), twos, kept, {device, budget_for(8)}), chunk);
+  EXPECT_TRUE(mentions(refusal([&] { streamed::select(ones, twos, kept, {device, budget_for(8)}); }), {"3 chunk(s)"}));
+}
+
 TEST_P(Streamed, FloatsRepeatTheirBitsAndHalvesAreRoundedOnce) {
   const auto values = random_vector(size, [](u32 word) { return static_cast<float>(word) * 0x1p-32F; });
   const auto sum = [&] { return streamed::reduce(values, {.device = device, .budget = budget_for(4)}); };

@@ -111,10 +111,8 @@ template <Input In, class Count>
 void bincount(const Communicator& world, const In& input, const Array<Count>& counts,
               const HistogramOptions& options = {}) {
   detail::failing_together(world, [&] {
-    detail::run_mpi_bincount(ranks_of(world),
-                             detail::counting_call(input, detail::Unweighted{}, detail::IntegerBins{}, options)
-                                 .into(detail::node_of(counts)),
-                             layout_of<detail::Widened<Count>>());
+    detail::Call call = detail::counting_call(input, detail::Unweighted{}, detail::IntegerBins{}, options);
+    detail::run_mpi_bincount(ranks_of(world), call.into(detail::node_of(counts)));
   });
 }
 
@@ -123,10 +121,8 @@ template <Input In, Input Weights, class Sum>
 void bincount(const Communicator& world, const In& input, const Weights& weights, const Array<Sum>& sums,
               const HistogramOptions& options = {}) {
   detail::failing_together(world, [&] {
-    detail::run_mpi_bincount(
-        ranks_of(world),
-        detail::counting_call(input, weights, detail::IntegerBins{}, options).into(detail::node_of(sums)),
-        layout_of<detail::Widened<Sum>>());
+    detail::Call call = detail::counting_call(input, weights, detail::IntegerBins{}, options);
+    detail::run_mpi_bincount(ranks_of(world), call.into(detail::node_of(sums)));
   });
 }
 
@@ -136,7 +132,7 @@ template <Input In>
   return detail::failing_together(world, [&] {
     const detail::Fresh<std::int64_t> counts;
     detail::Call call = detail::counting_call(input, detail::Unweighted{}, detail::IntegerBins{}, options);
-    detail::run_mpi_bincount(ranks_of(world), detail::into_new_bins(call, counts, bins), layout_of<std::int64_t>());
+    detail::run_mpi_bincount(ranks_of(world), detail::into_new_bins(call, counts, bins));
     return counts.array();
   });
 }

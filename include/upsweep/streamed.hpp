@@ -38,53 +38,41 @@ concept HostRange = requires(T& range) { std::span(range); };
 template <HostRange T>
 using HostElement = typename decltype(std::span(std::declval<T&>()))::value_type;
 
-/// `bind` makes an input on the device from a chunk of each column.
-template <class Bind>
-struct HostView {
-  using value_type = ElementOf<std::invoke_result_t<Bind, const Memory*>>;
-
-  std::vector<HostMemory> columns;
-  Bind bind;
+template <class T>
+struct HostView : HostNode {
+  using value_type = T;
 };
 
-template <class T>
-auto column_view(const HostMemory& memory) {
-  const auto bind = [](const Memory* chunk) { return Array<T>(*chunk); };
-  return HostView<decltype(bind)>{{memory}, bind};
-}
-
 template <HostRange In>
-auto host_view(const In& input) {
+HostView<HostElement<In>> host_view(const In& input) {
   const std::span items(input);
-  return column_view<HostElement<In>>({&layout_of<HostElement<In>>(), items.data(), items.size()});
+  return {{HostMemory{&layout_of<HostElement<In>>(), items.data(), items.size()}}};
 }
 template <class T>
-auto host_view(const streamed::MappedFile<T>& file) {
-  return column_view<T>(host_memory_of(file));
+HostView<T> host_view(const streamed::MappedFile<T>& file) {
+  return {{host_memory_of(file)}};
 }
-template <class Bind>
-HostView<Bind> host_view(const HostView<Bind>& view) {
+template <class T>
+HostView<T> host_view(const HostView<T>& view) {
   return view;
 }
 
 template <class T>
 concept HostInput = requires(const T& input) { detail::host_view(input); };
-template <HostInput In>
-using StreamedElement = typename decltype(detail::host_view(std::declval<In>()))::value_type;
 
-/// Adds the columns of a host input to `columns`, and returns what makes it from a chunk of all of them. Any other
-/// argument is made as it is.
+/// An argument of map() is a host input, or else as it is for arrays.
 template <class T>
-auto add_columns(std::vector<HostMemory>& columns, const T& argument) {
+auto host_argument(const T& argument) {
   if constexpr (HostInput<T>) {
-    const auto view = detail::host_view(argument);
-    const std::size_t position = columns.size();
-    columns.insert(columns.end(), view.columns.begin(), view.columns.end());
-    return [bind = view.bind, position](const Memory* chunks) { return bind(chunks + position); };
+    return detail::host_view(argument);
   } else {
-    return [argument](const Memory* /*chunks*/) { return argument; };
+    static_assert(!Container<T>, "The elements do not lie side by side. Fix: copy them into a std::vector of numbers.");
+    return HostView<typename Operand<T>::Element>{{.node = Operand<T>::node(argument)}};
   }
 }
+
+template <class In>
+using StreamedElement = typename decltype(detail::host_argument(std::declval<In>()))::value_type;
 
 template <class T>
 struct DrainOf : Drain {
@@ -109,14 +97,18 @@ concept HostOutput = requires(T& output) { detail::drain_of(output); };
 template <HostOutput Out>
 using DrainedElement = typename decltype(detail::drain_of(std::declval<Out&>()))::value_type;
 
-template <class Options>
-Feed feed_for(const Options& options) {
-  return {choose_device(options.device), options.budget, {}};
+template <class In, class Options>
+Feed feed_for(const OpSpec& spec, const In& input, const Options& options) {
+  Feed feed{Call(spec, options), options.budget, {{Role::x, detail::host_view(input)}}};
+  feed.call.device = choose_device(options.device);
+  return feed;
 }
 
-template <class Item, class T, class Combine>
-Carry carry_for(const Device& device, const Combine& op, const std::optional<T>& init) {
-  return {device, layout_of<Widened<T>>(), operator_node<Item, T>(op), init ? constant_node(*init) : Node()};
+template <class In, class Out>
+std::size_t stream_into(const Feed& feed, Out& output) {
+  static_assert(field_count<StreamedElement<In>> == field_count<DrainedElement<Out>>,
+                "The output's elements have other fields than the input's. Fix: convert them with map().");
+  return stream_results(feed, detail::drain_of(output));
 }
 
 /// `Result` if that is not void, and otherwise the input's element, unless a monoid brings its own type.
@@ -127,23 +119,16 @@ template <class In, class Weights, class By, class Counts, class Options>
 void count_streamed(const In& input, const Weights& weights, const By& by, Counts& output, const Options& options) {
   using Count = HostElement<Counts>;
   const std::span<Count> counts(output);
-  Feed feed = feed_for(options);
-  const auto samples = add_columns(feed.columns, input);
-  const auto weighing = add_columns(feed.columns, weights);
-  const auto bins = [&] {
-    if constexpr (HostRange<By>) return Array<HostElement<By>>(feed.device, std::span<const HostElement<By>>(by));
-    if constexpr (!HostRange<By>) return by;
-  }();
-  // Sums of 16-bit floats are rounded once, not after each chunk.
-  std::vector<Widened<Count>> wide(counts.size());
-  for (std::size_t i = 0; options.accumulate && i < wide.size(); ++i) wide[i] = cast<Widened<Count>>(counts[i]);
-  const Array sums(feed.device, wide);
-  pump(feed, {}, [&](const Chunk& chunk) {
-    detail::count(samples(chunk.inputs.data()), weighing(chunk.inputs.data()), bins, sums,
-                  {.accumulate = true, .deterministic = options.deterministic});
-  });
-  sums.read(wide);
-  for (std::size_t i = 0; i < wide.size(); ++i) counts[i] = cast<Count>(wide[i]);
+  Feed feed = detail::feed_for(std::is_same_v<By, IntegerBins> ? bincount_spec : histogram_spec, input, options);
+  const Device& device = *feed.call.device;
+  if constexpr (HostInput<Weights>) feed.operands.emplace_back(Role::weights, detail::host_view(weights));
+  if constexpr (HostRange<By>) feed.call.with(Role::edges, Array(device, std::span<const HostElement<By>>(by)));
+  if constexpr (std::is_same_v<By, Range>) feed.call.keywords.range = by;
+  const std::vector<Count> zeros(options.accumulate ? 0 : counts.size());
+  const Array<Count> sums(device, options.accumulate ? std::span<const Count>(counts) : std::span(zeros));
+  feed.call.into(node_of(sums));
+  stream_total(feed);
+  sums.read(counts);
 }
 
 }  // namespace upsweep::detail
@@ -205,16 +190,17 @@ struct Groups {
   std::vector<Result> results;
 };
 
-/// As upsweep::map(), of host inputs and scalars. It runs on the device, and refers to vectors without copying them.
+/// As upsweep::map(), of host inputs, scalars and tables. It runs on the device, and refers to vectors without copying
+/// them. An Array or a view is not cut into chunks, so it is refused unless the host's inputs are one chunk of its
+/// length.
 template <class F, class... Argument>
 auto map(F function, const Argument&... arguments) {
   static_assert((Input<Argument> || ...), "No argument has a length. Fix: pass at least one vector, span or file.");
-  std::vector<detail::HostMemory> columns;
-  const std::tuple makers{detail::add_columns(columns, arguments)...};
-  const auto bind = [function, makers](const detail::Memory* chunks) {
-    return std::apply([&](const auto&... make) { return upsweep::map(function, make(chunks)...); }, makers);
-  };
-  return detail::HostView<decltype(bind)>{columns, bind};
+  auto bound = detail::bound_to_tables(std::move(function), arguments...);
+  using Result = typename detail::HostResult<decltype(bound), detail::StreamedElement<Argument>...>::type;
+  return detail::HostView<Result>{
+      {.node = detail::owning_function_node<Result, detail::StreamedElement<Argument>...>(std::move(bound)),
+       .arguments = {detail::host_argument(arguments)...}}};
 }
 
 /// Returns input[0] op input[1] op ... A built-in operator accumulates in `Result`, if that is given.
@@ -222,13 +208,11 @@ template <class Result = void, Input In, Operator Combine>
 [[nodiscard]] auto reduce(const In& input, const Combine& op,
                           const ReduceOptions<detail::StreamedTotal<Result, In, Combine>>& options = {}) {
   using T = detail::StreamedTotal<Result, In, Combine>;
-  detail::Feed feed = detail::feed_for(options);
-  const auto items = detail::add_columns(feed.columns, input);
-  detail::Carry carry = detail::carry_for<detail::StreamedElement<In>>(feed.device, op, options.init);
-  detail::pump(feed, {},
-               [&](const detail::Chunk& chunk) { carry.reduce(detail::node_of(items(chunk.inputs.data()))); });
-  const Scalar<std::conditional_t<std::is_void_v<Result>, T, Result>> total(feed.device);
-  upsweep::copy(Array<detail::Widened<T>>(carry.total()), total);
+  detail::Feed feed = detail::feed_for(detail::reduce_spec, input, options);
+  const Scalar<std::conditional_t<std::is_void_v<Result>, T, Result>> total(*feed.call.device);
+  feed.call.with(detail::Role::op, detail::operator_node<detail::StreamedElement<In>, T>(op));
+  feed.call.into(detail::output_node<T>(total));
+  detail::stream_total(feed);
   return total.get();
 }
 
@@ -241,16 +225,10 @@ template <class Result = void, Input In>
 template <Input In, Output Out, Operator Combine>
 void scan(const In& input, Out&& output, const Combine& op,
           const ScanOptions<detail::Accumulator<Combine, detail::DrainedElement<Out>>>& options = {}) {
-  using Item = detail::StreamedElement<In>;
-  static_assert(detail::field_count<Item> == detail::field_count<detail::DrainedElement<Out>>,
-                "The output's elements have other fields than the input's. Fix: convert them with map().");
-  detail::Feed feed = detail::feed_for(options);
-  feed.reverse = options.reverse;
-  const auto items = detail::add_columns(feed.columns, input);
-  detail::Carry carry = detail::carry_for<Item>(feed.device, op, options.init);
-  detail::pump(feed, detail::drain_of(output), [&](const detail::Chunk& chunk) {
-    carry.scan(detail::node_of(items(chunk.inputs.data())), *chunk.output, options.exclusive, options.reverse);
-  });
+  using T = detail::Accumulator<Combine, detail::DrainedElement<Out>>;
+  detail::Feed feed = detail::feed_for(detail::scan_spec, input, options);
+  feed.call.with(detail::Role::op, detail::operator_node<detail::StreamedElement<In>, T>(op));
+  detail::stream_into<In>(feed, output);
 }
 
 template <Input In, Output Out>
@@ -262,15 +240,13 @@ void scan(const In& input, Out&& output, const ScanOptions<detail::DrainedElemen
 /// of the output.
 template <Input In, class Keep, Output Out>
 std::size_t select(const In& input, const Keep& keep, Out&& output, const SelectOptions& options = {}) {
-  detail::Feed feed = detail::feed_for(options);
-  const auto items = detail::add_columns(feed.columns, input);
-  const auto keeping = detail::add_columns(feed.columns, keep);
-  auto drain = detail::drain_of(output);
-  drain.counted = true;
-  return detail::pump(feed, drain, [&](const detail::Chunk& chunk) {
-    upsweep::select(items(chunk.inputs.data()), keeping(chunk.inputs.data()),
-                    Array<detail::DrainedElement<Out>>(*chunk.output), Array<std::int64_t>(*chunk.count));
-  });
+  detail::Feed feed = detail::feed_for(detail::select_spec, input, options);
+  if constexpr (Input<Keep>) {
+    feed.operands.emplace_back(detail::Role::keep, detail::host_view(keep));
+  } else {
+    feed.operands.push_back({detail::Role::keep, {.node = detail::keep_node<detail::StreamedElement<In>>(keep)}});
+  }
+  return detail::stream_into<In>(feed, output);
 }
 
 // As for arrays. The output is on the host, and is not touched unless all goes well.
@@ -304,18 +280,12 @@ template <class Result = void, Input Keys, Input Values, Operator Combine>
   using Key = detail::StreamedElement<Keys>;
   using T = detail::StreamedTotal<Result, Values, Combine>;
   using Total = std::conditional_t<std::is_void_v<Result>, T, Result>;
-  detail::Feed feed = detail::feed_for(options);
-  const auto keys_of = detail::add_columns(feed.columns, keys);
-  const auto values_of = detail::add_columns(feed.columns, values);
-  detail::Call call(detail::group_by_spec, options);
-  call.with(detail::Role::op, detail::operator_node<detail::StreamedElement<Values>, T>(op));
-  detail::GroupCarry carry(call, layout_of<detail::Widened<T>>());
-  detail::pump(feed, {}, [&](const detail::Chunk& chunk) {
-    carry.add(detail::node_of(keys_of(chunk.inputs.data())), detail::node_of(values_of(chunk.inputs.data())));
-  });
-  const detail::Groups groups = carry.finish();
-  const Array<Total> totals(feed.device, groups.totals.size);
-  upsweep::copy(Array<detail::Widened<T>>(groups.totals), totals);
+  detail::Feed feed = detail::feed_for(detail::group_by_spec, keys, options);
+  feed.operands.emplace_back(detail::Role::values, detail::host_view(values));
+  feed.call.with(detail::Role::op, detail::operator_node<detail::StreamedElement<Values>, T>(op));
+  const detail::Groups groups = detail::stream_groups(feed);
+  const Array<Total> totals(groups.totals.device, groups.totals.size);
+  detail::Call(detail::copy_spec).of(detail::Node::array(groups.totals)).run_into<T>(totals);
   return Groups<Key, Total>{Array<Key>(groups.keys).to_vector(), totals.to_vector()};
 }
 

@@ -110,6 +110,12 @@ const Layout& layout_for(const Types& types, u64 real_parts) {
   return place->second;
 }
 
+const Layout& widened(const Layout& layout) {
+  Types types = layout.types;
+  std::ranges::replace_if(types, is_half, Type::f32);
+  return layout_for(types, layout.real_parts);
+}
+
 void require_same_size(std::size_t first, std::size_t second) {
   if (first == second) return;
   refuse(fmt::format("inputs that are read side by side have {} and {} elements", first, second),

@@ -20,6 +20,8 @@ std::string shape_text(const Shape& shape);
 /// As Layout::of. It lives as long as the process.
 const Layout& layout_for(const Types& types, u64 real_parts = 0);
 const Layout& layout_for(Type type);
+/// Gives the layout in which totals are passed on, so that 16-bit floats are rounded only once.
+const Layout& widened(const Layout& layout);
 
 /// Views are walked and freed by recursion, which must fit a thread's stack.
 constexpr u32 most_view_nesting = 1000;

@@ -35,17 +35,9 @@ class StreamedRequest {
   Results run() const;
 
  private:
-  Call on(const detail::Chunk& chunk) const;
-  detail::Carry start_carry(Op op) const;
-  Results check_arguments(const Results& out, const ByRole<HostTensor>& inputs);
-  Tensor total() const;
-  Tensor counts() const;
-  Results groups() const;
-
-  Call call_;
+  std::size_t room_;  ///< No more results than this are given.
   detail::Feed feed_;
-  std::vector<Role> roles_;  ///< Each of the feed's columns has one.
-  Results of_nothing_;       ///< The results for an empty input.
+  Results of_nothing_;  ///< These are the results for an empty input.
 };
 
 }  // namespace upsweep::dynamic

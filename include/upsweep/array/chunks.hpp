@@ -21,12 +21,18 @@ struct HostMemory {
   std::optional<Shared> mapping{};  ///< Elements that are in a file have this.
 };
 
-/// Inputs that are read side by side.
+/// An operand of a streamed call. It is a column on the host, a map of other such operands, or else just a node.
+struct HostNode {
+  std::optional<HostMemory> column{};
+  Node node{};  ///< This is the function of the arguments, if there are any.
+  std::vector<HostNode> arguments{};
+};
+
+/// A call whose long operands stay on the host.
 struct Feed {
-  Device device;
+  Call call;  ///< This has a device, and the operands that are the same for all chunks.
   std::size_t budget;
-  std::vector<HostMemory> columns;
-  bool reverse = false;                              ///< Whether the last chunk goes first.
+  std::vector<std::pair<Role, HostNode>> operands;
   std::function<void(std::size_t done)> progress{};  ///< This is told how many elements are through.
 };
 
@@ -39,38 +45,11 @@ struct Drain {
   void* address = nullptr;
   std::size_t size = 0;
   Consume consume{};
-  bool counted = false;  ///< Whether a chunk's results end at a count.
 };
 
-/// The elements of a feed from position `first` on, and room for their results, all on the device.
-struct Chunk {
-  std::size_t first;
-  std::size_t size;
-  std::vector<Memory> inputs{};
-  std::optional<Memory> output{};
-  std::optional<Memory> count{};
-};
-
-/// Calls `work` on each chunk in turn, or on an empty one if there is none, and waits. Returns the number of results.
-std::size_t pump(const Feed& feed, const std::optional<Drain>& drain, Callback<const Chunk&> work);
-
-/// The total of the chunks so far. It stays on the device, so no chunk waits to learn it.
-class Carry {
- public:
-  /// `op` accumulates in `wide`. `init` may be null.
-  Carry(const Device& device, const Layout& wide, Node op, const Node& init);
-
-  // Each takes in the elements of `input`. A strategy is a position among those of the operation.
-  void reduce(Node input, std::uint8_t strategy = 0);
-  void scan(const Node& input, const Memory& output, bool exclusive, bool reverse, std::uint8_t strategy = 0);
-
-  const Memory& total() const { return total_; }
-
- private:
-  Node op_;
-  Memory total_;
-  Memory previous_;
-};
+/// Hands `work` the call for each chunk in turn, or for an empty one if there is none, and waits. With a drain, that
+/// call has outputs for it. Returns the number of results.
+std::size_t pump(const Feed& feed, const std::optional<Drain>& drain, Callback<Call&, std::size_t /*first*/> work);
 
 /// Distinct keys in order, and their totals.
 struct Groups {
@@ -78,25 +57,14 @@ struct Groups {
   Memory totals;
 };
 
-/// Runs a call of group_by or reduce_by_key into arrays of just the length of its results, and so waits.
+/// Runs a call of group_by or reduce_by_key on its device, into arrays of just the length of its results. It waits.
 Groups groups_of(Call call, const Layout& totals);
 
-/// The groups of the chunks so far.
-class GroupCarry {
- public:
-  /// `call` is one of group_by, which lacks only its arrays. Its operator accumulates in `wide`.
-  GroupCarry(const Call& call, const Layout& wide) : call_(call), wide_(wide) {}
-
-  void add(const Node& keys, const Node& values);
-  /// This needs at least one chunk, which may be empty.
-  Groups finish();
-
- private:
-  void merge_last();
-
-  Call call_;
-  const Layout& wide_;
-  std::vector<Groups> runs_;
-};
+/// Runs a scan or a selection, and returns the number of its results.
+std::size_t stream_results(const Feed& feed, const Drain& drain);
+/// Runs a reduction into the call's output, or adds the counts of a histogram to that.
+void stream_total(const Feed& feed);
+/// Runs group_by, whose totals have floats in place of 16-bit ones.
+Groups stream_groups(const Feed& feed);
 
 }  // namespace upsweep::detail

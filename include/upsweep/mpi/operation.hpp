@@ -33,8 +33,7 @@ struct Parts {
 // These must be called within failing_together(). Each takes the call that this rank would make on its own part.
 void run_mpi_scan(const Ranks& ranks, Call call);
 void run_mpi_reduce(const Ranks& ranks, Call call);
-/// `total` is what travels between ranks, so that 16-bit floats are rounded only once.
-void run_mpi_bincount(const Ranks& ranks, Call call, const Layout& total);
+void run_mpi_bincount(const Ranks& ranks, Call call);
 // These make their own outputs. Without an input, select keeps the positions.
 Parts run_mpi_select(const Ranks& ranks, Call call);
 Parts run_mpi_sort(const Ranks& ranks, Call call);
