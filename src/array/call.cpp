@@ -123,8 +123,8 @@ void launch(const Call& call, const Inference& inference) {
   Runtime& runtime = runtime_of(*call.device);
   const BorrowedGraph graph(call, inference);
   graph->require_no_overlap();
-  if (Explanation* explanation = Explanation::current()) {
-    explanation->add(*graph, lower(*graph));
+  if (is_explaining()) {
+    add_to_explanation(*graph);
     if (call.writes_given && !call.keywords.is_private) return;
   }
   const Hash key = graph->key();

@@ -4,13 +4,25 @@
 
 #include <set>
 
+#include "array/lowering.hpp"
 #include "ir/facts.hpp"
 #include "upsweep/array/explain.hpp"
 
 namespace upsweep::detail {
 namespace {
 
-thread_local Explanation* current_explanation = nullptr;
+/// While one lives, the calls of its thread add themselves to it.
+struct Explanation {
+  ~Explanation() { current = outer; }
+
+  static inline thread_local Explanation* current = nullptr;
+  Explanation* outer = std::exchange(current, this);
+  std::string calls;
+  u64 launches = 0;
+  u64 read = 0;
+  u64 written = 0;
+  u64 scratch = 0;
+};
 
 std::string bytes_text(u64 bytes) {
   constexpr std::array units{"kB", "MB", "GB", "TB"};
@@ -35,11 +47,11 @@ std::set<ir::BufferId> buffers_used(const ir::Kernel& kernel, ir::Trait access) 
 
 }  // namespace
 
-Explanation::Explanation() : outer_(std::exchange(current_explanation, this)) {}
-Explanation::~Explanation() { current_explanation = outer_; }
-Explanation* Explanation::current() { return current_explanation; }
+bool is_explaining() { return Explanation::current != nullptr; }
 
-void Explanation::add(const CallGraph& graph, const LoweredProgram& lowered) {
+void add_to_explanation(const CallGraph& graph) {
+  Explanation& all = *Explanation::current;
+  const LoweredProgram lowered = lower(graph);
   const auto value_of = [&](const Size& size) { return size.evaluate(lowered.parameters, graph.values); };
   const auto bytes_of = [&](const std::set<ir::BufferId>& buffers) {
     u64 bytes = 0;
@@ -52,29 +64,26 @@ void Explanation::add(const CallGraph& graph, const LoweredProgram& lowered) {
     if (buffer->storage == ir::Storage::scratch) scratch += bytes;
     if (buffer->storage == ir::Storage::state) state = std::max(state, bytes);
   }
-  std::string launches;
+  all.scratch = std::max(all.scratch, scratch + state);
+  all.calls += fmt::format("{} on {}, with {} of scratch\n", graph.top.spec().name, graph.top.call->device->name(),
+                           bytes_text(scratch + state));
   for (const auto& [kernel, groups] : lowered.program.launches) {
     if (value_of(groups) == 0) continue;
     const u64 read = bytes_of(buffers_used(kernel, ir::reads)), written = bytes_of(buffers_used(kernel, ir::writes));
-    launches += fmt::format("  kernel {}: {} group(s) of {}, reads {}, writes {}\n", kernel.name, value_of(groups),
-                            kernel.group_size, bytes_text(read), bytes_text(written));
-    all_ = {all_.launches + 1, all_.read + read, all_.written + written, all_.scratch};
+    all.calls += fmt::format("  kernel {}: {} group(s) of {}, reads {}, writes {}\n", kernel.name, value_of(groups),
+                             kernel.group_size, bytes_text(read), bytes_text(written));
+    ++all.launches;
+    all.read += read;
+    all.written += written;
   }
-  all_.scratch = std::max(all_.scratch, scratch + state);
-  calls_ += fmt::format("{} on {}, with {} of scratch\n{}", graph.top.spec().name, graph.top.call->device->name(),
-                        bytes_text(scratch + state), launches);
-  for (const std::string& note : lowered.notes) calls_ += fmt::format("  {}\n", note);
-}
-
-std::string Explanation::text() const {
-  return fmt::format("{}in all: {} kernel(s), reads {}, writes {}, {} of scratch", calls_, all_.launches,
-                     bytes_text(all_.read), bytes_text(all_.written), bytes_text(all_.scratch));
+  for (const std::string& note : lowered.notes) all.calls += fmt::format("  {}\n", note);
 }
 
 std::string explain_calls(Callback<> calls) {
-  Explanation explanation;  // NOLINT(misc-const-correctness): The calls add to it.
+  Explanation all;  // NOLINT(misc-const-correctness): The calls add to it.
   calls();
-  return explanation.text();
+  return fmt::format("{}in all: {} kernel(s), reads {}, writes {}, {} of scratch", all.calls, all.launches,
+                     bytes_text(all.read), bytes_text(all.written), bytes_text(all.scratch));
 }
 
 }  // namespace upsweep::detail

@@ -280,7 +280,7 @@ class Pump {
 std::size_t pump(const Feed& feed, const std::optional<Drain>& drain, Callback<Call&, std::size_t> work) {
   if (runtime_of(*feed.call.device).defers())
     refuse("a streamed operation cannot be recorded or captured, because it waits", "call it before or after.");
-  if (Explanation::current() != nullptr)
+  if (is_explaining())
     refuse("explain() cannot describe a streamed operation", "give it the same operation on an Array of one chunk.");
   Pump pump(feed, drain, work);
   try {

@@ -13,8 +13,7 @@ Recording::Recording(const Device& device, detail::Callback<> work)
     : script_(new Recorded(device, runtime_of(device).note(work))) {}
 
 void Recording::replay() const {
-  if (detail::Explanation::current() != nullptr)
-    refuse("explain() cannot see into a replay", "give it the function that was recorded.");
+  if (detail::is_explaining()) refuse("explain() cannot see into a replay", "give it the function that was recorded.");
   const auto& recorded = static_cast<const Recorded&>(*script_.get());
   runtime_of(recorded.device).replay(recorded.held);
 }

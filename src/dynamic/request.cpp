@@ -227,7 +227,7 @@ Results run(Call& call, const Results& out, const Allocate& allocate) {
   }
   fit_outputs(call, inference);
   execute(call, inference);
-  if (call.writes_given && spec.count != CountUse::none && detail::Explanation::current() != nullptr)
+  if (call.writes_given && spec.count != CountUse::none && detail::is_explaining())
     results.back().memory.upload(std::array<i64, 1>{}.data(), 1);  // The call was only described.
   return results;
 }
