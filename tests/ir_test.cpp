@@ -1,4 +1,5 @@
 // The verifier, the printer, and the DSL's own errors.
+#include "emit/glsl.hpp"
 #include "ir/simplify.hpp"
 #include "random_kernels.hpp"
 #include "support.hpp"
@@ -62,6 +63,20 @@ TEST_F(Ir, SimplifyingDropsWhatIsRepeatedOrUnusedAndKeepsEachLoad) {
 )")) << to_string(program);
 }
 
+TEST_F(Ir, SimplifyingKeepsWhatALaterTurnReads) {
+  const Program program = kernel("delay", {}, {1, 1}, [&] {
+    Variable newest(0.0F), older(0.0F), oldest(0.0F);
+    for_(0, n, [&](Value i) {
+      out.store(i, oldest);
+      oldest = older;
+      older = newest;
+      newest = in.load(i);
+    });
+  });
+  const ir::Kernel kept = ir::simplified(program.launches[0].kernel);
+  EXPECT_EQ(std::ranges::count(kept.instructions, ir::Opcode::set, &ir::Instruction::opcode), 4);
+}
+
 TEST_F(Ir, SimplifyingChangesNoResult) {
   const Device device("check");
   const auto run = [&](const RandomKernel& random) {
@@ -79,6 +94,18 @@ TEST_F(Ir, SimplifyingChangesNoResult) {
     EXPECT_LT(kernel.instructions.size(), traced);
     EXPECT_EQ(run(random), expected) << "seed " << seed;
   }
+}
+
+TEST_F(Ir, ShadersWithOneTextTakeTheSameArguments) {
+  const auto shader = [&](bool has_unused_argument) {
+    const Program program = kernel("traps", {}, {1, 32}, [&] {
+      trap_if(lane_index() >= n, "too short");
+      if (has_unused_argument) (void)Value(Size::parameter("unused"));
+    });
+    return emit_glsl(program.launches[0].kernel, {});
+  };
+  ASSERT_EQ(shader(false).text, shader(true).text);
+  EXPECT_EQ(shader(false).arguments, shader(true).arguments);
 }
 
 TEST_F(Ir, BuffersAreOpenToInspectionAndMatchedByIdentity) {

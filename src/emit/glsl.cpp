@@ -131,7 +131,8 @@ class GlslPrinter final : CFamilyPrinter {
     const u32 wide = std::max(size_of(type), 4U);
     return from_table(instruction, fmt::arg("T", type_name(type)), fmt::arg("U", name_of(integer_type(wide))),
                       fmt::arg("wide", 8 * wide), fmt::arg("bits", 8 * size_of(type)),
-                      fmt::arg("B", to_bits(type, operand(instruction, 0))));
+                      fmt::arg("B", to_bits(type, operand(instruction, 0))),
+                      fmt::arg("F", format("_{}", type_name(type))));
   }
 
   std::string expression(const Instruction& instruction) {
@@ -207,7 +208,7 @@ class GlslPrinter final : CFamilyPrinter {
       case Opcode::print:
         throw Error(ErrorKind::kernel, "a lambda prints, which Vulkan cannot", "run it on check, cpu or cuda.");
       case Opcode::trap:
-        return line(format("trap({}, {:#x}ul, u64({}));", take(scalars_start_ + kernel_.arguments.size(), "fault"),
+        return line(format("trap({}, {:#x}ul, u64({}));", take(GlslSource::fault_record, "fault"),
                            trap_code(kernel_, instruction), to_bits(type, operand(instruction, 0))));
       case Opcode::loop:
         if (instruction.immediate > 0) line(instruction.immediate == 1 ? "[[dont_unroll]]" : "[[unroll]]");
