@@ -145,6 +145,35 @@ TEST_P(Sort, KeysThatCrowdAtEveryScale) {
   }
 }
 
+TEST_P(Sort, KeysOfFewValues) {
+  if (!device.target().serial) GTEST_SKIP() << "Only cores count such keys.";
+  const auto expect_sorted = [&]<class Key>(const std::vector<Key>& keys, const SortOptions& options = {}) {
+    std::vector<Key> sorted(keys.size());
+    reference::sort_into(keys, sorted, Segments{{0, keys.size()}, 1, false}, {options.descending, options.bits});
+    const Array<Key> in_place = upload(device, keys, 1);
+    EXPECT_TRUE(same(sort(in_place, options).to_vector(), sorted));
+    sort_into(in_place, in_place, options);
+    EXPECT_TRUE(same(in_place.to_vector(), sorted));
+  };
+  constexpr u32 most = tuning::table::few_keys;
+  for (const u32 values : {2U, most - 1, most, most + 1}) {
+    SCOPED_TRACE(values);
+    std::vector<i64> keys = random_vector(several(), [&](u32 word) { return (i64{word % values} - 5) << 40; });
+    expect_sorted(keys);
+    keys.back() = 1;  // The last piece alone has this value.
+    expect_sorted(keys, {.descending = true});
+    // Each piece has few values, even where all together do not.
+    std::iota(keys.rbegin(), keys.rend(), 0);
+    for (i64& key : keys) key = key * values / std::ssize(keys);
+    expect_sorted(keys);
+  }
+  expect_sorted(random_vector(several(), [](u32 word) { return static_cast<u8>(word % 7 * 40); }));
+  expect_sorted(random_vector(several(), [](u32 word) { return static_cast<float>(word % 9) - 4; }));
+  // Values that tie keep their order.
+  expect_sorted(awkward_floats<float>(several()));
+  expect_sorted(random_vector(several(), [](u32 word) { return word % 8; }), {.bits = BitRange{1, 3}});
+}
+
 TEST_P(Sort, OnlyTheBitsThatWereAskedFor) {
   const std::vector<int> keys = random_vector(several(), [](u32 word) { return static_cast<int>(word); });
   for (const BitRange bits : {BitRange{3, 12}, BitRange{27, 32}, BitRange{5, 5}}) expect_pairs(keys, {.bits = bits});

@@ -276,6 +276,8 @@ constexpr u32 longest_insertion = 4;
 constexpr u32 network_vectors = 8;
 /// The keys from which the cores learn how to split an input.
 constexpr u32 split_samples = 256;
+/// The cores count bare keys that take at most so many values, and do not deal them out.
+constexpr u32 few_keys = 32;
 /// The powers of two below the largest float that a first digit tells apart.
 constexpr u32 spread_exponents = 8;
 /// The larger a tile, the longer the stretch that it writes for each digit. Two groups of this size fill a processor.
