@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "collective/records.hpp"
 #include "ir/facts.hpp"
 
 namespace upsweep {
@@ -11,8 +12,7 @@ std::vector<Run> read_rounds(const Source& source, u32 run, u32 rounds, Value st
                              const Record& padding) {
   const Value lane_start = start + subgroup_lane() * run;
   const auto first_of = [&](u32 round) { return lane_start + round * subgroup_size() * run; };
-  std::vector<RecordVariable> items;
-  for (u32 i = 0; i < rounds * run; ++i) items.emplace_back(padding);
+  RunVariable items(rounds * run, padding);
   const auto read_whole = [&] {
     for (u32 round = 0; round < rounds; ++round) {
       const Run loaded = source.read(first_of(round), run);

@@ -16,16 +16,6 @@ Monoid flagged(const Monoid& op, Type flag) {
   return {combine, types, identity};
 }
 
-Record with_flag(Record total, Value has_head) {
-  total.push_back(has_head);
-  return total;
-}
-
-Record without_flag(Record stretch) {
-  stretch.pop_back();
-  return stretch;
-}
-
 Source heads_of_runs(const Source& keys) {
   const auto is_head_at = [keys](Value index) {
     Variable head(true);

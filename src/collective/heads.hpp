@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collective/ordering.hpp"
+#include "collective/records.hpp"
 #include "upsweep/collective/monoid.hpp"
 #include "upsweep/collective/source.hpp"
 #include "upsweep/dsl/kernel.hpp"
@@ -12,8 +13,8 @@ namespace upsweep {
 /// Combines stretches of segments. A stretch is its total since its last head, and then whether it has a head. A
 /// `flag` of an integer type counts the heads.
 Monoid flagged(const Monoid& op, Type flag = Type::boolean);
-Record with_flag(Record total, Value has_head);
-Record without_flag(Record stretch);
+inline Record with_flag(const Record& total, Value has_head) { return joined(total, has_head); }
+inline Record without_flag(const Record& stretch) { return first_fields(stretch, stretch.size() - 1); }
 
 /// What the element at a `head` goes on from, in place of `before`.
 inline Record restarted(Value head, const Record& before, const Monoid& op) {

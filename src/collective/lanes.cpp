@@ -43,6 +43,11 @@ Record reduce_run(const Run& run, const Monoid& op) {
   return total;
 }
 
+Run combine_runs(Run earlier, const Run& later, const Monoid& op) {
+  std::ranges::transform(earlier, later, earlier.begin(), std::cref(op));
+  return earlier;
+}
+
 Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive) {
   for (Record& item : run) {
     const Record after = op(before, item);
@@ -132,25 +137,26 @@ Record join_neighbours(const Record& total, const Monoid& op, u32 size) {
   return joined;
 }
 
-void join_team(std::vector<RecordVariable>& totals, const Monoid& op, Value spacing, Value size) {
-  const auto count = static_cast<u32>(totals.size());
+Run join_team(const Run& own, const Monoid& op, Value spacing, Value size) {
+  RunVariable totals(own);
   std::optional<Buffer> slots;
   if (group_size() > subgroup_size()) slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
   for (u32 distance = 1; distance < group_size(); distance *= 2) {
     if_(distance >= spacing && distance < spacing * size, [&] {
-      for (u32 k = 0; k < count; ++k) {
-        const Record own = totals[k];
+      for (u32 k = 0; k < own.size(); ++k) {
+        const Record total = totals[k];
         if (distance < subgroup_size()) {
-          totals[k] = join_partners(own, shuffle(own, subgroup_lane() ^ distance), distance, op);
+          totals[k] = join_partners(total, shuffle(total, subgroup_lane() ^ distance), distance, op);
           continue;
         }
-        slots->store(lane_index(), own);
+        slots->store(lane_index(), total);
         barrier();
-        totals[k] = join_partners(own, slots->load_record(lane_index() ^ distance), distance, op);
+        totals[k] = join_partners(total, slots->load_record(lane_index() ^ distance), distance, op);
         barrier();
       }
     });
   }
+  return totals.get();
 }
 
 Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/scalars.hpp"
+#include "collective/records.hpp"
 #include "upsweep/collective/group.hpp"
 #include "upsweep/dsl/kernel.hpp"
 
@@ -17,6 +18,8 @@ inline void across_group(Value count, const std::function<void(Value)>& body, u3
 Value add_in_group(const Buffer& counters, Value index, Value amount);
 
 Record reduce_run(const Run& run, const Monoid& op);
+/// Combines each element of `earlier` with the one at the same position in `later`.
+Run combine_runs(Run earlier, const Run& later, const Monoid& op);
 
 /// Scans `run` in place, going on from `before`, and returns the combination of both.
 Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive);
@@ -31,7 +34,7 @@ void scan_in_group(Value count, u32 run, const Monoid& op, const std::function<R
 
 /// Gives each of `size` lanes that are `spacing` apart their combined totals, in order and with the same bits. Both
 /// are powers of two, and the same for the whole group, which takes part if a team may be wider than a subgroup.
-void join_team(std::vector<RecordVariable>& totals, const Monoid& op, Value spacing, Value size);
+Run join_team(const Run& own, const Monoid& op, Value spacing, Value size);
 /// The same for so many neighbours, within a subgroup.
 Record join_neighbours(const Record& total, const Monoid& op, u32 size);
 

@@ -20,12 +20,8 @@ bool RunningTotal::is_compensated(const Monoid& op) {
   return false;
 }
 
-Types RunningTotal::state_types(const Monoid& op) { return repeated(op.types(), is_compensated(op) ? 2 : 1); }
-
 Record RunningTotal::state_of(const Monoid& op, const Record& total) {
-  Record state = total.as(op.types());
-  if (is_compensated(op)) std::ranges::copy(zeros(op.types()), std::back_inserter(state));
-  return state;
+  return joined(total.as(op.types()), is_compensated(op) ? zeros(op.types()) : Record());
 }
 
 Record RunningTotal::added(const Monoid& op, const Record& state, const Record& item) {
@@ -43,10 +39,6 @@ Record RunningTotal::added(const Monoid& op, const Record& state, const Record& 
     next.back() = where(abs(excess) < std::numeric_limits<float>::infinity(), excess, 0.0F);
   }
   return next;
-}
-
-Record RunningTotal::total_of(const Monoid& op, const Record& state) {
-  return {state.begin(), state.begin() + std::ssize(op.types())};
 }
 
 }  // namespace upsweep

@@ -28,21 +28,16 @@ Record reduce_in_order(const SerialTile& tile, const Source& source, const Monoi
   const auto [whole, rest] = split(tile, steps.size());
   const Steps each{steps.width, steps.vectors / steps.streams};
   const Value stride = whole.size() / steps.streams;
-  const auto identities = [&] {
-    std::vector<RecordVariable> all;
-    for (u32 i = 0; i < steps.streams; ++i) all.emplace_back(op.identity());
-    return all;
-  };
-  std::vector<RecordVariable> totals = identities();
+  RunVariable totals(steps.streams, op.identity());
   SerialTile{tile.begin, tile.begin + stride}.for_each_part(steps.block * each.size(), [&](const SerialTile& block) {
-    std::vector<RecordVariable> own = identities();
+    RunVariable own(steps.streams, op.identity());
     for_each_step(block, each.size(), [&](Value first) {
       for (u32 i = 0; i < steps.streams; ++i)
         own[i] = op(own[i], reduce_vectors(read_step(source, first + stride * i, each), op));
     });
-    for (u32 i = 0; i < steps.streams; ++i) totals[i] = op(totals[i], own[i]);
+    totals.set(combine_runs(totals.get(), own.get(), op));
   });
-  RecordVariable total(reduce_run(Run(totals.begin(), totals.end()), op));
+  RecordVariable total(reduce_run(totals.get(), op));
   for_each_step(rest, 1, [&](Value index) { total = op(total, source.at(index)); });
   return total;
 }
@@ -57,21 +52,19 @@ Record reduce_in_any_order(const SerialTile& tile, const Source& source, const M
   const u32 whole_steps = steps.vectors == 1 ? steps.block : 1;
   const Value stride = tile.size() / (whole_steps * steps.size()) * (whole_steps * per_stream * width);
   RunningTotal total(op, op.identity());
-  SerialTile{tile.begin, tile.begin + stride}.for_each_part(
-      steps.block * per_stream * width, [&](const SerialTile& block) {
-        std::vector<RecordVariable> own;
-        for (u32 i = 0; i < steps.vectors; ++i) own.emplace_back(broadcast(narrow.identity(), width));
-        for_each_step(block, per_stream * width, [&](Value first) {
-          for (u32 i = 0; i < steps.vectors; ++i)
-            own[i] =
-                narrow(own[i], read_vector(items, first + stride * (i / per_stream) + i % per_stream * width, width));
-        });
-        Run totals(own.begin(), own.end());
-        // Only a sum may outgrow its narrow type.
-        if (narrow.built_in() != Op::add) totals = {reduce_vectors(totals, narrow)};
-        std::ranges::transform(totals, totals.begin(), reduction.finish);
-        total.add(reduce_vectors(totals, op));
-      });
+  const auto add_block = [&](const SerialTile& block) {
+    RunVariable own(steps.vectors, broadcast(narrow.identity(), width));
+    for_each_step(block, per_stream * width, [&](Value first) {
+      for (u32 i = 0; i < steps.vectors; ++i)
+        own[i] = narrow(own[i], read_vector(items, first + stride * (i / per_stream) + i % per_stream * width, width));
+    });
+    Run totals = own.get();
+    // Only a sum may outgrow its narrow type.
+    if (narrow.built_in() != Op::add) totals = {reduce_vectors(totals, narrow)};
+    std::ranges::transform(totals, totals.begin(), reduction.finish);
+    total.add(reduce_vectors(totals, op));
+  };
+  SerialTile{tile.begin, tile.begin + stride}.for_each_part(steps.block * per_stream * width, add_block);
 
   // A loop of a few turns costs a mispredicted branch. So what is left, which may be all, is read in whole vectors too.
   // The last may have to start early.

@@ -5,28 +5,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "collective/records.hpp"
 #include "dsl/trace.hpp"
 
 namespace upsweep {
-namespace {
-
-Record slice(const Record& record, std::size_t first, std::size_t count) {
-  const auto fields = std::span(record).subspan(first, count);
-  return {fields.begin(), fields.end()};
-}
-
-}  // namespace
 
 Sink::Sink(const Buffer& buffer)
-    : fields_(buffer.types().size()),
-      stored_types_(buffer.types()),
-      capacity_(buffer.size()),
-      natural_run_(buffer.id()->alignment / std::gcd(buffer.id()->alignment, buffer.id()->layout.size)),
-      contents_(buffer),
-      prepare_([buffer](const Record& record) { return record.as(buffer.types()); }),
-      store_([buffer](Value first, std::span<const Record> run, RunOptions options) {
-        buffer.store_run(first, run, options);
-      }) {}
+    : Sink(of_runs(buffer.size(), buffer.types(),
+                   buffer.id()->alignment / std::gcd(buffer.id()->alignment, buffer.id()->layout.size),
+                   [buffer](Value first, auto run, RunOptions options) { buffer.store_run(first, run, options); })) {
+  contents_ = buffer;
+}
 
 Sink Sink::of_runs(const Size& size, const Types& types, u32 natural_run, Store store, Geometry geometry) {
   Sink sink;
@@ -47,11 +36,7 @@ Sink Sink::generate(const Size& size, const Types& types, const std::function<vo
 }
 
 Sink Sink::discard(std::size_t fields) {
-  Sink sink;
-  sink.fields_ = fields;
-  sink.prepare_ = [](const Record&) { return Record(); };
-  sink.store_ = [](Value, std::span<const Record>, RunOptions) {};
-  return sink;
+  return unzip({}).after(fields, [](const Record&) { return Record(); });
 }
 
 Sink Sink::unzip(const std::vector<Sink>& sinks) {
@@ -114,10 +99,7 @@ Sink Sink::rows(u32 width) const {
   sink.geometry_ = {};
   sink.natural_run_ = natural_run_ / std::gcd(natural_run_, width);
   sink.store_ = [*this, width](Value first, std::span<const Record> run, RunOptions options) {
-    Run elements;
-    const std::size_t fields = stored_types_.size();
-    for (u32 i = 0; i < run.size() * width; ++i) elements.push_back(slice(run[i / width], i % width * fields, fields));
-    store(cast<u64>(first) * width, elements, {options.aligned, options.cache});
+    store(cast<u64>(first) * width, equal_parts(joined(run), run.size() * width), {options.aligned, options.cache});
   };
   return sink;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "collective/records.hpp"
 #include "dsl/trace.hpp"
 
 namespace upsweep {
@@ -124,13 +125,10 @@ std::pair<Source, Transform> Source::unmapped() const {
 
 Source Source::either(const std::function<Value()>& condition, const Source& first, const Source& second) {
   const auto read_one = [=](Value position, u32 count, RunOptions options) {
-    std::vector<RecordVariable> elements;
-    for (u32 k = 0; k < count; ++k) elements.emplace_back(zeros(first.types_));
-    const auto take = [&](const Source& from) {
-      std::ranges::copy(from.read(position, count, options), elements.begin());
-    };
+    RunVariable run(count, zeros(first.types_));
+    const auto take = [&](const Source& from) { run.set(from.read(position, count, options)); };
     if_(condition(), [&] { take(first); }, [&] { take(second); });
-    return Run(elements.begin(), elements.end());
+    return run.get();
   };
   Source result = first.with(first.types_, first.cost_, read_one, {});
   result.device_length_ = std::make_shared<Length>([=] { return where(condition(), first.length(), second.length()); });
@@ -167,14 +165,12 @@ Source Source::gather_rows(const Source& indices, const Supplier& fill, const Si
     for (u32 offset = 0; offset < count; offset += piece) {
       const Cell cell = cell_of(first, offset, row, index_type, options);
       const Value index = cast<u64>(indices.at(cell.row)[0]), column = cell.column;
-      std::vector<RecordVariable> elements;
-      for (u32 k = 0; k < piece; ++k) elements.emplace_back(fill().as(types_));
+      RunVariable elements(piece, fill().as(types_));
       if_(index < rows, [&] {
-        const Run loaded = read(index.as(column.type()) * Value(row).as(column.type()) + column, piece,
-                                {.cache = options.cache == Cache::scattered ? options.cache : Cache::normal});
-        for (u32 k = 0; k < piece; ++k) elements[k] = loaded[k];
+        elements.set(read(index.as(column.type()) * Value(row).as(column.type()) + column, piece,
+                          {.cache = options.cache == Cache::scattered ? options.cache : Cache::normal}));
       });
-      run.insert(run.end(), elements.begin(), elements.end());
+      std::ranges::copy(elements.get(), std::back_inserter(run));
     }
     return run;
   };
@@ -245,14 +241,10 @@ Source Source::reversed() const {
 }
 
 Source Source::rows(u32 width) const {
-  Source result(repeated(types_, width), capacity_ / width, cost_ * width,
-                [*this, width](Value first, u32 count, RunOptions options) {
-                  const Run elements = read(first * width, count * width, {options.aligned, options.cache});
-                  Run run(count);
-                  for (u32 i = 0; i < elements.size(); ++i)
-                    std::ranges::copy(elements[i], std::back_inserter(run[i / width]));
-                  return run;
-                });
+  const auto read_rows = [*this, width](Value first, u32 count, RunOptions options) {
+    return equal_parts(joined(read(first * width, count * width, {options.aligned, options.cache})), count);
+  };
+  Source result(repeated(types_, width), capacity_ / width, cost_ * width, read_rows);
   if (device_length_) result.device_length_ = std::make_shared<Length>([*this, width] { return length() / width; });
   return result;
 }

@@ -1,5 +1,6 @@
 // The three-pass scan (Harris, Sengupta and Owens, 2007). It moves twice the memory of the chained scan, but each
 // pass is a program of its own, on partial results that the caller owns.
+#include "collective/lanes.hpp"
 #include "ops/requirement.hpp"
 #include "ops/scan.hpp"
 #include "ops/tuning.hpp"
@@ -42,10 +43,7 @@ Program add_offsets_program(const Target& target, const Source& source, const Bu
   const u32 block = scan_block_size(target, op);
   const Source offsets = Source::generate(
       out.size(), [&](Value index) { return Source(totals).at_or(index >= block, index / block - 1, op.identity()); });
-  const auto add_offset = [&](const Record& both) {
-    const auto middle = both.begin() + std::ssize(totals.types());
-    return op({both.begin(), middle}, {middle, both.end()});
-  };
+  const auto add_offset = [&](const Record& both) { return reduce_run(equal_parts(both, 2), op); };
   Program program = copy_program(target, Source::zip({offsets, out}).limited_to(source).map(add_offset), out);
   program.launches[0].kernel.name = "add_offsets";
   return requiring_room(program, "the buffer of block totals", totals, ceil_div(source.capacity(), block));

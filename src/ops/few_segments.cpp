@@ -14,99 +14,61 @@
 namespace upsweep {
 namespace {
 
-class FewSegments {
- public:
-  FewSegments(const Target& target, const Segmentation& segments, const Sink& sink, const Monoid& op, bool are_long)
-      : segments_(segments),
-        op_(op),
-        flagged_(flagged(op)),
-        sink_(sink),
-        shape_(tuning::few_segments(target, segments.items.capacity(), op, are_long)),
-        marks_(ceil_div(segments.items.capacity(), shape_.step) * is_above(segments.items.capacity(), shape_.step)),
-        parts_(Buffer::scratch("parts", Layout::of(flagged_.types()), marks_)),
-        endings_(Buffer::scratch("endings", Layout::of({segments.index_type}), marks_)) {}
+Program reduce_by_marks(const Target& target, const Segmentation& segments, const Sink& sink, const Monoid& op,
+                        bool are_long) {
+  const Size& length = segments.items.capacity();
+  const tuning::FewSegments shape = tuning::few_segments(target, length, op, are_long);
+  const Size marks = ceil_div(length, shape.step) * is_above(length, shape.step);
 
-  Program build(const Target& target) const {
-    return kernel("reduce_few_segments", target, shape_.tiling.grid(marks_ + maximum(segments_.count, 1)), [&] {
-      const Value marks = narrow(marks_), index = group_index().as(segments_.index_type), is_mark = index < marks;
-      Variable segment(index - marks);
-      if_(is_mark, [&] { segment = segment_around(index * narrow(shape_.step)); });
-      const Share share = share_of(is_mark, index, segment);
-
-      const Value end = where(share.is_own, share.end, share.begin);
-      const Record total = reduce_range(segments_.items, op_, shape_.tiling, share.begin, end);
-
-      const auto leave_part = [&] {
-        if_(lane_index() == 0, [&] {
-          parts_.store(index, with_flag(total, share.opens));
-          endings_.store(index, where(share.is_own && share.closes, segment.get(), narrow(segments_.count)));
-        });
-        if_(state::arrives_last(marks, share.is_own), [&] { join_parts(); });
-      };
-      if_(is_mark, leave_part, [&] {
-        if_(lane_index() == 0, [&] {
-          segments_.check(segment, after(segment));
-          if_(share.is_own && segment < segments_.count, [&] { sink_.write(segment, total); });
-        });
-      });
-    });
-  }
-
- private:
-  /// What a group takes of its segment.
-  struct Share {
-    Value begin;
-    Value end;
-    Value is_own;  ///< Otherwise the other kind of group has the segment.
-    Value opens;
-    Value closes;
+  // Each mark leaves its part, which is flagged if it opens its segment, and the segment that it closes, or `count`.
+  const Monoid stretches = flagged(op);
+  const Buffer parts = Buffer::scratch("parts", Layout::of(stretches.types()), marks);
+  const Buffer endings = Buffer::scratch("endings", Layout::of({segments.index_type}), marks);
+  const auto join_parts = [&] {
+    const auto write_ended = [&](Value mark, const Record& /*before*/, const Record& total) {
+      const Value ending = endings.load(mark);
+      if_(ending < segments.count, [&] { sink.write(ending, without_flag(total)); });
+    };
+    const auto part_at = [&](Value mark) { return parts.load_record(mark); };
+    scan_in_group(cast<u32>(Value(marks)), shape.joined, stretches, part_at, write_ended);
   };
 
-  Value narrow(const Size& size) const { return Value(size).as(segments_.index_type); }
-  Value after(Value segment) const { return minimum(segment + 1, narrow(segments_.count)); }
+  return kernel("reduce_few_segments", target, shape.tiling.grid(marks + maximum(segments.count, 1)), [&] {
+    // Find the group's segment. A mark that lies in none gets the next, or else `count`.
+    const Value index = group_index().as(segments.index_type), is_mark = index < segments.narrow(marks);
+    const Value count = segments.narrow(segments.count), step = segments.narrow(shape.step), mark = index * step;
+    Variable segment(index - segments.narrow(marks));
+    const auto ends_after_mark = [&](Value each) { return segments.offset(each + 1) > mark; };
+    if_(is_mark, [&] { segment = first_where_together(count, ends_after_mark); });
 
-  /// Gives the segment that has a position. For a position in none, it gives the next segment, or else `count`.
-  Value segment_around(Value position) const {
-    return first_where_together(narrow(segments_.count),
-                                [&](Value each) { return segments_.offset(each + 1) > position; });
-  }
-
-  Share share_of(Value is_mark, Value index, Value segment) const {
-    const Value begin = segments_.offset(segment);
-    const Value end = maximum(segments_.offset(after(segment)), begin);
-    const Value step = narrow(shape_.step), mark = index * step, is_long = end - begin > step;
+    // Reduce the group's share of it, unless the other kind of group has the segment.
+    const Value next = minimum(segment + 1, count), begin = segments.offset(segment);
+    const Value end = maximum(segments.offset(next), begin), is_long = end - begin > step;
     const Value opens = !is_mark || mark - begin < step, closes = !is_mark || end - mark <= step;
-    return {.begin = where(opens, begin, mark),
-            .end = where(closes, end, mark + step),
-            .is_own = where(is_mark, is_long && begin <= mark && mark < end, !is_long),
-            .opens = opens,
-            .closes = closes};
-  }
+    const Value is_own = where(is_mark, is_long && begin <= mark && mark < end, !is_long);
+    const Value from = where(opens, begin, mark), to = where(is_own, where(closes, end, mark + step), from);
+    const Record total = reduce_range(segments.items, op, shape.tiling, from, to);
 
-  void join_parts() const {
-    const auto write_ended = [&](Value mark, const Record& /*before*/, const Record& total) {
-      const Value ending = endings_.load(mark);
-      if_(ending < segments_.count, [&] { sink_.write(ending, without_flag(total)); });
+    const auto leave_part = [&] {
+      if_(lane_index() == 0, [&] {
+        parts.store(index, with_flag(total, opens));
+        endings.store(index, where(is_own && closes, segment.get(), count));
+      });
+      if_(state::arrives_last(segments.narrow(marks), is_own), join_parts);
     };
-    scan_in_group(
-        cast<u32>(Value(marks_)), shape_.joined, flagged_, [&](Value mark) { return parts_.load_record(mark); },
-        write_ended);
-  }
-
-  const Segmentation& segments_;
-  const Monoid& op_;
-  Monoid flagged_;
-  const Sink& sink_;
-  tuning::FewSegments shape_;
-  Size marks_;
-  Buffer parts_;    ///< Flagged where one opens its segment.
-  Buffer endings_;  ///< The segment that each part closes, or `count`.
-};
+    if_(is_mark, leave_part, [&] {
+      if_(lane_index() == 0, [&] {
+        segments.check(segment, minimum(segment + 1, count));
+        if_(is_own && segment < segments.count, [&] { sink.write(segment, total); });
+      });
+    });
+  });
+}
 
 }  // namespace
 
 Program reduce_few_segments(const Target& target, const Segmentation& segments, const Sink& sink, const Monoid& op) {
-  const auto build = [&](bool are_long) { return FewSegments(target, segments, sink, op, are_long).build(target); };
+  const auto build = [&](bool are_long) { return reduce_by_marks(target, segments, sink, op, are_long); };
   const Size are_long = tuning::has_long_segments(target, segments.items.capacity(), segments.count);
   return fuse({segments.prelude, either(are_long, [&] { return build(true); }, [&] { return build(false); })});
 }

@@ -25,19 +25,16 @@ Program gather_program(const Target& target, const Source& values, const Source&
   const Source places = options.lines
                             ? places_along(target, indices, *options.lines, options.bounds)
                             : checked_indices(indices, [&] { return rows_of(values, row).length(); }, options.bounds);
+  // The sink has room, so its length bounds the positions more tightly than a product of two classes does.
+  const Size size = minimum(elements, sink.capacity());
+  const Type index_type = tuning::count_type(target, maximum(size, values.capacity()));
+  const Source items =
+      options.row ? values.gather_rows(places, fill, row, size, index_type) : values.gather(places, fill);
+  // Where no run lies in one row, neighbouring lanes are best off with neighbouring elements.
+  const bool has_runs = options.row && (target.serial || row.facts().multiple_of > 1);
   const auto write = [&](Value index, const Record& value) { sink.write(index, value); };
-  if (options.row) {
-    // The sink has room, so its length bounds the positions more tightly than a product of two classes does.
-    const Size size = minimum(elements, sink.capacity());
-    const Source rows =
-        values.gather_rows(places, fill, row, size, tuning::count_type(target, maximum(size, values.capacity())));
-    // Where no run lies in one row, neighbouring lanes are best off with neighbouring elements.
-    const bool has_runs = target.serial || row.facts().multiple_of > 1;
-    return requiring_room(has_runs ? copy_program(target, rows, sink) : for_each_element("gather", target, rows, write),
-                          "the output of gather", sink, elements);
-  }
-  return requiring_room(for_each_element("gather", target, values.gather(places, fill), write), "the output of gather",
-                        sink, elements);
+  return requiring_room(has_runs ? copy_program(target, items, sink) : for_each_element("gather", target, items, write),
+                        "the output of gather", sink, elements);
 }
 
 }  // namespace upsweep

@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "collective/heads.hpp"
+#include "collective/lanes.hpp"
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
 #include "ops/scatter.hpp"
@@ -45,139 +46,97 @@ Program combine_elements(const Target& target, const Source& values, const Sourc
   const Buffer totals = Buffer::scratch("slot_totals", Layout::of(op.types()), most);
   const Buffer count = Buffer::scratch("slot_count", layout_of<i64>(), 1);
   const auto apply = [&](Value, const Record& run) {
-    const Record total(run.begin() + 1, run.end());
-    if_(run[0] < out.size(), [&] { out.store(run[0], op(out.load_record(run[0]), total)); });
+    if_(run[0] < out.size(), [&] { out.store(run[0], op(out.load_record(run[0]), fields_after(run, 1))); });
   };
   return fuse({writes.sort, reduce_by_key_program(target, writes.slots, writes.carried, hit, totals, count, op),
                for_each_element("scatter_totals", target, Source::zip({hit, totals}).take(count), apply)});
 }
 
-class RowCombiner {
- public:
-  RowCombiner(const Target& target, const Source& values, const Source& slots, const Buffer& out, const Monoid& op,
-              const Size& row)
-      : target_(target),
-        values_(values),
-        out_(out),
-        op_(op),
-        row_(row),
-        rows_(out.size() / row),
-        writes_(
-            sort_writes(target, slots, positions_of(slots).as({tuning::count_type(target, slots.capacity())}), rows_)),
-        shape_(tuning::row_piece(target, row, op)),
-        pieces_(ceil_div(slots.capacity(), shape_.length)),
-        leads_(Buffer::scratch("leads", Layout::of(op.types()), pieces_ * row)),
-        tails_(Buffer::scratch("tails", Layout::of(flagged(op).types()), pieces_ * row)) {}
+/// A lane takes a few columns of a piece of the sorted list.
+struct RowPart {
+  Value piece;
+  Value column;
+  Value begin;
+  Value end;
+  Value continued;  ///< This is the slot of the write before the piece.
+};
 
-  Program build() const {
-    return fuse({writes_.sort, for_each_part("scatter_rows", &RowCombiner::walk),
-                 scan_program(target_, tails_, tails_, flagged(op_)), for_each_part("join_rows", &RowCombiner::join)});
-  }
+Program combine_rows(const Target& target, const Source& values, const Source& slots, const Buffer& out,
+                     const Monoid& op, const Size& row) {
+  const tuning::RowPiece shape = tuning::row_piece(target, row, op);
+  const Size rows = out.size() / row, pieces = ceil_div(slots.capacity(), shape.length), strips = row / shape.columns;
+  const Source positions = positions_of(slots).as({tuning::count_type(target, slots.capacity())});
+  const SortedWrites writes = sort_writes(target, slots, positions, rows);
+  // A lead is a piece's part of the run that it ends but did not begin.
+  const Buffer leads = Buffer::scratch("leads", Layout::of(op.types()), pieces * row);
+  const Buffer tails = Buffer::scratch("tails", Layout::of(flagged(op).types()), pieces * row);
 
- private:
-  /// A few columns of a piece.
-  struct Part {
-    Value piece;
-    Value column;
-    Value begin;
-    Value end;
-    Value continued;  ///< The slot of the write before the piece.
+  // Beyond either end of the list, the slot is that of a write that is dropped.
+  const auto slot_at = [&](Value i) { return writes.slots.at_or(i < writes.slots.length(), i, Value(rows))[0]; };
+  const auto element_of = [&](Value item, const RowPart& part) { return item * Value(row) + part.column; };
+  // A column's tails lie side by side, so that one flat scan serves all.
+  const auto tail_of = [&](const RowPart& part, u32 k) { return (part.column + k) * Value(pieces) + part.piece; };
+  const auto for_each_part = [&](const char* name, const std::function<void(const RowPart&)>& body) {
+    return for_each_index(name, target, pieces * strips, [&](Value index) {
+      const Value piece = index / Value(strips), begin = piece * shape.length;
+      body({.piece = piece,
+            .column = (index - piece * Value(strips)) * shape.columns,
+            .begin = begin,
+            .end = minimum(begin + shape.length, writes.slots.length()),
+            .continued = slot_at(begin - 1)});
+    });
   };
 
-  Program for_each_part(const char* name, void (RowCombiner::*body)(const Part&) const) const {
-    const Size strips = row_ / shape_.columns;
-    return for_each_index(name, target_, pieces_ * strips, [&](Value index) {
-      const Value piece = index / Value(strips), begin = piece * shape_.length;
-      (this->*body)({.piece = piece,
-                     .column = (index - piece * Value(strips)) * shape_.columns,
-                     .begin = begin,
-                     .end = minimum(begin + shape_.length, writes_.slots.length()),
-                     .continued = slot_at(begin - 1)});
-    });
-  }
-
-  /// Beyond either end of the list, it is that of a write that is dropped.
-  Value slot_at(Value index) const {
-    return writes_.slots.at_or(index < writes_.slots.length(), index, Value(rows_))[0];
-  }
-  Value element_of(Value row, const Part& part) const { return row * Value(row_) + part.column; }
-  /// A column's tails lie side by side, so that one flat scan serves all.
-  Value tail_of(const Part& part, u32 k) const { return (part.column + k) * Value(pieces_) + part.piece; }
-
-  std::vector<RecordVariable> identities() const {
-    std::vector<RecordVariable> columns;
-    for (u32 k = 0; k < shape_.columns; ++k) columns.emplace_back(op_.identity());
-    return columns;
-  }
-
-  /// The part's columns of a row of `source`, or else the identity.
-  Run columns_if(Value wanted, const Source& source, Value row, const Part& part) const {
-    std::vector<RecordVariable> columns = identities();
-    if_(wanted, [&] {
-      const Run loaded = source.read(element_of(row, part), shape_.columns);
-      for (u32 k = 0; k < shape_.columns; ++k) columns[k] = loaded[k];
-    });
-    return {columns.begin(), columns.end()};
-  }
-
-  void walk(const Part& part) const {
-    std::vector<RecordVariable> totals = identities();
+  // Apply the runs that lie within a piece, and leave its lead and its tail.
+  const Program walk = for_each_part("scatter_rows", [&](const RowPart& part) {
+    const auto columns_if = [&](Value wanted, const Source& source, Value item) {
+      RunVariable columns(shape.columns, op.identity());
+      if_(wanted, [&] { columns.set(source.read(element_of(item, part), shape.columns)); });
+      return columns.get();
+    };
+    RunVariable totals(shape.columns, op.identity());
     Variable afresh(part.piece == 0);
+    const auto end_run = [&](Value slot, const Run& held) {
+      const Run results = combine_runs(held, totals.get(), op);
+      const auto keep_lead = [&] { leads.store_run(element_of(part.piece, part), results); };
+      if_(slot == part.continued, keep_lead, [&] { out.store_run(element_of(slot, part), results); });
+      totals.set(Run(shape.columns, op.identity()));
+      afresh = true;
+    };
     const auto next_batch = [&](Value first) {
       // Everything that a batch reads is asked for before any of it is used.
-      std::vector<Value> slots{slot_at(first)}, positions;
-      for (u32 i = 0; i < shape_.batch; ++i) {
-        slots.push_back(slot_at(first + i + 1));
-        positions.push_back(writes_.carried.at_or(first + i < part.end, first + i, Value(0))[0]);
+      std::vector<Value> to{slot_at(first)}, from;
+      for (u32 i = 0; i < shape.batch; ++i) {
+        to.push_back(slot_at(first + i + 1));
+        from.push_back(writes.carried.at_or(first + i < part.end, first + i, Value(0))[0]);
       }
       std::vector<Run> items, held;
-      for (u32 i = 0; i < shape_.batch; ++i) {
-        items.push_back(columns_if(slots[i] < rows_, values_, positions[i], part));
-        held.push_back(columns_if(slots[i] != slots[i + 1] && slots[i] != part.continued, out_, slots[i], part));
+      for (u32 i = 0; i < shape.batch; ++i) {
+        items.push_back(columns_if(to[i] < rows, values, from[i]));
+        held.push_back(columns_if(to[i] != to[i + 1] && to[i] != part.continued, out, to[i]));
       }
-
-      for (u32 i = 0; i < shape_.batch; ++i) {
-        for (u32 k = 0; k < shape_.columns; ++k) totals[k] = op_(totals[k], items[i][k]);
-        if_(slots[i] != slots[i + 1], [&] {
-          Run results;
-          for (u32 k = 0; k < shape_.columns; ++k) results.push_back(op_(held[i][k], totals[k]));
-          if_(
-              slots[i] == part.continued, [&] { leads_.store_run(element_of(part.piece, part), results); },
-              [&] { out_.store_run(element_of(slots[i], part), results); });
-          for (RecordVariable& total : totals) total = op_.identity();
-          afresh = true;
-        });
+      for (u32 i = 0; i < shape.batch; ++i) {
+        totals.set(combine_runs(totals.get(), items[i], op));
+        if_(to[i] != to[i + 1], [&] { end_run(to[i], held[i]); });
       }
     };
-    for_(part.begin, part.end, next_batch, {.step = shape_.batch, .unroll = 1});
-    for (u32 k = 0; k < shape_.columns; ++k) tails_.store(tail_of(part, k), with_flag(totals[k], afresh));
-  }
+    for_(part.begin, part.end, next_batch, {.step = shape.batch, .unroll = 1});
+    for (u32 k = 0; k < shape.columns; ++k) tails.store(tail_of(part, k), with_flag(totals[k], afresh));
+  });
 
-  /// Applies the run that began in an earlier piece and ends in this one.
-  void join(const Part& part) const {
+  // Apply the run that began in an earlier piece and ends in this one.
+  const Program join = for_each_part("join_rows", [&](const RowPart& part) {
     const Value slot = part.continued;
-    if_(slot < rows_ && slot_at(part.begin) == slot && slot_at(part.end) != slot, [&] {
-      Run results = out_.load_run(element_of(slot, part), shape_.columns);
-      const Run leads = leads_.load_run(element_of(part.piece, part), shape_.columns);
-      for (u32 k = 0; k < shape_.columns; ++k) {
-        results[k] = op_(results[k], op_(without_flag(tails_.load_record(tail_of(part, k) - 1)), leads[k]));
-      }
-      out_.store_run(element_of(slot, part), results);
+    if_(slot < rows && slot_at(part.begin) == slot && slot_at(part.end) != slot, [&] {
+      Run results = out.load_run(element_of(slot, part), shape.columns);
+      const Run lead = leads.load_run(element_of(part.piece, part), shape.columns);
+      for (u32 k = 0; k < shape.columns; ++k)
+        results[k] = op(results[k], op(without_flag(tails.load_record(tail_of(part, k) - 1)), lead[k]));
+      out.store_run(element_of(slot, part), results);
     });
-  }
-
-  const Target& target_;
-  const Source& values_;
-  const Buffer& out_;
-  const Monoid& op_;
-  Size row_;
-  Size rows_;
-  SortedWrites writes_;  ///< Each carries its position.
-  tuning::RowPiece shape_;
-  Size pieces_;
-  Buffer leads_;  ///< A piece's part of the run that it ends but did not begin.
-  Buffer tails_;
-};
+  });
+  return fuse({writes.sort, walk, scan_program(target, tails, tails, flagged(op)), join});
+}
 
 /// A lane takes a few columns of one write. If that is the first to its slot, it adds the later ones and applies them.
 Program combine_few_rows(const Target& target, const Source& values, const Source& slots, const Buffer& out,
@@ -197,16 +156,14 @@ Program combine_few_rows(const Target& target, const Source& values, const Sourc
       Variable is_first(slot < out.size() / row);
       for_(Value(0).as(type), own, [&](Value earlier) { is_first = is_first && slot_of(earlier) != slot; });
       if_(is_first, [&] {
-        std::vector<RecordVariable> totals;
-        for (const Record& held : out.load_run(element_of(slot.as(type)), width))
-          totals.emplace_back(held.as(op.types()));
+        const Value first = element_of(slot.as(type));
+        RunVariable totals(Source(out).as(op.types()).read(first, width));
         const auto add = [&](Value write) {
-          const Run items = values.read(element_of(write), width);
-          for (u32 k = 0; k < width; ++k) totals[k] = op(totals[k], items[k]);
+          totals.set(combine_runs(totals.get(), values.read(element_of(write), width), op));
         };
         add(own);
         for_(own + 1, count, [&](Value later) { if_(slot_of(later) == slot, [&] { add(later); }); });
-        out.store_run(element_of(slot.as(type)), Run(totals.begin(), totals.end()));
+        out.store_run(first, totals.get());
       });
     });
   });
@@ -223,7 +180,7 @@ Program combine_in_order(const Target& target, const Source& values, const Sourc
   return either(
       target.serial ? 0 : 1 - is_above(slots.capacity(), tuning::table::few_rows),
       [&] { return combine_few_rows(target, values, slots, out, op, *row); },
-      [&] { return RowCombiner(target, values, slots, out, op, *row).build(); });
+      [&] { return combine_rows(target, values, slots, out, op, *row); });
 }
 
 }  // namespace upsweep

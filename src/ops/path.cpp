@@ -9,7 +9,7 @@
 namespace upsweep {
 
 Path::Path(const Target& target, const Segmentation& segmentation, const Size& most)
-    : prelude(segmentation.prelude), segmentation_(segmentation) {
+    : segments(segmentation), prelude(segmentation.prelude) {
   if (segmentation.length) {
     cut_axis(*segmentation.length, most);
   } else {
@@ -19,17 +19,16 @@ Path::Path(const Target& target, const Segmentation& segmentation, const Size& m
 
 void Path::cut_axis(const Size& length, const Size& most) {
   const Size parts = maximum(ceil_div(length, most), 1), together = maximum(most / maximum(length, 1), 1);
-  pieces = ceil_div(segmentation_.count, together) * parts;
+  pieces = ceil_div(segments.count, together) * parts;
   splits = minimum(parts - 1, 1);
   start_ = [this, parts, together, part_length = ceil_div(length, parts)](Value index) {
-    const auto narrow = [&](const Size& size) { return Value(size).as(index.type()); };
-    const Value segment = minimum(index / narrow(parts) * narrow(together), narrow(segmentation_.count));
-    return Record{segment, segmentation_.offset(segment) + index % narrow(parts) * narrow(part_length)};
+    const Value each = segments.narrow(parts);
+    const Value segment = minimum(index / each * segments.narrow(together), segments.narrow(segments.count));
+    return Record{segment, segments.offset(segment) + index % each * segments.narrow(part_length)};
   };
 }
 
 void Path::cut_merge_path(const Target& target, const Size& most) {
-  const Segmentation& segments = segmentation_;
   pieces = maximum(ceil_div(segments.items.capacity() / segments.columns() + segments.count, most), 1);
   const Buffer starts = Buffer::scratch("piece_starts", Layout::of(Types(2, segments.index_type)), pieces + 1);
   start_ = [starts](Value index) { return starts.load_record(index); };
@@ -57,26 +56,32 @@ void Path::cut_merge_path(const Target& target, const Size& most) {
 }
 
 Piece Path::piece(Value index) const {
-  index = index.as(segmentation_.index_type);
+  index = index.as(segments.index_type);
   const Record from = start_(index), to = start_(index + 1);
   return {.index = index,
           .begin = from[1],
           .end = maximum(from[1], to[1]),
           .first = from[0],
           .last = to[0],
-          .continues = index > 0 && segmentation_.offset(from[0]) < from[1]};
+          .continues = index > 0 && segments.offset(from[0]) < from[1]};
 }
 
-Carries::Carries(const Target& target, const Path& path, const Size& columns, const Monoid& op)
+Carries::Carries(const Target& target, const Path& path, const Monoid& op)
     : path_(path),
       flagged_(flagged(op, tuning::flag_type(target, op))),
-      tails_(Buffer::scratch("tails", Layout::of(flagged_.types()), path.pieces * columns * path.splits)) {}
+      tails_(
+          Buffer::scratch("tails", Layout::of(flagged_.types()), path.pieces * path.segments.columns() * path.splits)),
+      leads_(Buffer::scratch("leads", Layout::of(op.types()), slots())) {}
 
-void Carries::leave(const Piece& piece, Value column, const Run& totals) const {
+void Carries::leave_tail(const Piece& piece, Value column, const Run& totals) const {
   const Value afresh = piece.last != piece.first || !piece.continues;
   if_(path_.splits, [&] {
     for (u32 k = 0; k < totals.size(); ++k) tails_.store(slot(piece, column + k), with_flag(totals[k], afresh));
   });
+}
+
+void Carries::leave_lead(const Piece& piece, Value column, const Run& totals) const {
+  for (u32 k = 0; k < totals.size(); ++k) leads_.store(slot(piece, column + k), totals[k]);
 }
 
 Program Carries::scan(const Target& target, ScanStrategy strategy) const {

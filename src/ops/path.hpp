@@ -26,7 +26,8 @@ class Path {
 
   Piece piece(Value index) const;
 
-  Program prelude;  ///< Must run first.
+  const Segmentation& segments;
+  Program prelude;  ///< This must run first.
   Size pieces = 0;
   Size splits = 1;  ///< 1 if a segment may lie in several pieces, and otherwise 0.
 
@@ -34,32 +35,37 @@ class Path {
   void cut_axis(const Size& length, const Size& most);
   void cut_merge_path(const Target& target, const Size& most);
 
-  const Segmentation& segmentation_;
   std::function<Record(Value)> start_;  ///< A piece's first segment and first row.
 };
 
 /// What each piece hands on to the next, column by column. All of it is skipped where no segment is split.
 class Carries {
  public:
-  Carries(const Target& target, const Path& path, const Size& columns, const Monoid& op);
+  Carries(const Target& target, const Path& path, const Monoid& op);
 
-  /// How many pairs of a piece and a column there are, and the number of one.
+  /// Counts the pairs of a piece and a column.
   const Size& slots() const { return tails_.size(); }
-  Value slot(const Piece& piece, Value column) const { return column * Value(path_.pieces) + piece.index; }
 
   /// Keeps the totals of a piece's tail, from `column` on.
-  void leave(const Piece& piece, Value column, const Run& totals) const;
-  /// Gives such a total with its flag, unless scan() has run.
+  void leave_tail(const Piece& piece, Value column, const Run& totals) const;
+  /// Keeps those of its lead, which is its part of a segment that it continues and ends.
+  void leave_lead(const Piece& piece, Value column, const Run& totals) const;
+  /// Gives a tail's total with its flag, unless scan() has run.
   Record tail(const Piece& piece, Value column) const { return tails_.load_record(slot(piece, column)); }
-  /// Runs between leave() and before().
+  Record lead(const Piece& piece, Value column) const { return leads_.load_record(slot(piece, column)); }
+
+  /// This program runs between leave_tail() and before().
   Program scan(const Target& target, ScanStrategy strategy) const;
-  /// For a piece that continues a segment, that segment's total over the earlier pieces.
+  /// Gives the total, over the earlier pieces, of the segment that a piece continues.
   Record before(const Piece& piece, Value column) const;
 
  private:
+  Value slot(const Piece& piece, Value column) const { return column * Value(path_.pieces) + piece.index; }
+
   const Path& path_;
   Monoid flagged_;
   Buffer tails_;
+  Buffer leads_;
 };
 
 }  // namespace upsweep

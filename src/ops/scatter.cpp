@@ -4,23 +4,14 @@
 // Sums into few slots are a weighted histogram. The cores of a CPU need neither bids nor atomics (owners.cpp).
 #include "ops/scatter.hpp"
 
-#include <algorithm>
-
 #include "base/refuse.hpp"
+#include "collective/lanes.hpp"
 #include "ops/atomics.hpp"
 #include "ops/each.hpp"
 #include "ops/indexing.hpp"
 
 namespace upsweep {
 namespace {
-
-/// Cuts the fields from `first` on into `count` records.
-Run run_from(const Record& record, std::ptrdiff_t first, u32 count) {
-  const std::ptrdiff_t fields = (std::ssize(record) - first) / count;
-  Run run;
-  for (auto next = record.begin() + first; next != record.end(); next += fields) run.emplace_back(next, next + fields);
-  return run;
-}
 
 /// A few neighbouring elements of one row, or a single one, on their way.
 struct Write {
@@ -30,120 +21,86 @@ struct Write {
   Run values;
 };
 
-class Scatter {
- public:
-  Scatter(const Target& target, const Source& values, const Source& indices, const Buffer& out,
-          const std::optional<Monoid>& op, const ScatterProgramOptions& options, bool grouped)
-      : target_(target),
-        op_(op),
-        options_(options),
-        bids_(!options.unique && !op),
-        grouped_(grouped),
-        has_positions_(bids_ || (grouped && options.row)),
-        width_(tuning::scatter_width(target, options, out.types())),
-        rows_(out.size() / options.row.value_or(1)),
-        heads_(heads_of(indices)),
-        writes_(heads_) {
-    if (!options.row) {
-      writes_ = Source::zip({heads_, values});
-      if (grouped) heads_ = writes_ = group(writes_);
-      return;
-    }
-    // Rows are long enough to be fetched from wherever they lie, so just their heads are grouped.
-    if (grouped) heads_ = group(heads_);
-    const Size pieces = *options.row / width_;
-    const Source runs = values.rows(width_), places = spread_over_rows(target, heads_, pieces, runs.capacity());
-    const auto fetch = [runs, pieces](const Record& place) { return runs.at(place[1] * Value(pieces) + place[2]); };
-    writes_ = Source::zip({places, grouped ? places.map(fetch) : runs});
-  }
-
-  Program build(const Buffer& out) && {
-    if (bids_) {
-      let_the_last_win(out);
-    } else if (!op_) {
-      apply([&](const Write& write) { out.store_run(write.element, write.values); });
-    } else if (options_.unique) {
-      apply([&](const Write& write) {
-        Run slots = out.load_run(write.element, width_);
-        std::ranges::transform(slots, write.values, slots.begin(), *op_);
-        out.store_run(write.element, slots);
+struct Writes {
+  Program for_each(const Target& target, const std::function<void(const Write&)>& body) const {
+    return for_each_element("scatter", target, records, [&](Value, const Record& record) {
+      if_(record[0] < rows, [&] {
+        const Value element = row ? record[0] * Value(*row) + record[head_fields] * width : record[0];
+        const Run values = equal_parts(fields_after(record, row ? head_fields + 1 : head_fields), width);
+        body({record[0], record[head_fields - 1], element, values});
       });
-    } else {
-      combine_atomically_into(out);
-    }
-    return fuse(steps_);
-  }
-
- private:
-  /// For each index its row, which is all ones if the index is bad, and its position if that is needed.
-  Source heads_of(const Source& indices) const {
-    const Type type = tuning::count_type(target_, rows_);
-    const auto rows = [count = rows_] { return Value(count); };
-    const Source heads = checked_indices(indices, rows, options_.bounds).map([=](const Record& index) {
-      return Record(where(index[0] < rows(), index[0], ~u64{0}).as(type));
-    });
-    const Source positions = positions_of(indices).as({tuning::count_type(target_, indices.capacity())});
-    return has_positions_ ? Source::zip({heads, positions}) : heads;
-  }
-
-  Source group(const Source& records) {
-    const ByWindow grouped = group_by_window(target_, records, rows_);
-    steps_.push_back(grouped.program);
-    return grouped.records;
-  }
-
-  void apply(const std::function<void(const Write&)>& body) {
-    steps_.push_back(for_each_element("scatter", target_, writes_, [&](Value, const Record& record) {
-      const std::ptrdiff_t head = has_positions_ ? 2 : 1;
-      if_(record[0] < rows_, [&] {
-        const Value element = options_.row ? record[0] * Value(*options_.row) + record[head] * width_ : record[0];
-        body({record[0], record[head - 1], element, run_from(record, options_.row ? head + 1 : head, width_)});
-      });
-    }));
-  }
-
-  void let_the_last_win(const Buffer& out) {
-    const Buffer best = Buffer::scratch("highest_bids", Layout::of({heads_.types()[1]}), rows_);
-    const auto for_each_bid = [&](const char* name, const std::function<void(Value, Value)>& body) {
-      steps_.push_back(for_each_element(name, target_, heads_, [&](Value, const Record& head) {
-        if_(head[0] < rows_, [&] { body(head[0], head[1]); });
-      }));
-    };
-    // Clearing just the slots that are hit keeps a few writes to a large array cheap.
-    if (grouped_) {
-      steps_.push_back(copy_program(target_, Source::generate(rows_, [](Value) { return Record(Value(0U)); }), best));
-    } else {
-      for_each_bid("scatter_clear", [&](Value row, Value) { best.atomic_store(row, 0); });
-    }
-    for_each_bid("scatter_bid", [&](Value row, Value bid) { best.atomic_update(Op::max, row, bid); });
-    apply([&](const Write& write) {
-      if_(best.load(write.row) == write.position, [&] { out.store_run(write.element, write.values); });
     });
   }
 
-  void combine_atomically_into(const Buffer& out) {
-    const Type type = out.types()[0];
-    const WithAtomics wide(target_, out);
-    steps_.push_back(wide.fill);
-    apply([&](const Write& write) {
-      if (width_ > 1) return wide.buffer.atomic_add_run(write.element, write.values);
-      combine_atomically(op_->built_in().value(), type, wide.buffer, write.element, write.values[0][0]);
-    });
-    steps_.push_back(wide.drain);
-  }
-
-  const Target& target_;
-  const std::optional<Monoid>& op_;
-  const ScatterProgramOptions& options_;
-  bool bids_;
-  bool grouped_;
-  bool has_positions_;
-  u32 width_;  ///< The elements of a write.
-  Size rows_;
-  Source heads_;
-  Source writes_;  ///< A head, a column if there are rows, and the values.
-  std::vector<Program> steps_;
+  Program prelude;
+  Source heads;    ///< Each has a row, which is all ones if the index is bad, and its position if that is needed.
+  Source records;  ///< Each has a head, a column if there are rows, and the values.
+  std::size_t head_fields;
+  Size rows;
+  std::optional<Size> row;
+  u32 width;  ///< This counts the elements of a write.
 };
+
+Writes list_writes(const Target& target, const Source& values, const Source& slots, const Buffer& out,
+                   const ScatterProgramOptions& options, bool bids, bool grouped) {
+  const Size rows = out.size() / options.row.value_or(1);
+  const u32 width = tuning::scatter_width(target, options, out.types());
+  Source heads = slots.map([rows, type = tuning::count_type(target, rows)](const Record& slot) {
+    return Record(where(slot[0] < rows, slot[0], ~u64{0}).as(type));
+  });
+  if (bids || (grouped && options.row))
+    heads = Source::zip({heads, positions_of(slots).as({tuning::count_type(target, slots.capacity())})});
+
+  // Rows are long enough to be fetched from wherever they lie, so just their heads are grouped.
+  const Source moved = options.row ? heads : Source::zip({heads, values});
+  const ByWindow list = grouped ? group_by_window(target, moved, rows) : ByWindow{{}, moved};
+  Writes writes{list.program, grouped ? list.records : heads, list.records, heads.types().size(), rows, options.row,
+                width};
+  if (!options.row) return writes;
+  const Size pieces = *options.row / width;
+  const Source runs = values.rows(width), places = spread_over_rows(target, writes.heads, pieces, runs.capacity());
+  const auto fetch = [runs, pieces](const Record& place) { return runs.at(place[1] * Value(pieces) + place[2]); };
+  writes.records = Source::zip({places, grouped ? places.map(fetch) : runs});
+  return writes;
+}
+
+Program let_the_last_win(const Target& target, const Writes& writes, const Buffer& out, bool grouped) {
+  const Buffer best = Buffer::scratch("highest_bids", Layout::of({writes.heads.types()[1]}), writes.rows);
+  const auto for_each_bid = [&](const char* name, const std::function<void(Value, Value)>& body) {
+    return for_each_element(name, target, writes.heads, [&](Value, const Record& head) {
+      if_(head[0] < writes.rows, [&] { body(head[0], head[1]); });
+    });
+  };
+  // Clearing just the slots that are hit keeps a few writes to a large array cheap.
+  const Source nothing = Source::generate(writes.rows, [](Value) { return Record(Value(0U)); });
+  const Program clear = grouped ? copy_program(target, nothing, best)
+                                : for_each_bid("scatter_clear", [&](Value row, Value) { best.atomic_store(row, 0); });
+  const Program bid = for_each_bid("scatter_bid", [&](Value row, Value own) { best.atomic_update(Op::max, row, own); });
+  const Program store = writes.for_each(target, [&](const Write& write) {
+    if_(best.load(write.row) == write.position, [&] { out.store_run(write.element, write.values); });
+  });
+  return fuse({writes.prelude, clear, bid, store});
+}
+
+Program scatter_in_any_order(const Target& target, const Source& values, const Source& slots, const Buffer& out,
+                             const std::optional<Monoid>& op, const ScatterProgramOptions& options, bool grouped) {
+  const bool bids = !options.unique && !op;
+  const Writes writes = list_writes(target, values, slots, out, options, bids, grouped);
+  if (bids) return let_the_last_win(target, writes, out, grouped);
+  if (options.unique) {
+    const auto store = [&](const Write& write) {
+      out.store_run(write.element,
+                    op ? combine_runs(out.load_run(write.element, writes.width), write.values, *op) : write.values);
+    };
+    return fuse({writes.prelude, writes.for_each(target, store)});
+  }
+  const WithAtomics wide(target, out);
+  const auto combine = [&](const Write& write) {
+    if (writes.width > 1) return wide.buffer.atomic_add_run(write.element, write.values);
+    combine_atomically(op->built_in().value(), out.types()[0], wide.buffer, write.element, write.values[0][0]);
+  };
+  return fuse({writes.prelude, wide.fill, writes.for_each(target, combine), wide.drain});
+}
 
 /// Atomics take a built-in operator on one number, and leave the order open, which only integers cannot tell.
 /// They would also need a wider copy of narrow slots.
@@ -182,7 +139,7 @@ Program scatter_with(const Target& target, const Source& values, const Source& i
   // A core moves whole rows, in vectors.
   const bool fits = !op || op->types() == out.types();
   if (!target.serial || grouped || (options.unique && !(options.row && fits)))
-    return Scatter(target, typed, used, out, op, options, grouped).build(out);
+    return scatter_in_any_order(target, typed, slots, out, op, options, grouped);
   if (fits) return scatter_by_owners(target, typed, slots, out, op, row, options.unique);
   // 16-bit floats are rounded just once.
   const WithAtomics wide(target, out);

@@ -1,5 +1,6 @@
 #include "ops/segmentation.hpp"
 
+#include "base/refuse.hpp"
 #include "dsl/trace.hpp"
 #include "ops/segmented.hpp"
 #include "ops/tuning.hpp"
@@ -14,24 +15,17 @@ Source padded(const Source& source, const Supplier& filler) {
   return Source::generate(source.capacity(), element);
 }
 
-/// The segments past the last offset are empty.
-Source padded_offsets(const Source& offsets) {
-  return padded(offsets, [=] { return offsets.at_or(offsets.length() > 0, offsets.length() - 1, Value(0)); });
-}
-
 }  // namespace
 
 void require_one_cut_at_most(bool axis, bool offsets, bool keys) {
   if (offsets && (axis || keys))
-    throw Error(ErrorKind::argument, "offsets and an axis or keys exclude each other",
-                "pass just one, or an axis with keys.");
+    refuse("offsets and an axis or keys exclude each other", "pass just one, or an axis with keys.");
 }
 
 bool is_segmented(const Segments& segments) {
   require_one_cut_at_most(segments.axis.has_value(), segments.offsets.has_value(), segments.keys.has_value());
-  if (segments.row && !segments.axis && !segments.offsets) {
-    throw Error(ErrorKind::argument, "rows of several elements need offsets", "pass offsets, or an axis alone.");
-  }
+  if (segments.row && !segments.axis && !segments.offsets)
+    refuse("rows of several elements need offsets", "pass offsets, or an axis alone.");
   return segments.axis || segments.offsets || segments.keys;
 }
 
@@ -49,8 +43,10 @@ Segmentation::Segmentation(const Target& target, const Source& source, const Seg
                             {"the shape of an axis", source.capacity(), elements}};
     return;
   }
-  require_integers(segments.offsets->types(), "offsets");
-  given_ = padded_offsets(*segments.offsets);
+  const Source& offsets = *segments.offsets;
+  require_integers(offsets.types(), "offsets");
+  // The segments past the last offset are empty.
+  given_ = padded(offsets, [=] { return offsets.at_or(offsets.length() > 0, offsets.length() - 1, Value(0)); });
   prelude.requirements = {{"the list of offsets", 1, given_->capacity()}};
   if (row && source.has_device_length()) {
     items = items.limited_to([source, width = *row] { return source.length() - source.length() % Value(width); });

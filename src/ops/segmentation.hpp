@@ -23,9 +23,10 @@ class Segmentation {
   /// Adds a segment at each end, for the rows that no other covers.
   void cover_all();
 
+  Value narrow(const Size& size) const { return Value(size).as(index_type); }
   Value rows() const {
-    return (items.has_device_length() ? items.length() / Value(columns()) : Value(items.capacity() / columns()))
-        .as(index_type);
+    return items.has_device_length() ? (items.length() / Value(columns())).as(index_type)
+                                     : narrow(items.capacity() / columns());
   }
   Size columns() const { return row.value_or(1); }
 

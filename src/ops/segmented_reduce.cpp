@@ -5,6 +5,7 @@
 // A group takes a piece of single elements: it scans them in shared memory, starting afresh at each segment, and picks
 // the results from the segments' ends. So the cost does not depend on the lengths. Rows of columns go to walkers, as
 // does everything on a serial target. Where segments are few, few_segments.cpp is faster. lines/ has most axes.
+#include "base/refuse.hpp"
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
 #include "collective/lanes.hpp"
@@ -17,84 +18,66 @@ namespace upsweep {
 namespace {
 
 /// Where the pieces' totals go.
-class Results {
- public:
-  Results(const Target& target, const Path& path, const Size& columns, const Sink& sink, const Monoid& op)
-      : carries(target, path, columns, op),
-        path_(path),
-        columns_(columns),
-        sink_(sink),
-        op_(op),
-        leads_(Buffer::scratch("leads", Layout::of(op.types()), carries.slots())) {}
+struct Results {
+  void write(Value segment, Value column, const Run& totals) const {
+    sink.write_run(segment * Value(path.segments.columns()) + column, totals);
+  }
 
   /// Takes the piece's part of a segment that ends in it.
   void end_segment(const Piece& piece, Value segment, Value column, const Run& totals) const {
-    const auto keep = [&] {
-      for (u32 k = 0; k < totals.size(); ++k) leads_.store(carries.slot(piece, column + k), totals[k]);
-    };
+    const auto keep = [&] { carries.leave_lead(piece, column, totals); };
     if_(segment == piece.first && piece.continues, keep, [&] { write(segment, column, totals); });
   }
 
-  /// Writes the segments that lie in several pieces.
-  Program finish(const Target& target) const {
-    return either(
-        tuning::joins_by_column(target, path_.pieces, columns_), [&] { return join_by_column(target); },
-        [&] { return fuse({carries.scan(target, {}), join_after_scan(target)}); });
-  }
-
-  const Carries carries;
-
- private:
-  static Value ends_split_segment(const Piece& piece) { return piece.continues && piece.last != piece.first; }
-
-  Program join_after_scan(const Target& target) const {
-    const auto join = [&](const Piece& piece, Value first, u32 count) {
-      Run totals;
-      for (u32 k = 0; k < count; ++k)
-        totals.push_back(op_(carries.before(piece, first + k), leads_.load_record(carries.slot(piece, first + k))));
-      write(piece.first, first, totals);
-    };
-    // A core takes whole pieces, and a lane a few columns of one.
-    const auto join_piece = [&](Value index) {
-      const Piece piece = path_.piece(index);
-      if_(ends_split_segment(piece),
-          [&] { for_(u64{0}, columns_, [&](Value column) { join(piece, column, 1); }, {.unroll = 1}); });
-    };
-    if (target.serial) return for_each_number("join_pieces", target, path_.pieces * path_.splits, join_piece);
-    const u32 width = tuning::lane_columns(columns_, op_);
-    return for_each_index("join_pieces", target, carries.slots() / width, [&](Value index) {
-      const Value strip = quotient(index, path_.pieces);
-      const Piece piece = path_.piece(index - strip * Value(path_.pieces));
-      if_(ends_split_segment(piece), [&] { join(piece, strip * width, width); });
-    });
-  }
-
-  /// A group scans the tails of one column for itself, which saves a launch.
-  Program join_by_column(const Target& target) const {
-    const Tiling tiling = tuning::joining_tiling(target);
-    return kernel("join_columns", target, tiling.grid(columns_), [&] {
-      const Value column = cast<u64>(group_index()), pieces = cast<u32>(Value(path_.pieces));
-      const auto tail = [&](Value index) { return carries.tail(path_.piece(index), column); };
-      const auto join = [&](Value index, const Record& before, const Record& /*after*/) {
-        const Piece piece = path_.piece(index);
-        if_(ends_split_segment(piece), [&] {
-          write(piece.first, column, {op_(without_flag(before), leads_.load_record(carries.slot(piece, column)))});
-        });
-      };
-      scan_in_group(pieces, tiling.run, flagged(op_), tail, join);
-    });
-  }
-
-  void write(Value segment, Value column, const Run& totals) const {
-    sink_.write_run(segment * Value(columns_) + column, totals);
-  }
-
-  const Path& path_;
-  Size columns_;
-  const Sink& sink_;
-  const Monoid& op_;
-  Buffer leads_;
+  const Path& path;
+  const Sink& sink;
+  const Monoid& op;
+  Carries carries;
 };
+
+Value ends_split_segment(const Piece& piece) { return piece.continues && piece.last != piece.first; }
+
+/// Writes the segments that lie in several pieces, once the tails are scanned.
+Program join_after_scan(const Target& target, const Results& results) {
+  const Path& path = results.path;
+  const Carries& carries = results.carries;
+  const auto join = [&](const Piece& piece, Value first, u32 count) {
+    Run totals;
+    for (u32 k = 0; k < count; ++k)
+      totals.push_back(results.op(carries.before(piece, first + k), carries.lead(piece, first + k)));
+    results.write(piece.first, first, totals);
+  };
+  // A core takes whole pieces, and a lane a few columns of one.
+  const auto join_piece = [&](Value index) {
+    const Piece piece = path.piece(index);
+    if_(ends_split_segment(piece),
+        [&] { for_(u64{0}, path.segments.columns(), [&](Value column) { join(piece, column, 1); }, {.unroll = 1}); });
+  };
+  if (target.serial) return for_each_number("join_pieces", target, path.pieces * path.splits, join_piece);
+  const u32 width = tuning::lane_columns(path.segments.columns(), results.op);
+  return for_each_index("join_pieces", target, carries.slots() / width, [&](Value index) {
+    const Value strip = quotient(index, path.pieces);
+    const Piece piece = path.piece(index - strip * Value(path.pieces));
+    if_(ends_split_segment(piece), [&] { join(piece, strip * width, width); });
+  });
+}
+
+/// Does the same in one launch, in which a group scans the tails of one column for itself.
+Program join_by_column(const Target& target, const Results& results) {
+  const Path& path = results.path;
+  const Tiling tiling = tuning::joining_tiling(target);
+  return kernel("join_columns", target, tiling.grid(path.segments.columns()), [&] {
+    const Value column = cast<u64>(group_index());
+    const auto tail = [&](Value index) { return results.carries.tail(path.piece(index), column); };
+    const auto join = [&](Value index, const Record& before, const Record& /*after*/) {
+      const Piece piece = path.piece(index);
+      if_(ends_split_segment(piece), [&] {
+        results.write(piece.first, column, {results.op(without_flag(before), results.carries.lead(piece, column))});
+      });
+    };
+    scan_in_group(cast<u32>(Value(path.pieces)), tiling.run, flagged(results.op), tail, join);
+  });
+}
 
 void reduce_by_group(const Segmentation& segments, const Piece& piece, const Results& results, const Monoid& op,
                      const Tiling& tiling) {
@@ -160,7 +143,7 @@ void reduce_by_group(const Segmentation& segments, const Piece& piece, const Res
     results.end_segment(piece, segment, u64{0}, total_of(begin, end));
   });
   if_(lane_index() == 0, [&] {
-    results.carries.leave(piece, u64{0}, total_of(in_tile(segments.offset(piece.last)), in_tile(piece.end)));
+    results.carries.leave_tail(piece, u64{0}, total_of(in_tile(segments.offset(piece.last)), in_tile(piece.end)));
   });
 }
 
@@ -173,7 +156,7 @@ void reduce_by_walker(const Segmentation& segments, Walker& walker, const Result
       walker.update([&](Value column, Run& totals) { results.end_segment(piece, segment, column, totals); });
     };
     if_(segment < piece.last, end_segment,
-        [&] { walker.update([&](Value column, Run& totals) { results.carries.leave(piece, column, totals); }); });
+        [&] { walker.update([&](Value column, Run& totals) { results.carries.leave_tail(piece, column, totals); }); });
   });
 }
 
@@ -187,16 +170,19 @@ Program reduce_by_pieces(const Target& target, const Segmentation& segments, con
   const Size most = walks ? tuning::walk_length(target, segments.items, cuts, op, tuning::Walk::reduce)
                           : Size(tiling.tile_size() - tuning::piece_alignment(tiling));
   const Path path(target, segments, staged > 0 ? minimum(most, staged) : most);
-  const Results results(target, path, segments.columns(), sink, op);
+  const Results results{path, sink, op, Carries(target, path, op)};
   const auto walk = [&](Walker& walker) {
     if (staged > 0) walker.stage(fields, staged);
     reduce_by_walker(segments, walker, results);
   };
-  const Program pieces =
-      walks ? Walker::launch("reduce_columns", target, segments, path, op, tuning::Walk::reduce, walk)
-            : kernel("reduce_segments", target, tiling.grid(path.pieces),
-                     [&] { reduce_by_group(segments, path.piece(group_index()), results, op, tiling); });
-  return fuse({path.prelude, pieces, results.finish(target)});
+  const Program pieces = walks ? Walker::launch("reduce_columns", target, path, op, tuning::Walk::reduce, walk)
+                               : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {
+                                   reduce_by_group(segments, path.piece(group_index()), results, op, tiling);
+                                 });
+  const Program join = either(
+      tuning::joins_by_column(target, path.pieces, segments.columns()), [&] { return join_by_column(target, results); },
+      [&] { return fuse({results.carries.scan(target, {}), join_after_scan(target, results)}); });
+  return fuse({path.prelude, pieces, join});
 }
 
 }  // namespace
@@ -212,8 +198,8 @@ Sink with_init(const Sink& sink, const Monoid& op, const ReduceProgramOptions& o
 Program segmented_reduce_program(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                                  const ReduceProgramOptions& options) {
   if (options.segments.keys || options.strategy == ReduceStrategy::atomic) {
-    throw Error(ErrorKind::argument, "segments are reduced by offsets or along an axis, and in a fixed order",
-                "leave out the keys, and the atomic strategy.");
+    refuse("segments are reduced by offsets or along an axis, and in a fixed order",
+           "leave out the keys, and the atomic strategy.");
   }
   const Segmentation segments(target, source, options.segments, op);
   const Sink totals = with_init(sink, op, options);

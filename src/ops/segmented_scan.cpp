@@ -164,14 +164,13 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
   if (!segments.length) segments.cover_all();
   const Path path(target, segments,
                   tuning::walk_length(target, scan.items, scan.options.segments, scan.op, tuning::Walk::scan));
-  const Carries carries(target, path, segments.columns(), scan.op);
+  const Carries carries(target, path, scan.op);
 
-  const Program tails =
-      Walker::launch("reduce_tails", target, segments, path, scan.op, tuning::Walk::scan, [&](Walker& walker) {
-        const Piece& piece = walker.piece;
-        walker.reduce(maximum(segments.offset(piece.last), piece.begin), piece.end);
-        walker.update([&](Value column, Run& totals) { carries.leave(piece, column, totals); });
-      });
+  const Program tails = Walker::launch("reduce_tails", target, path, scan.op, tuning::Walk::scan, [&](Walker& walker) {
+    const Piece& piece = walker.piece;
+    walker.reduce(maximum(segments.offset(piece.last), piece.begin), piece.end);
+    walker.update([&](Value column, Run& totals) { carries.leave_tail(piece, column, totals); });
+  });
   const auto is_covered = [&](Value segment) -> Value {
     return segments.length ? Value(true) : segment > 0 && segment + 1 < segments.count;
   };
@@ -186,18 +185,15 @@ Program scan_columns(const Target& target, const Scan& scan, Segmentation segmen
       const SerialTile stretch{cast<u64>(begin), cast<u64>(end)};
       const auto write = [&](Value first, const Record& totals) { scan.write(first, totals, first_slot(segment)); };
       const auto copy = [&](Value index, u32) { scan.sink.write(index, segments.items.at(index)); };
-      if_(
-          is_covered(segment),
-          [&] {
-            stretch.scan(segments.items, scan.op, tuning::scan_steps(target, scan.op), before, scan.options.exclusive,
-                         write);
-          },
-          [&] { stretch.for_each_run(1, copy); });
+      const auto scan_stretch = [&] {
+        stretch.scan(scan.items, scan.op, tuning::scan_steps(target, scan.op), before, scan.options.exclusive, write);
+      };
+      if_(is_covered(segment), scan_stretch, [&] { stretch.for_each_run(1, copy); });
       before = scan.op.identity();
     });
   };
   const Program columns =
-      Walker::launch("scan_columns", target, segments, path, scan.op, tuning::Walk::scan, [&](Walker& walker) {
+      Walker::launch("scan_columns", target, path, scan.op, tuning::Walk::scan, [&](Walker& walker) {
         if (!segments.row) return scan_stretches(walker);
         if_(walker.piece.continues, [&] {
           walker.update([&](Value column, Run& totals) {
@@ -291,13 +287,8 @@ Program scan_pieces(const Target& target, Segmentation segments, const Sink& sin
 /// Scans rows of a few columns as single elements, whose operator works column by column.
 Program scan_as_records(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                         ScanProgramOptions options, u32 width) {
-  const auto each_column = [op](const Record& earlier, const Record& later) {
-    const auto fields = std::ssize(op.types());
-    Record result;
-    for (auto a = earlier.begin(), b = later.begin(); a != earlier.end(); a += fields, b += fields) {
-      std::ranges::copy(op(Record(a, a + fields), Record(b, b + fields)), std::back_inserter(result));
-    }
-    return result;
+  const auto each_column = [op, width](const Record& earlier, const Record& later) {
+    return joined(combine_runs(equal_parts(earlier, width), equal_parts(later, width), op));
   };
   const std::vector<u64> identity(op.identity_bits().begin(), op.identity_bits().end());
   const Monoid on_rows(each_column, repeated(op.types(), width), repeated(identity, width));

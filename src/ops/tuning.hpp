@@ -142,7 +142,6 @@ Size piece_walkers(const Target& target, const Size& segments, const Size& piece
 /// The columns of one walker.
 struct Strip {
   u32 columns;
-  bool in_registers;
   u32 batch;       ///< Rows whose loads are in flight together.
   u32 last_batch;  ///< The same for those that are left.
   u32 lanes = 0;   ///< How many walkers should fit a GPU's processor at once.
@@ -186,7 +185,6 @@ SizeFacts crossed_line_class(const Target& target, SizeFacts known, u64 length);
 
 struct CoreWalk {
   u32 width;       ///< Of a vector across the lines.
-  u32 steps;       ///< Those that a group of lines takes before the next has its turn.
   Size strip;      ///< The groups of a task,
   u32 most_strip;  ///< and the most that there can be.
 };

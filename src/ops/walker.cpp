@@ -1,13 +1,13 @@
 #include "ops/walker.hpp"
 
 #include "collective/lanes.hpp"
-#include "collective/records.hpp"
 #include "collective/running_total.hpp"
 
 namespace upsweep {
 
-Program Walker::launch(std::string name, const Target& target, const Segmentation& segmentation, const Path& path,
-                       const Monoid& op, tuning::Walk walk, const std::function<void(Walker&)>& body) {
+Program Walker::launch(std::string name, const Target& target, const Path& path, const Monoid& op, tuning::Walk walk,
+                       const std::function<void(Walker&)>& body) {
+  const Segmentation& segmentation = path.segments;
   const tuning::Strip strip = tuning::strip(target, segmentation.row, op, walk);
   const Size strips = ceil_div(segmentation.columns(), strip.columns);
   const Size turns = walk == tuning::Walk::reduce ? tuning::piece_walkers(target, segmentation.count, path.pieces) : 1;
@@ -35,8 +35,8 @@ Walker::Walker(const Target& target, const Segmentation& segmentation, const Mon
       strip_(strip),
       column_(column) {
   const Record nothing = RunningTotal::state_of(op, op.identity());
-  if (strip.in_registers) {
-    for (u32 k = 0; k < strip.columns; ++k) in_registers_.emplace_back(nothing);
+  if (!target.serial || !segmentation.row) {
+    in_registers_.emplace(strip.columns, nothing);
     return;
   }
   const Sink& states = in_memory_.emplace(fields_apart("totals", nothing.types(), strip.columns));
@@ -71,9 +71,9 @@ void Walker::update_states(const Columns& body) {
     });
     return;
   }
-  Run states(in_registers_.begin(), in_registers_.end());
+  Run states = in_registers_->get();
   body(column_, states);
-  for (std::size_t k = 0; k < states.size(); ++k) in_registers_[k] = states[k];
+  in_registers_->set(states);
 }
 
 void Walker::update(const Columns& body) {
@@ -86,42 +86,35 @@ void Walker::update(const Columns& body) {
 
 /// With an `end`, the rows from there on are left out. The last is read again in their place, which saves a branch.
 void Walker::walk_rows(Value first, u32 count, std::optional<Value> end, const Step& step) {
-  std::vector<Value> numbers, starts, exist;
+  const Size columns = segmentation_.columns();
+  std::vector<Value> numbers, starts;
   for (u32 i = 0; i < count; ++i) {
     numbers.push_back(end ? minimum(first + i, *end - 1) : first + i);
-    starts.push_back(cast<u64>(numbers[i]) * Value(segmentation_.columns()) + column_);
-    if (end && i > 0) exist.push_back(first + i < *end);
+    starts.push_back(cast<u64>(numbers[i]) * Value(columns) + column_);
   }
-  const auto step_all = [&](const std::vector<Source>& rows) { step_rows(numbers, rows, exist, step); };
-  if (!in_memory_) return step_all(std::vector(count, items_));
-  items_.within_lines(starts, strip_width(), step_all);
-}
-
-/// All rows are read before any step, which may write over them. If some may not exist, those after the first have a
-/// truth value for that.
-void Walker::step_rows(const std::vector<Value>& numbers, const std::vector<Source>& sources,
-                       const std::vector<Value>& exist, const Step& step) {
-  update_states([&](Value column, Run& states) {
+  const auto step_all = [&](const std::vector<Source>& sources, Value column, Run& states) {
     Run totals;
     for (const Record& state : states) totals.push_back(RunningTotal::total_of(op_, state));
-    const auto element = [&](std::size_t i) { return cast<u64>(numbers[i]) * Value(segmentation_.columns()) + column; };
+    // All rows are read before any step, which may write over them.
+    const auto element = [&](u32 i) { return cast<u64>(numbers[i]) * Value(columns) + column; };
     std::vector<Run> rows;
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      const Cell cell{segmentation_.columns(), numbers[i], column};
+    for (u32 i = 0; i < count; ++i) {
+      const Cell cell{columns, numbers[i], column};
       rows.push_back(sources[i].read(element(i), totals.size(), {.cell = &cell}));
     }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (exist.empty() || i == 0) {
+    for (u32 i = 0; i < count; ++i) {
+      if (!end || i == 0) {
         step(element(i), column, rows[i], totals);
         continue;
       }
-      std::vector<RecordVariable> after(totals.begin(), totals.end());
-      if_(exist[i - 1], [&] {
+      RunVariable after(totals);
+      const Value exists = first + i < *end;
+      if_(exists, [&] {
         step(element(i), column, rows[i], totals);
-        for (std::size_t k = 0; k < totals.size(); ++k) after[k] = totals[k];
+        after.set(totals);
       });
-      totals.assign(after.begin(), after.end());
-      for (Record& item : rows[i]) item = where(exist[i - 1], item, op_.identity());
+      totals = after.get();
+      for (Record& item : rows[i]) item = where(exists, item, op_.identity());
     }
     // A sum of floats goes on from the rows' own total, and not from that of the steps.
     for (std::size_t k = 0; k < states.size(); ++k) {
@@ -130,7 +123,11 @@ void Walker::step_rows(const std::vector<Value>& numbers, const std::vector<Sour
       states[k] =
           RunningTotal::is_compensated(op_) ? RunningTotal::added(op_, states[k], reduce_run(items, op_)) : totals[k];
     }
-  });
+  };
+  const auto walk_from = [&](const std::vector<Source>& sources) {
+    update_states([&](Value column, Run& states) { step_all(sources, column, states); });
+  };
+  in_memory_ ? items_.within_lines(starts, strip_width(), walk_from) : walk_from(std::vector(count, items_));
 }
 
 void Walker::walk(Value begin, Value end, const Step& step) {
@@ -180,8 +177,7 @@ void Walker::reduce(Value begin, Value end) {
   if (!segmentation_.row) {
     const SerialTile stretch{cast<u64>(begin), cast<u64>(end)};
     const Record total = stretch.reduce(items_, op_, tuning::reduce_steps(target_, items_, op_), cast<u64>(piece.end));
-    in_registers_[0] = RunningTotal::state_of(op_, total);
-    return;
+    return in_registers_->set({RunningTotal::state_of(op_, total)});
   }
   // Segments by offsets are often shorter than a batch. An empty one has a block too, which sets the totals. Gathered
   // rows gain too, but must round as a dense copy would.
@@ -192,9 +188,7 @@ void Walker::reduce(Value begin, Value end) {
         [&](const SerialTile& block) { reduce_block({block.begin, minimum(block.end, last)}, block.begin == first); });
   }
   update([&](Value, Run& totals) { totals.assign(totals.size(), op_.identity()); });
-  walk(begin, end, [&](Value, Value, const Run& items, Run& totals) {
-    for (std::size_t k = 0; k < items.size(); ++k) totals[k] = op_(totals[k], items[k]);
-  });
+  walk(begin, end, [&](Value, Value, const Run& items, Run& totals) { totals = combine_runs(totals, items, op_); });
 }
 
 void Walker::for_each_segment(const std::function<void(Value, Value, Value)>& body) const {

@@ -2,6 +2,7 @@
 // lanes take neighbouring columns, so their accesses coalesce. A core takes as many columns as its cache holds.
 #pragma once
 
+#include "collective/records.hpp"
 #include "ops/path.hpp"
 #include "ops/tuning.hpp"
 
@@ -16,8 +17,8 @@ class Walker {
 
   /// A launch with a walker for each piece and each strip of columns. For a reduction there are several, which take
   /// the piece's segments in turn.
-  static Program launch(std::string name, const Target& target, const Segmentation& segmentation, const Path& path,
-                        const Monoid& op, tuning::Walk walk, const std::function<void(Walker&)>& body);
+  static Program launch(std::string name, const Target& target, const Path& path, const Monoid& op, tuning::Walk walk,
+                        const std::function<void(Walker&)>& body);
 
   /// A core evaluates the first `fields` of the piece's items into its cache, and reduces them from there. The piece
   /// has at most `room` items, and no columns.
@@ -40,8 +41,6 @@ class Walker {
   Value strip_width() const;
   void reduce_block(const SerialTile& rows, Value is_first) const;
   void walk_rows(Value first, u32 count, std::optional<Value> end, const Step& step);
-  void step_rows(const std::vector<Value>& numbers, const std::vector<Source>& sources, const std::vector<Value>& exist,
-                 const Step& step);
 
   const Target& target_;
   const Segmentation& segmentation_;
@@ -51,7 +50,7 @@ class Walker {
   Value column_;
   Value turn_ = 0U;   ///< This is the walker's number among those that share its strip of the piece,
   Value turns_ = 1U;  ///< and this is how many do.
-  std::vector<RecordVariable> in_registers_;
+  std::optional<RunVariable> in_registers_;
   std::optional<Sink> in_memory_;
 };
 

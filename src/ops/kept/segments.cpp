@@ -21,37 +21,26 @@ Segmentation covering(const Keeping& keeping) {
 
 class KeptSegments {
  public:
-  explicit KeptSegments(const Keeping& keeping)
-      : keeping_(keeping),
-        segments_(covering(keeping)),
-        strips_(segments_.row ? *segments_.row / keeping.shape.run : 1),
-        teams_(tuning::segment_teams(keeping.target, keeping.shape, segments_.items.capacity() / segments_.columns(),
-                                     segments_.count, strips_)),
-        path_(keeping.target, segments_, teams_.piece) {}
+  explicit KeptSegments(const Keeping& keeping) : keeping_(keeping) {}
 
   Program build() && {
     std::vector<Program> steps{path_.prelude};
     for (const FusedTotals::Total& each : keeping_.fused.totals) {
-      const Carries tails(keeping_.target, path_, segments_.columns(), each.op);
-      const Parts parts{tails, Buffer::scratch("leads", Layout::of(each.op.types()), tails.slots())};
+      const Carries parts(keeping_.target, path_, each.op);
       steps.push_back(launch("reduce_long_segments", [&](const Piece& piece) { reduce_long(piece, parts); }));
-      steps.push_back(parts.tails.scan(keeping_.target, {}));
+      steps.push_back(parts.scan(keeping_.target, {}));
       long_ones_.push_back(parts);
     }
     steps.push_back(launch("keep_segments", [&](const Piece& piece) {
       keep_short(piece);
-      write_long(piece);
+      for_each_long(piece, [&](const Team& team, Value segment, const Team::Stretch& part) {
+        team.write(part, totals_of_long(segment));
+      });
     }));
     return fuse(steps);
   }
 
  private:
-  /// A piece's parts of the long segments that end in it, and that go on after it.
-  struct Parts {
-    Carries tails;
-    Buffer leads;
-  };
-
   Program launch(const char* name, const std::function<void(const Piece&)>& body) {
     const Size bands = ceil_div(strips_, teams_.spacing);
     return kernel(name, keeping_.target, keeping_.shape.tiling.grid(path_.pieces * bands), [&] {
@@ -63,7 +52,7 @@ class KeptSegments {
     });
   }
 
-  Value narrow(const Size& size) const { return Value(size).as(segments_.index_type); }
+  Value narrow(const Size& size) const { return segments_.narrow(size); }
   Value length_of(Value segment) const { return segments_.offset(segment + 1) - segments_.offset(segment); }
   Value is_long(Value segment) const { return length_of(segment) > narrow(teams_.longest); }
   /// The first and the last segment have the rows that the offsets leave out.
@@ -89,33 +78,25 @@ class KeptSegments {
   Team::Totals totals_of_long(Value segment) const {
     const Piece last = path_.piece((cast<u64>(segment) + segments_.offset(segment + 1)) / Value(teams_.piece));
     Team::Totals totals;
-    for (const Parts& parts : long_ones_) {
+    for (const Carries& parts : long_ones_) {
       const Monoid& op = keeping_.fused.totals[totals.size()].op;
       Run& run = totals.emplace_back();
-      for (u32 k = 0; k < (segments_.row ? keeping_.shape.run : 1); ++k) {
-        const Record lead = parts.leads.load_record(parts.tails.slot(last, column_ + k));
-        run.push_back(where(has_totals(segment), op(parts.tails.before(last, column_ + k), lead), op.identity()));
+      for (u32 k = 0; k < keeping_.columns(); ++k) {
+        const Record lead = parts.lead(last, column_ + k);
+        run.push_back(where(has_totals(segment), op(parts.before(last, column_ + k), lead), op.identity()));
       }
     }
     return totals;
   }
 
-  void reduce_long(const Piece& piece, const Parts& parts) const {
+  void reduce_long(const Piece& piece, const Carries& parts) const {
     const Monoid& op = keeping_.fused.totals[long_ones_.size()].op;
     const Value stores = has_columns_ && lane_index() < narrow(teams_.spacing);
-    if_(stores, [&] { parts.tails.leave(piece, column_, Run(segments_.row ? keeping_.shape.run : 1, op.identity())); });
+    if_(stores, [&] { parts.leave_tail(piece, column_, Run(keeping_.columns(), op.identity())); });
     for_each_long(piece, [&](const Team& team, Value segment, const Team::Stretch& part) {
       const Run totals = team.next_total(part, totals_of_long(segment));
-      const auto keep_lead = [&] {
-        for (u32 k = 0; k < totals.size(); ++k) parts.leads.store(parts.tails.slot(piece, column_ + k), totals[k]);
-      };
-      if_(stores, [&] { if_(segment < piece.last, keep_lead, [&] { parts.tails.leave(piece, column_, totals); }); });
-    });
-  }
-
-  void write_long(const Piece& piece) const {
-    for_each_long(piece, [&](const Team& team, Value segment, const Team::Stretch& part) {
-      team.write(part, totals_of_long(segment));
+      const auto keep_lead = [&] { parts.leave_lead(piece, column_, totals); };
+      if_(stores, [&] { if_(segment < piece.last, keep_lead, [&] { parts.leave_tail(piece, column_, totals); }); });
     });
   }
 
@@ -161,11 +142,12 @@ class KeptSegments {
   }
 
   const Keeping& keeping_;
-  Segmentation segments_;
-  Size strips_;
-  tuning::SegmentTeams teams_;
-  Path path_;
-  std::vector<Parts> long_ones_;  ///< There is one for each total so far.
+  Segmentation segments_ = covering(keeping_);
+  Size strips_ = segments_.row ? *segments_.row / keeping_.shape.run : 1;
+  tuning::SegmentTeams teams_ = tuning::segment_teams(
+      keeping_.target, keeping_.shape, segments_.items.capacity() / segments_.columns(), segments_.count, strips_);
+  Path path_{keeping_.target, segments_, teams_.piece};
+  std::vector<Carries> long_ones_;  ///< Each total so far has the pieces' parts of the long segments here.
   // These are the calling lane's, in the kernel that is being built.
   Value has_columns_;
   Value column_;

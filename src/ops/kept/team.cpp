@@ -63,7 +63,6 @@ void Team::for_each_block(const Source& source, const Stretch& stretch, bool in_
 Run Team::next_total(const Stretch& stretch, const Totals& known) const {
   const FusedTotals::Total& wanted = keeping_.fused.totals[known.size()];
   const Monoid& op = wanted.op;
-  std::vector<RecordVariable> totals;
   if (keeping_.target.serial) {
     const SerialTile tile{cast<u64>(stretch.begin), cast<u64>(stretch.end)};
     const Steps steps = tuning::reduce_steps(keeping_.target, wanted.items, op);
@@ -76,7 +75,7 @@ Run Team::next_total(const Stretch& stretch, const Totals& known) const {
   }
 
   std::vector<RunningTotal> running;
-  for (u32 k = 0; k < (row_ ? keeping_.shape.run : 1); ++k) running.emplace_back(op, op.identity());
+  for (u32 k = 0; k < keeping_.columns(); ++k) running.emplace_back(op, op.identity());
   const auto add_block = [&](const std::vector<Run>& runs, const std::vector<Value>&, const std::vector<Value>& exist) {
     for (std::size_t k = 0; k < running.size(); ++k) {
       Run items;
@@ -86,9 +85,7 @@ Run Team::next_total(const Stretch& stretch, const Totals& known) const {
     }
   };
   knowing(known, [&] { for_each_block(op.admit(wanted.items), stretch, !op.commutative(), add_block); });
-  for (const RunningTotal& each : running) totals.emplace_back(each.get());
-  join_team(totals, op, spacing_, size_);
-  return {totals.begin(), totals.end()};
+  return join_team(Run(running.begin(), running.end()), op, spacing_, size_);
 }
 
 void Team::write(const Stretch& stretch, const Totals& totals) const {

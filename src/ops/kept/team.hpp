@@ -9,6 +9,9 @@ namespace upsweep {
 
 /// What is common to all teams.
 struct Keeping {
+  /// Counts the columns that a lane has totals for.
+  u32 columns() const { return fused.segments.row ? shape.run : 1; }
+
   const Target& target;
   const FusedTotals& fused;
   const Source& view;

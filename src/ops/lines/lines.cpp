@@ -33,14 +33,12 @@ Program reduce_lines(const Target& target, const Segmentation& segments, u32 ite
     if_(are_cut, [&] { partials.store_run(first, totals); }, [&] { write(first, totals); });
   };
   const Program parts = reduce(target, {segments.items, axis, segments.row, op, shape, index_type, write_part, true});
-  if (are_cut.facts().most == 0) return fuse({segments.prelude, parts});
-
-  const AxisSizes of_parts{axis.outer, shape.parts};
-  const tuning::LineShape joining =
-      tuning::line_shape(target, segments.items, op, item_bytes, of_parts, segments.row, false);
-  return fuse(
-      {segments.prelude, parts,
-       only_if(are_cut, reduce(target, {partials, of_parts, segments.row, op, joining, index_type, write, false}))});
+  const auto join_parts = [&] {
+    const AxisSizes of_parts{axis.outer, shape.parts};
+    const auto joining = tuning::line_shape(target, segments.items, op, item_bytes, of_parts, segments.row, false);
+    return reduce(target, {partials, of_parts, segments.row, op, joining, index_type, write, false});
+  };
+  return fuse({segments.prelude, parts, built_if(are_cut, join_parts)});
 }
 
 }  // namespace upsweep

@@ -104,7 +104,8 @@ void reduce_across(const Target& target, const LinePass& lines, const SerialTile
   const Monoid op = running_operator(lines);
   const u32 block = lines.shape.run * lines.shape.rounds, streams = std::min(block, most_streams);
   const u32 room = lines.shape.columns;
-  const Sink states = fields_apart("totals", RunningTotal::state_types(op), room);
+  const Record nothing = RunningTotal::state_of(op, op.identity());
+  const Sink states = fields_apart("totals", nothing.types(), room);
   const Sink subtrees = fields_apart("subtrees", op.types(), block / streams * room);
   const u32 width = tuning::pairwise_steps(target, lines.op).width;
   const auto least = static_cast<u32>(std::gcd(std::gcd(width, room), lines.row->facts().multiple_of));
@@ -112,7 +113,7 @@ void reduce_across(const Target& target, const LinePass& lines, const SerialTile
     SerialTile{u64{0}, columns.size()}.for_each(width, body, least);
   };
 
-  for_each_column([&](Value k) { states.write(k, RunningTotal::state_of(op, op.identity())); });
+  for_each_column([&](Value k) { states.write(k, nothing); });
   part.for_each_part(block, [&](const SerialTile& rows) {
     rows.for_each_part(streams, [&](const SerialTile& few) {
       std::vector<Value> firsts;

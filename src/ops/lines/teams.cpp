@@ -10,12 +10,6 @@
 namespace upsweep {
 namespace {
 
-/// A lane's place among the teams of its group.
-struct Seat {
-  Value team;
-  Value member;
-};
-
 /// What a team reduces: a part of a few neighbouring lines.
 struct TeamWork {
   Value exists;
@@ -85,9 +79,7 @@ Run reduce_own_runs(const LinePass& lines, const TeamWork& work, Value member) {
     }
   };
   for_(begin, end, add_block, {.step = step * shape.rounds, .unroll = 1});
-  Run totals;
-  for (const RunningTotal& each : running) totals.push_back(each.get());
-  return totals;
+  return {running.begin(), running.end()};
 }
 
 /// Gives the team's first member the total of all.
@@ -109,22 +101,23 @@ Program reduce_lines_in_teams(const Target& target, const LinePass& lines) {
   const Grid grid{ceil_div(teams_of(lines), teams_in_group(lines)), shape.group_size, shape.groups_per_processor};
   return kernel(lines.row ? "reduce_across_lines" : "reduce_lines", target, grid, [&] {
     const Value members = cast<u32>(Value(shape.team)), team = quotient(lane_index(), shape.team);
-    const Seat together{team, lane_index() - team * members};
+    const Value member = lane_index() - team * members;
     Run totals;
     if (lines.row && shape.team.facts().most > 1) {
-      const Value member = quotient(lane_index(), teams_in_group(lines));
-      const Seat apart{lane_index() - member * cast<u32>(Value(teams_in_group(lines))), member};
-      totals = reduce_own_runs(lines, work_of_team(lines, apart.team), apart.member);
+      // While it reads, the lane has another seat, beside the same members of the neighbouring teams.
+      const Value reader = quotient(lane_index(), teams_in_group(lines));
+      const Value reading_team = lane_index() - reader * cast<u32>(Value(teams_in_group(lines)));
+      totals = reduce_own_runs(lines, work_of_team(lines, reading_team), reader);
       const Buffer exchange = Buffer::shared("totals", Layout::of(lines.op.types()), group_size() * shape.columns);
-      exchange.store_run((apart.team * members + apart.member) * shape.columns, totals);
+      exchange.store_run((reading_team * members + reader) * shape.columns, totals);
       barrier();
       totals = exchange.load_run(lane_index() * shape.columns, shape.columns);
     } else {
-      totals = reduce_own_runs(lines, work_of_team(lines, together.team), together.member);
+      totals = reduce_own_runs(lines, work_of_team(lines, team), member);
     }
-    for (Record& total : totals) total = join_members(lines, together.member, total);
-    const TeamWork work = work_of_team(lines, together.team);
-    if_(work.exists && together.member == 0, [&] { lines.write(work.result, totals); });
+    for (Record& total : totals) total = join_members(lines, member, total);
+    const TeamWork work = work_of_team(lines, team);
+    if_(work.exists && member == 0, [&] { lines.write(work.result, totals); });
   });
 }
 

@@ -20,11 +20,13 @@ Record LineScan::initial(Value element) const {
 }
 
 Program scan_lines(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise) {
-  if (!target.serial) return scan_lines_in_lanes(target, scan, otherwise);
-  if (scan.across) return reduce_walked_lines_on_cores(target, scan);
-  return either(
-      tuning::walks_whole_lines(target, scan.axis, scan.row), [&] { return walk_lines_on_cores(target, scan); },
-      otherwise);
+  const auto on_cores = scan.across ? reduce_walked_lines_on_cores : walk_lines_on_cores;
+  const auto walk_whole = [&] { return target.serial ? on_cores(target, scan) : walk_lines_in_lanes(target, scan); };
+  const bool is_chained =
+      !target.serial && tuning::scan_strategy(target, ~u64{0}, scan.options.strategy) == ScanStrategy::chained;
+  if (!is_chained && !otherwise) return walk_whole();
+  return either(tuning::walks_whole_lines(target, scan.axis, scan.row), walk_whole,
+                [&] { return is_chained ? scan_lines_in_tiles(target, scan) : otherwise(); });
 }
 
 Program reduce_of_scan_program(const Target& target, const FusedScan& scan, const Crossing& crossing,

@@ -45,7 +45,8 @@ struct LineScan {
 Program scan_lines(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise);
 
 // That chooses among these.
-Program scan_lines_in_lanes(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise);
+Program walk_lines_in_lanes(const Target& target, const LineScan& scan);
+Program scan_lines_in_tiles(const Target& target, const LineScan& scan);
 Program walk_lines_on_cores(const Target& target, const LineScan& scan);
 Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan);
 

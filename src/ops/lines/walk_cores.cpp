@@ -112,6 +112,7 @@ Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan)
   const Monoid& op = across.op;
   const Size groups = scan.lines() / across.axis.length;
   const tuning::CoreWalk shape = tuning::core_walk(target, scan.op, op, across.axis.length, groups);
+  constexpr u32 most_steps = tuning::table::core_strip_steps;
   const auto room = static_cast<u32>(std::bit_ceil(across.axis.length.facts().most));
   const auto term_of = [&](const Record& total, Value position, RunOptions options) {
     return op.admit(across.results.read_with({&total, 1}, across.view, position, options)[0]);
@@ -121,7 +122,7 @@ Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan)
     const Value length = across.axis.length, inner = across.axis.inner.value_or(1), begin = task * Value(shape.strip);
     const LineStates states(
         scan, [&](const Record& total) { return term_of(total, u64{0}, {}); }, shape.most_strip * room);
-    const Buffer totals = Buffer::shared("totals", Layout::of(op.types()), shape.steps);
+    const Buffer totals = Buffer::shared("totals", Layout::of(op.types()), most_steps);
     const auto for_each_group = [&](const std::function<void(Value slot, const LineScan::Start&)>& body) {
       const auto visit = [&](Value group) { body((group - begin) * room, scan.start_of(group.as(scan.index_type))); };
       for_(begin, minimum(begin + Value(shape.strip), Value(groups)), visit, {.unroll = 1});
@@ -137,7 +138,7 @@ Program reduce_walked_lines_on_cores(const Target& target, const LineScan& scan)
         for_(u64{0}, shape.width, [&](Value k) { states.start(slot + own + k, start.element + (line + k) * inner); });
       });
     });
-    SerialTile{u64{0}, scan.axis.length}.for_each_part(shape.steps, [&](const SerialTile& steps) {
+    SerialTile{u64{0}, scan.axis.length}.for_each_part(most_steps, [&](const SerialTile& steps) {
       const auto for_each_step = [&](const std::function<void(Value index, Value place)>& body) {
         for_(u64{0}, steps.size(), [&](Value index) { body(index, scan.place_after(steps.begin + index)); },
              {.unroll = 1});

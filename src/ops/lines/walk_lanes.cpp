@@ -9,7 +9,6 @@
 #include "collective/tile_chain.hpp"
 #include "dsl/pipeline.hpp"
 #include "dsl/trace.hpp"
-#include "ops/each.hpp"
 #include "ops/lines/walk.hpp"
 
 namespace upsweep {
@@ -167,36 +166,6 @@ class Chunk {
   std::vector<Run> items_;
 };
 
-Program walk_whole_lines(const Target& target, const LineScan& scan, const tuning::LaneWalk& shape) {
-  Tiling tiling = tuning::task_tiling(target);
-  tiling.groups_per_processor = tuning::table::walking_lanes / tuning::table::task_group_size;
-  const Grid grid = tiling.grid(ceil_div(OwnLines::lanes(scan, shape), tiling.group_size));
-  return kernel(scan.across ? "reduce_walked_lines" : "walk_lines", target, grid, [&] {
-    const OwnLines lines(scan, shape, global_index().as(scan.index_type));
-    const auto walk = [&] {
-      std::vector<RunningTotal> running;
-      for (const Record& each : lines.initial()) running.emplace_back(scan.op, each);
-      const auto walk_chunks = [&](Value begin, Value end, u32 count, bool is_whole) {
-        const auto walk_chunk = [&](Value first) {
-          const Chunk chunk(scan, lines, first, count, is_whole);
-          Run totals;
-          for (const RunningTotal& each : running) totals.push_back(each.get());
-          totals = chunk.walk(totals);
-          for (std::size_t k = 0; k < totals.size(); ++k)
-            RunningTotal::is_compensated(scan.op) ? running[k].add(chunk.total(k)) : running[k].set(totals[k]);
-        };
-        // Lanes are few here, and have much to compute while they wait.
-        if (is_whole) return for_with_loads_ahead(begin, end, count, walk_chunk);
-        for_(begin, end, walk_chunk, {.step = count, .unroll = 1});
-      };
-      const Value length = scan.narrow(scan.axis.length), middle = length - length % shape.batch;
-      walk_chunks(scan.narrow(0), middle, shape.batch, true);
-      walk_chunks(middle, length, shape.last_batch, false);
-    };
-    shape.team > 1 ? walk() : if_(lines.exists, walk);
-  });
-}
-
 /// Scans the totals of the chunks that a subgroup has of the same lines, whose lanes are `width` apart.
 LaneScan scan_chunks(const Record& total, const Monoid& op, Value width) {
   RecordVariable inclusive(total), exclusive(op.identity());
@@ -212,7 +181,44 @@ LaneScan scan_chunks(const Record& total, const Monoid& op, Value width) {
   return {exclusive, inclusive, {}};
 }
 
-Program scan_in_tiles(const Target& target, const LineScan& scan, const tuning::LaneWalk& shape) {
+tuning::LaneWalk shape_of(const Target& target, const LineScan& scan, bool is_whole) {
+  if (!scan.across) return tuning::lane_walk(target, scan.op, scan.row);
+  return tuning::crossing_walk(target, scan.op, scan.across->axis.length, !scan.across->axis.inner, is_whole);
+}
+
+}  // namespace
+
+Program walk_lines_in_lanes(const Target& target, const LineScan& scan) {
+  const tuning::LaneWalk shape = shape_of(target, scan, true);
+  Tiling tiling = tuning::task_tiling(target);
+  tiling.groups_per_processor = tuning::table::walking_lanes / tuning::table::task_group_size;
+  const Grid grid = tiling.grid(ceil_div(OwnLines::lanes(scan, shape), tiling.group_size));
+  return kernel(scan.across ? "reduce_walked_lines" : "walk_lines", target, grid, [&] {
+    const OwnLines lines(scan, shape, global_index().as(scan.index_type));
+    const auto walk = [&] {
+      std::vector<RunningTotal> running;
+      for (const Record& each : lines.initial()) running.emplace_back(scan.op, each);
+      const auto walk_chunks = [&](Value begin, Value end, u32 count, bool is_whole) {
+        const auto walk_chunk = [&](Value first) {
+          const Chunk chunk(scan, lines, first, count, is_whole);
+          const Run totals = chunk.walk(Run(running.begin(), running.end()));
+          for (std::size_t k = 0; k < totals.size(); ++k)
+            RunningTotal::is_compensated(scan.op) ? running[k].add(chunk.total(k)) : running[k].set(totals[k]);
+        };
+        // Lanes are few here, and have much to compute while they wait.
+        if (is_whole) return for_with_loads_ahead(begin, end, count, walk_chunk);
+        for_(begin, end, walk_chunk, {.step = count, .unroll = 1});
+      };
+      const Value length = scan.narrow(scan.axis.length), middle = length - length % shape.batch;
+      walk_chunks(scan.narrow(0), middle, shape.batch, true);
+      walk_chunks(middle, length, shape.last_batch, false);
+    };
+    shape.team > 1 ? walk() : if_(lines.exists, walk);
+  });
+}
+
+Program scan_lines_in_tiles(const Target& target, const LineScan& scan) {
+  const tuning::LaneWalk shape = shape_of(target, scan, false);
   const Monoid& op = scan.op;
   const u32 own = shape.run * shape.runs, subgroups = shape.tiling.group_size / target.subgroup_size;
   const Size lanes = OwnLines::lanes(scan, shape), width = tuning::covering_lanes(lanes, target.subgroup_size);
@@ -255,24 +261,6 @@ Program scan_in_tiles(const Target& target, const LineScan& scan, const tuning::
       start[k] = op(op(start[k], totals.load_record(slot(subgroup_index(), k * across + column))), before[k]);
     chunk.walk(start);
   });
-}
-
-}  // namespace
-
-Program scan_lines_in_lanes(const Target& target, const LineScan& scan, const std::function<Program()>& otherwise) {
-  const auto shape = [&](bool is_whole) {
-    if (!scan.across) return tuning::lane_walk(target, scan.op, scan.row);
-    return tuning::crossing_walk(target, scan.op, scan.across->axis.length, !scan.across->axis.inner, is_whole);
-  };
-  const ScanStrategy strategy = scan.options.strategy;
-  const bool is_chained =
-      strategy == ScanStrategy::chained || (strategy == ScanStrategy::automatic && target.forward_progress);
-  if (is_chained) tuning::scan_strategy(target, 0, ScanStrategy::chained);
-  if (!is_chained && !otherwise) return walk_whole_lines(target, scan, shape(true));
-  return either(
-      tuning::walks_whole_lines(target, scan.axis, scan.row),
-      [&] { return walk_whole_lines(target, scan, shape(true)); },
-      [&] { return is_chained ? scan_in_tiles(target, scan, shape(false)) : otherwise(); });
 }
 
 }  // namespace upsweep

@@ -23,38 +23,29 @@ Work work_of(const Monoid& op) {
   return work;
 }
 
-bool is_light(const Work& work) { return work.operations <= table::light_operator; }
-
-bool gains_from_vectors(const Work& work) { return work.serial * table::serial_share <= work.operations; }
-
 /// The fields of a wide record must share the registers.
-u32 operator_width(const Target& target, const Monoid& op, const Work& work) {
+u32 operator_width(const Target& target, const Monoid& op) {
+  const Work work = work_of(op);
   if (work.serial > 0 || work.operations > table::heaviest_vector_operator) return 1;
   return vector_width(target, widest_field(op.types()) * (op.types().size() > 2 ? 2 : 1));
 }
 
 }  // namespace
 
-bool is_light(const Monoid& op) { return is_light(work_of(op)); }
+bool is_light(const Monoid& op) { return work_of(op).operations <= table::light_operator; }
 
 Steps pairwise_steps(const Target& target, const Monoid& op) {
-  const Work work = work_of(op);
-  const u32 width = operator_width(target, op, work);
-  return {width, is_light(work) ? std::clamp(table::ordered_step / width, 4U, 8U) : 2};
+  const u32 width = operator_width(target, op);
+  return {width, is_light(op) ? std::clamp(table::ordered_step / width, 4U, 8U) : 2};
 }
 
 Steps reduce_steps(const Target& target, const Source& source, const Monoid& op) {
   if (op.picks) return {vector_width(target, size_of(op.types()[0])), table::reduce_vectors, 1, table::picking_block};
   const Monoid narrow = BlockReduction(source, op).op;
-  const Work work = work_of(narrow);
-  Steps steps{.width = operator_width(target, narrow, work),
-              .block = op.rounds() ? table::rounding_block : table::exact_block};
-  if (!op.commutative()) {
-    steps.vectors = pairwise_steps(target, op).vectors;
-    return steps;
-  }
-  steps.vectors = is_light(work) ? std::bit_floor(std::max<u32>(table::reduce_vectors / op.types().size(), 1)) : 1;
-  return steps;
+  const u32 totals = is_light(narrow) ? std::bit_floor(std::max<u32>(table::reduce_vectors / op.types().size(), 1)) : 1;
+  return {.width = operator_width(target, narrow),
+          .vectors = op.commutative() ? totals : pairwise_steps(target, op).vectors,
+          .block = op.rounds() ? table::rounding_block : table::exact_block};
 }
 
 Steps flat_reduce_steps(const Target& target, const Source& source, const Monoid& op) {
@@ -71,9 +62,8 @@ Steps flat_reduce_steps(const Target& target, const Source& source, const Monoid
 }
 
 Steps scan_steps(const Target& target, const Monoid& op) {
-  const Work work = work_of(op);
-  return {.width = operator_width(target, op, work),
-          .vectors = is_light(work) ? 1U : 2U,
+  return {.width = operator_width(target, op),
+          .vectors = is_light(op) ? 1U : 2U,
           .block = op.rounds() ? table::rounding_block : table::exact_block};
 }
 
@@ -86,14 +76,13 @@ u32 longest_scanned_side_by_side(const Target& target, const Monoid& op) {
 
 CoreWalk core_walk(const Target& target, const Monoid& scan, const Monoid& reduce, const Size& lines,
                    const Size& groups) {
-  const u32 widest =
-      std::min(operator_width(target, scan, work_of(scan)), operator_width(target, reduce, work_of(reduce)));
+  const u32 widest = std::min(operator_width(target, scan), operator_width(target, reduce));
   const u64 group_bytes = lines.facts().most * 2 * register_bytes_of(scan.types());
   const auto most_strip =
       static_cast<u32>(std::clamp<u64>(target.cache_bytes / 32 / group_bytes, 1, table::core_strip));
   // There are more lines than half of `all`.
   const auto all = static_cast<u32>(std::bit_ceil(lines.facts().most));
-  return {std::min(widest, lines.facts().multiple_of == all ? all : all / 2), table::core_strip_steps,
+  return {std::min(widest, lines.facts().multiple_of == all ? all : all / 2),
           maximum(minimum(groups / (table::tasks_per_core * target.processors), most_strip), 1), most_strip};
 }
 
@@ -103,7 +92,7 @@ CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes
   // Narrower strips reach more cores, but stream less well.
   const Size strips = maximum(ceil_div(target.processors, axis.outer), ceil_div(row, most));
   const Size columns = minimum(ceil_div(ceil_div(row, strips), table::core_columns) * table::core_columns, most);
-  return {operator_width(target, op, work_of(op)),
+  return {operator_width(target, op),
           most,
           columns,
           ceil_div(target.cache_bytes / 16, maximum(axis.length, 1) * minimum(columns, row)),
@@ -113,9 +102,8 @@ CoreColumns core_columns(const Target& target, const Monoid& op, const AxisSizes
 
 std::vector<u32> row_vectors(const Target& target, const Size& row, const Monoid& op, u32 columns) {
   // Two vectors at once share the work of finding a row.
-  const Work work = work_of(op);
-  const u32 together = is_light(work) ? 2 : 1;
-  std::vector widths{std::min({operator_width(target, op, work) * together, columns, table::most_vector_width})};
+  const u32 together = is_light(op) ? 2 : 1;
+  std::vector widths{std::min({operator_width(target, op) * together, columns, table::most_vector_width})};
   // Each width is another copy of the code, and so is the last vector of a row that is no multiple of the least.
   const u32 ratio = row.facts().multiple_of % table::short_vector == 0 ? 2 : 4;
   while (widths.back() > table::short_vector) widths.push_back(std::max(widths.back() / ratio, table::short_vector));
@@ -135,7 +123,8 @@ Packing packing(const Target& target, const Types& types) {
 u32 search_width(const Target& target) { return target.serial ? vector_width(target, 1) : 1; }
 
 u32 element_width(const Target& target, const Work& work) {
-  return gains_from_vectors(work) ? vector_width(target, std::min(work.widest, 4U)) : 1;
+  const bool gains = work.serial * table::serial_share <= work.operations;
+  return gains ? vector_width(target, std::min(work.widest, 4U)) : 1;
 }
 
 Size task_length(const Target& target, const Size& length, const Work& work, u32 width) {

@@ -167,17 +167,17 @@ Size piece_walkers(const Target& target, const Size& segments, const Size& piece
 
 Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& op, Walk walk) {
   const u32 bytes = register_bytes_of(op.types());
-  if (!row) return {1, true, 1, 1};
+  if (!row) return {1, 1, 1};
   if (target.serial)
-    return {std::bit_floor(std::max(target.cache_bytes / 64 / bytes, 1U)), false, table::core_walker_batch, 1};
+    return {std::bit_floor(std::max(target.cache_bytes / 64 / bytes, 1U)), table::core_walker_batch, 1};
   const u32 columns = lane_columns(*row, bytes);
   const u32 in_flight =
       std::clamp(target.register_bytes / table::holding_lanes, flight_bytes(target), 4 * table::streaming_bytes);
   const u32 batch = std::clamp(in_flight / (columns * bytes), 1U, table::most_walker_batch);
-  if (walk == Walk::scan) return {columns, true, batch, std::min(batch, table::longest_batch), table::task_lanes};
+  if (walk == Walk::scan) return {columns, batch, std::min(batch, table::longest_batch), table::task_lanes};
   // Segments are often short, so more lanes keep more loads in flight than longer batches would.
   const u32 shorter = std::max(batch / 4, 1U);
-  return {columns, true, shorter, shorter, table::holding_lanes};
+  return {columns, shorter, shorter, table::holding_lanes};
 }
 
 u32 staged_length(const Target& target, const Source& items, std::size_t fields) {

@@ -35,10 +35,7 @@ Tiling group_tiling(const Target& target, const TileNeeds& needs, u64 most) {
                                    target.shared_bytes / std::min(tiling.groups_per_processor, 2U));
   const u32 totals_bytes = 18 * bytes_of(needs.item) * (needs.heads ? 2 : 1);
   const u32 usable = group_share - std::min(table::reserved_shared_bytes + totals_bytes, group_share / 2);
-  while (tiling.group_size > target.subgroup_size &&
-         usable / tiling.group_size < shared_per_round + needs.staging_bytes) {
-    tiling.group_size /= 2;
-  }
+  tiling.group_size = fitting_group(target, tiling.group_size, shared_per_round + needs.staging_bytes, usable);
   const u32 lane_share = std::max(usable / tiling.group_size, needs.staging_bytes) - needs.staging_bytes;
   const u32 lane_registers = std::min(target.register_bytes / (tiling.groups_per_processor * tiling.group_size) / 2,
                                       table::most_held_register_bytes);
