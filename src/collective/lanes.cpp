@@ -43,6 +43,11 @@ Record reduce_run(const Run& run, const Monoid& op) {
   return total;
 }
 
+Run combine_runs(Run earlier, const Run& later, const Monoid& op) {
+  std::ranges::transform(earlier, later, earlier.begin(), std::cref(op));
+  return earlier;
+}
+
 Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive) {
   for (Record& item : run) {
     const Record after = op(before, item);
@@ -132,24 +137,27 @@ Record join_neighbours(const Record& total, const Monoid& op, u32 size) {
   return joined;
 }
 
-void join_team(std::vector<RecordVariable>& totals, const Monoid& op, Value spacing, Value size) {
+Run join_team(const Run& own, const Monoid& op, Value spacing, Value size) {
+  RunVariable totals(own);
   const Buffer slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
   const auto join_at = [&](Value bit) {
     const Value distance = 1U << bit;
-    for (RecordVariable& total : totals) {
-      const Record own = total;
+    for (u32 k = 0; k < own.size(); ++k) {
+      const Record total = totals[k];
+      RecordVariable theirs(total);
       const auto through_memory = [&] {
-        slots.store(lane_index(), own);
+        slots.store(lane_index(), total);
         barrier();
-        total = slots.load_record(lane_index() ^ distance);
+        theirs = slots.load_record(lane_index() ^ distance);
         barrier();
       };
-      if_(distance < subgroup_size(), [&] { total = shuffle(own, subgroup_lane() ^ distance); }, through_memory);
-      total = join_partners(own, total, distance, op);
+      if_(distance < subgroup_size(), [&] { theirs = shuffle(total, subgroup_lane() ^ distance); }, through_memory);
+      totals[k] = join_partners(total, theirs, distance, op);
     }
   };
   // Unrolled, this loop would add a third to the time that its kernel takes to compile.
   for_(cast<u32>(trailing_zeros(spacing)), cast<u32>(trailing_zeros(spacing * size)), join_at, {.unroll = 1});
+  return totals.get();
 }
 
 Record from_first_subgroup(const char* name, const Types& types, const std::function<Record()>& compute) {
