@@ -412,16 +412,19 @@ Size sweeping_groups(const Target& target, const Tiling& tiling, const Size& til
 
 // Selection. An element has the `types`, and an item so many `words`.
 
-struct FilterShape {
+struct SelectionShape {
   Tiling tiling;
-  u32 capacity;  ///< A group has room for so many candidates.
   u32 digit_bits;
-  u32 vector_width;
-  u32 groups = 1;       ///< So many occupy the device.
-  u32 least_share = 1;  ///< A line is not shared out in smaller parts.
+  u32 capacity;     ///< A group has room for so many candidates of a filter, or positions of a search.
+  u32 groups;       ///< So many occupy the device.
+  u32 least_share;  ///< A line is not shared out in smaller parts.
 };
 /// A line that `is_short` gets a subgroup.
-FilterShape filter_shape(const Target& target, const Types& types, u32 words, u64 most_k, bool is_short);
+SelectionShape filter_shape(const Target& target, const Types& types, u32 words, u64 most_k, bool is_short);
+/// Each value of a digit has so many `counters` of 32 bits. Nothing is listed if a position has no bytes.
+SelectionShape search_shape(const Target& target, const Types& types, u32 counters, u32 listed_bytes, bool is_short);
+/// A core tests so many elements at once.
+u32 testing_width(const Target& target);
 u32 most_filtered(const Target& target, const Types& types, u32 words);
 SizeFacts k_class(const Target& target, u64 k);
 
@@ -429,23 +432,12 @@ SizeFacts k_class(const Target& target, u64 k);
 /// A line gets one subgroup if it is short, or if there are enough of one length to fill the device so.
 Size has_short_lines(const Target& target, const Size& length, const Size& even_lines);
 Size is_worth_filtering(const Target& target, const Size& length, const Size& k);
-Size is_worth_searching(const Target& target, const Size& length, const Size& k, u32 words, const Types& types);
+Size is_worth_searching(const Target& target, const Size& length, const Size& k);
 Size is_worth_ranking(const Target& target, const Size& length, u32 targets);
-
-struct SearchShape {
-  Tiling tiling;
-  u32 digit_bits;
-  u32 listed = 0;  ///< A group has room for so many positions.
-  u32 groups = 1;
-  u32 least_share = 1;
-};
-/// Each value of a digit has so many `counters` of 32 bits. Nothing is listed if a position has no bytes.
-SearchShape search_shape(const Target& target, const Types& types, u32 counters, u32 listed_bytes, bool is_short);
 
 struct FindShape {
   Tiling tiling;
   Size groups;
-  u32 vector_width;
 };
 FindShape find_shape(const Target& target, const Source& mask);
 

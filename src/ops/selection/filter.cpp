@@ -20,19 +20,62 @@ using MakeItem = std::function<Words(const Record& read, Value place)>;
 
 class Candidates {
  public:
-  Candidates(const tuning::FilterShape& shape, const NarrowingShape& digits, Value k, Value length)
-      : shape_(shape),
-        words_(digits.words()),
-        k_(k),
-        narrowing_(digits, length),
+  /// Filters the share.
+  Candidates(const SelectionJob& job, const tuning::SelectionShape& shape, const Share& share, const Size& k)
+      : job_(job),
+        shape_(shape),
+        share_(share),
+        words_(job.ranked_words()),
+        k_(cast<u32>(Value(k))),
+        narrowing_({.position_words = job.position_words(),
+                    .code_bits = job.key.bits(),
+                    .width = shape.digit_bits,
+                    .may_stop = true},
+                   share.length),
         entries_(Buffer::shared("candidates", Layout::of(Types(words_, Type::u32)), shape.capacity)),
         cursor_(Buffer::shared("cursor", layout_of<u32>(), 1)),
         count_(0U),
-        limit_(no_item()) {}
+        limit_(no_item()) {
+    filter(job.codes(), shape.tiling, share.begin, share.end,
+           [&](const Record& code, Value place) { return job.ranked(code, place - share.first); });
+  }
 
+  void finish(const WriteBest& write) {
+    // The sort takes as many steps for anything up to the next power of two.
+    const Value spare = (2U << (31 - cast<u32>(leading_zeros(maximum(k_, 2U) - 1)))) - k_;
+    if_(count_ > maximum(k_, group_size()), [&] { trim(spare); });
+    sort();
+    const auto write_one = [&](Value number) {
+      Variable position(Value(0).as(job_.index_type));
+      if_(number < count_, [&] { position = job_.position_in(at(number)); });
+      write(share_, number, number < count_, position);
+    };
+    across_group(k_, write_one, 1);
+  }
+
+  /// Leaves the best k in the share's slot of `lists`. The last group of the line filters those, and finishes.
+  void hand_in(const Buffer& lists, const WriteBest& write) {
+    if_(count_ > k_, [&] { trim(); });
+    const Value first = share_.slot * k_;
+    const auto list = [&](Value number) {
+      const Value place = first + share_.number * k_ + number;
+      if_(number < count_, [&] { lists.store(place, at(number)); }, [&] { lists.store(place, no_item()); });
+    };
+    across_group(k_, list, 1);
+
+    Tiling joining = shape_.tiling;
+    joining.rounds =
+        joining.serial ? joining.tile_size() : std::min(joining.run * joining.rounds, table::joined_candidates);
+    joining.run = 1;
+    if_(share_.arrives_last(), [&] {
+      filter(lists, joining, first, first + share_.count * k_, [](const Record& item, Value) { return item; });
+      finish(write);
+    });
+  }
+
+ private:
   /// This fills up a list. It fails even the first limit.
   Record no_item() const { return Record(words_, ~0U); }
-  Value count() const { return count_; }
   Record at(Value slot) const { return entries_.load_record(slot); }
 
   /// Starts afresh, and takes in the items of `source` from `begin` up to `end`.
@@ -54,6 +97,7 @@ class Candidates {
       });
     };
     for_(Value(0).as(tiles.type()), mask + 1, next_tile, {.unroll = 1});
+    barrier();
   }
 
   /// Keeps the best k, of which there must be as many, and up to `slack` more if that saves a pass.
@@ -113,7 +157,6 @@ class Candidates {
     barrier();
   }
 
- private:
   Value passes(const Words& item) const { return !is_below(limit_, item); }
   void lower_limit(const Words& limit) { limit_ = where(passes(limit), limit, limit_); }
 
@@ -184,7 +227,7 @@ class Candidates {
       for (u32 i = 1; i < words_; ++i) is_within = item[i] < limit[i] || (item[i] == limit[i] && is_within);
       return is_within;
     };
-    for_each_passing(begin, end, shape_.vector_width, is_candidate, [&](Value place) {
+    for_each_passing(begin, end, tuning::testing_width(job_.target), is_candidate, [&](Value place) {
       if_(count_ == minimum(table::core_trimmed_multiple * k_ + table::core_trimmed_excess, shape_.capacity),
           [&] { trim(k_ / table::trim_slack); });
       const Words item = item_at(place);
@@ -193,7 +236,9 @@ class Candidates {
     });
   }
 
-  const tuning::FilterShape& shape_;
+  const SelectionJob& job_;
+  const tuning::SelectionShape& shape_;
+  const Share& share_;
   u32 words_;
   Value k_;
   Narrowing narrowing_;
@@ -203,109 +248,24 @@ class Candidates {
   RecordVariable limit_;
 };
 
-class Filter {
- public:
-  Filter(const Target& target, const Spans& spans, const Ordering& key, const Size& k, const WriteBest& write)
-      : target_(target),
-        spans_(spans),
-        key_(key),
-        k_(k),
-        write_(write),
-        usual_(shape_for(false)),
-        sharing_(spans, usual_.groups, maximum(usual_.least_share, table::shared_candidates * k)) {}
-
-  Program build() const {
-    const auto whole = [&](bool is_short) { return [this, is_short] { return whole_lines(shape_for(is_short)); }; };
-    const Size are_short = tuning::has_short_lines(target_, spans_.mean_length(), spans_.length ? spans_.count : 0) *
-                           (k_.facts().most <= shape_for(true).capacity / table::filter_slack ? 1 : 0);
-    return fuse({built_if(sharing_.has_whole, [&] { return either(are_short, whole(true), whole(false)); }),
-                 built_if(sharing_.has_parts, [&] { return shared_lines(); })});
-  }
-
- private:
-  u32 words() const { return spans_.position_words() + key_.words(); }
-  tuning::FilterShape shape_for(bool is_short) const {
-    return tuning::filter_shape(target_, spans_.items.types(), words(), k_.facts().most, is_short);
-  }
-  Value k() const { return cast<u32>(Value(k_)); }
-
-  Candidates candidates_in(const tuning::FilterShape& shape, const Share& share) const {
-    const NarrowingShape digits{.position_words = spans_.position_words(),
-                                .code_bits = key_.bits(),
-                                .width = shape.digit_bits,
-                                .may_stop = true};
-    Candidates best(shape, digits, k(), share.length);
-    best.filter(codes_of(spans_.items, key_), shape.tiling, share.begin, share.end,
-                [&](const Record& code, Value place) { return spans_.ranked(code, place - share.first); });
-    barrier();
-    return best;
-  }
-
-  void finish(Candidates& best, const Share& share) const {
-    // The sort takes as many steps for anything up to the next power of two.
-    const Value spare = (2U << (31 - cast<u32>(leading_zeros(maximum(k(), 2U) - 1)))) - k();
-    if_(best.count() > maximum(k(), group_size()), [&] { best.trim(spare); });
-    best.sort();
-    const auto write_one = [&](Value number) {
-      Variable position(Value(0).as(spans_.index_type));
-      if_(number < best.count(), [&] { position = spans_.position_in(best.at(number)); });
-      write_(share, number, number < best.count(), position);
-    };
-    across_group(k(), write_one, 1);
-  }
-
-  Program whole_lines(const tuning::FilterShape& shape) const {
-    return kernel("top_k_lines", target_, shape.tiling.grid(spans_.count), [&] {
-      const Share share = sharing_.whole();
-      if_(share.exists, [&] {
-        Candidates best = candidates_in(shape, share);
-        finish(best, share);
-      });
-    });
-  }
-
-  Program shared_lines() const {
-    const Buffer lists = Buffer::scratch("lists", Layout::of(Types(words(), Type::u32)), sharing_.parts * k_);
-    Tiling joining = usual_.tiling;
-    joining.rounds =
-        joining.serial ? joining.tile_size() : std::min(joining.run * joining.rounds, table::joined_candidates);
-    joining.run = 1;
-    return kernel("top_k_shares", target_, usual_.tiling.grid(sharing_.parts), [&] {
-      const Share share = sharing_.part();
-      if_(share.exists, [&] {
-        Candidates best = candidates_in(usual_, share);
-        if_(best.count() > k(), [&] { best.trim(); });
-        const Value first = share.slot * k();
-        const auto list = [&](Value number) {
-          const Value place = first + share.number * k() + number;
-          if_(
-              number < best.count(), [&] { lists.store(place, best.at(number)); },
-              [&] { lists.store(place, best.no_item()); });
-        };
-        across_group(k(), list, 1);
-        if_(share.arrives_last(), [&] {
-          best.filter(lists, joining, first, first + share.count * k(), [](const Record& item, Value) { return item; });
-          barrier();
-          finish(best, share);
-        });
-      });
-    });
-  }
-
-  const Target& target_;
-  const Spans& spans_;
-  const Ordering& key_;
-  const Size& k_;
-  const WriteBest& write_;
-  tuning::FilterShape usual_;
-  Sharing sharing_;
-};
-
 }  // namespace
 
-Program filter_program(const Target& target, const Spans& spans, const Ordering& key, const Size& k,
-                       const WriteBest& write) {
-  return Filter(target, spans, key, k, write).build();
+Program filter_program(const SelectionJob& job, const Size& k, const WriteBest& write) {
+  const auto shape_for = [&](bool is_short) {
+    return tuning::filter_shape(job.target, job.items.types(), job.ranked_words(), k.facts().most, is_short);
+  };
+  const tuning::SelectionShape usual = shape_for(false), for_short = shape_for(true);
+  const Sharing sharing(job, usual, maximum(usual.least_share, table::shared_candidates * k));
+  const Buffer lists = Buffer::scratch("lists", Layout::of(Types(job.ranked_words(), Type::u32)), sharing.parts * k);
+  const auto whole = [&](const tuning::SelectionShape& shape, const Share& share) {
+    Candidates(job, shape, share, k).finish(write);
+  };
+  const auto part = [&](const tuning::SelectionShape& shape, const Share& share) {
+    Candidates(job, shape, share, k).hand_in(lists, write);
+  };
+  const bool fits_short = k.facts().most <= for_short.capacity / table::filter_slack;
+  return fuse({sharing.for_each_whole("top_k_lines", fits_short ? std::optional(for_short) : std::nullopt, whole),
+               built_if(sharing.has_parts, [&] { return sharing.for_each_part("top_k_shares", part); })});
 }
 
 }  // namespace upsweep

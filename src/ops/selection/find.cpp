@@ -24,7 +24,7 @@ Program find_program(const Target& target, const Source& mask, const Sink& sink)
       Variable first(~u64{0});
       if (tiling.serial) {
         for_each_passing(
-            start, minimum(start + tiling.tile_size(), end), shape.vector_width,
+            start, minimum(start + tiling.tile_size(), end), tuning::testing_width(target),
             [&](Value place) { return flags.at(place)[0]; }, [&](Value place) { first = minimum(first, place); });
       } else {
         const HeldItems tile(flags, tiling, start, u64{0}, end);

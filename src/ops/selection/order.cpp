@@ -1,32 +1,35 @@
 #include "ops/derived_sources.hpp"
+#include "ops/each.hpp"
 #include "ops/selection/schedules.hpp"
 #include "upsweep/ops/sorting.hpp"
 
 namespace upsweep {
 
-Value SortedOrder::position_at(Value first, Value number, Value exists) const {
-  return Source(places).at_or(exists, first + number, first)[0] - first;
-}
-
-SortedOrder sorted_order(const Target& target, const Spans& spans, const Segments& segments, bool descending) {
-  const Source& items = spans.items;
-  const Buffer places = Buffer::scratch("order", Layout::of({spans.index_type}), items.capacity());
+Program pick_from_sorted(const SelectionJob& job, const Size& results, const PickSorted& pick) {
+  const Source& items = job.items;
+  const Buffer places = Buffer::scratch("order", Layout::of({job.index_type}), items.capacity());
   Source keys = items;
-  if (segments.row) {
+  if (job.lines.row) {
     // What lies past a count then comes last in its line.
-    keys = Source::zip({positions_of(items), items}).map([&, descending](Record key) {
-      const Value line = quotient(key[0], *spans.length);
-      key[0] = (key[0] - line * Value(*spans.length) < spans.extent(line).second) == descending;
+    keys = Source::zip({positions_of(items), items}).map([&](Record key) {
+      const Value line = quotient(key[0], job.lines.length);
+      key[0] = (key[0] - line * Value(job.lines.length) < job.span(line).length) == job.descending;
       return key;
     });
   }
   const Sink only_places =
       Sink(places).after(keys.types().size() + 1, [](const Record& record) { return Record(record.back()); });
-  const Segments lines{.axis = spans.length ? std::optional(AxisSizes{spans.count, *spans.length}) : std::nullopt,
-                       .offsets = segments.offsets};
-  return {sort_program(target, keys, positions_of(items).as({spans.index_type}), only_places,
-                       {.descending = descending, .segments = lines}),
-          places};
+  const Segments lines = job.has_offsets() ? job.segments : Segments{.axis = AxisSizes{job.count, job.lines.length}};
+  const Program sort = sort_program(job.target, keys, positions_of(items).as({job.index_type}), only_places,
+                                    {.descending = job.descending, .segments = lines});
+
+  const auto pick_one = [&](Value index) {
+    const Span span = job.span(quotient(index, results));
+    pick(span, index - span.line * Value(results), [&](Value others, Value exists) {
+      return Source(places).at_or(exists, span.first + others, span.first)[0] - span.first;
+    });
+  };
+  return fuse({sort, for_each_number("pick_ranked", job.target, job.count * results, pick_one)});
 }
 
 }  // namespace upsweep

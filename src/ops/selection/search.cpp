@@ -41,6 +41,16 @@ class WeightUnit {
   Value sought_;
 };
 
+NarrowingShape digits_of(const SelectionJob& job, const Sought& sought, const tuning::SelectionShape& shape) {
+  return {.position_words = sought.answer == Sought::Answer::codes ? 0 : job.position_words(),
+          .code_bits = job.key.bits(),
+          .width = shape.digit_bits,
+          .targets = sought.targets,
+          .has_weights = job.has_weights(),
+          .is_long = job.index_type == Type::u64,
+          .may_stop = sought.answer == Sought::Answer::limit};
+}
+
 /// What the groups of lines that are shared out leave for each other.
 struct SearchScratch {
   SearchScratch(const NarrowingShape& digits, const Size& lines, Type index_type, u32 listed)
@@ -58,20 +68,19 @@ struct SearchScratch {
 /// One group's part of the search.
 class LineSearch {
  public:
-  LineSearch(const Spans& spans, const Ordering& key, const Sought& sought, const tuning::SearchShape& shape,
-             const NarrowingShape& digits, const Share& share)
-      : spans_(spans),
+  LineSearch(const SelectionJob& job, const Sought& sought, const tuning::SelectionShape& shape, const Share& share)
+      : job_(job),
         sought_(sought),
         shape_(shape),
-        digits_(digits),
+        digits_(digits_of(job, sought, shape)),
         share_(share),
-        codes_(codes_of(spans.items, key)),
-        narrowing_(digits, share.length),
-        list_(Buffer::shared("list", Layout::of({spans.index_type}), std::max(shape.listed, 1U))),
+        codes_(job.codes()),
+        narrowing_(digits_, share.length),
+        list_(Buffer::shared("list", Layout::of({job.index_type}), std::max(shape.capacity, 1U))),
         cursor_(Buffer::shared("listed", layout_of<u32>(), 1)),
         has_list_(false),
         listed_(0U) {
-    if (sought.has_weights) unit_.emplace(sought.before(share, 0U), codes_.types().back());
+    if (job.has_weights()) unit_.emplace(sought.before(share, 0U), codes_.types().back());
     exists_ = share.length > 0 && (unit_ ? Value(true) : sought.before(share, 0U) < share.length);
   }
 
@@ -108,7 +117,7 @@ class LineSearch {
       if_(!narrowing_.is_done(), [&] {
         count_share(is_first);
         narrowing_.add_counts_to(scratch.counts, first);
-        if (shape_.listed > 0) if_(listed_ > 0, [&] { hand_in_list(scratch, first + digits_.counters()); });
+        if (shape_.capacity > 0) if_(listed_ > 0, [&] { hand_in_list(scratch, first + digits_.counters()); });
         if_(share_.arrives_last(), go_on_alone);
       });
     };
@@ -131,16 +140,16 @@ class LineSearch {
 
   Words item_of(const Record& code, Value position) const {
     const Record key(code.begin(), code.end() - (unit_ ? 1 : 0));
-    return digits_.position_words > 0 ? spans_.ranked(key, position) : key;
+    return digits_.position_words > 0 ? job_.ranked(key, position) : key;
   }
   Value weight_of(const Record& code) const { return unit_ ? unit_->count(code.back()) : Value(1U); }
 
   void for_each_slot(const std::function<void(Value)>& body) const {
-    across_group(minimum(listed_, shape_.listed), body, 4);
+    across_group(minimum(listed_, shape_.capacity), body, 4);
   }
 
   void count_listed(const Narrowing::Counter& count) const {
-    if (shape_.listed == 0) return;
+    if (shape_.capacity == 0) return;
     for_each_slot([&](Value slot) {
       const Value position = list_.load(slot);
       const Record code = codes_.at(share_.first + position);
@@ -156,13 +165,13 @@ class LineSearch {
   void count_share(Value is_first) {
     if_(lane_index() == 0, [&] { cursor_.store(0, 0); });
     barrier();
-    Variable lists(!is_first && shape_.listed > 0), wrong(Value(0).as(codes_.types().back()));
+    Variable lists(!is_first && shape_.capacity > 0), wrong(Value(0).as(codes_.types().back()));
     const auto read_share = [&](const Narrowing::Counter& count) {
       const auto visit = [&](const Record& code, Value place, Value exists) {
         count(item_of(code, place - share_.first), exists, [&](const Narrowing::Add& add) {
           if_(lists, [&] {
             const Value slot = add_in_group(cursor_, 0U, 1U);
-            if_(slot < shape_.listed, [&] { list_.store(slot, place - share_.first); }, [&] { lists = false; });
+            if_(slot < shape_.capacity, [&] { list_.store(slot, place - share_.first); }, [&] { lists = false; });
           });
           if_(!lists, [&] {
             if (unit_) wrong = where(code.back() >= 0, wrong.get(), code.back());
@@ -187,35 +196,35 @@ class LineSearch {
       count_listed(count);
     });
     if (unit_) trap_if(!(wrong >= 0), "a weight is {}\nFix: pass weights of 0 or more.", wrong);
-    if (shape_.listed > 0) has_list_ = !is_first && listed_ <= shape_.listed;
+    if (shape_.capacity > 0) has_list_ = !is_first && listed_ <= shape_.capacity;
   }
 
   void hand_in_list(const SearchScratch& scratch, Value counter) const {
     if_(lane_index() == 0, [&] {
-      cursor_.store(0, minimum(scratch.counts.atomic_update(Op::add, counter, cast<u64>(listed_)), shape_.listed));
+      cursor_.store(0, minimum(scratch.counts.atomic_update(Op::add, counter, cast<u64>(listed_)), shape_.capacity));
     });
     barrier();
     const Value first = cursor_.load(0);
-    if_(first + listed_ <= shape_.listed, [&] {
+    if_(first + listed_ <= shape_.capacity, [&] {
       for_each_slot(
-          [&](Value slot) { scratch.lists.store(share_.shared * shape_.listed + first + slot, list_.load(slot)); });
+          [&](Value slot) { scratch.lists.store(share_.shared * shape_.capacity + first + slot, list_.load(slot)); });
     });
   }
 
   void fetch_list(const SearchScratch& scratch, Value counter, Value is_first) {
-    if (shape_.listed == 0) return;
+    if (shape_.capacity == 0) return;
     const Value count = scratch.counts.load(counter);
-    has_list_ = !is_first && count <= shape_.listed;
+    has_list_ = !is_first && count <= shape_.capacity;
     listed_ = where(has_list_, count, 0U);
-    for_each_slot([&](Value slot) { list_.store(slot, scratch.lists.load(share_.shared * shape_.listed + slot)); });
+    for_each_slot([&](Value slot) { list_.store(slot, scratch.lists.load(share_.shared * shape_.capacity + slot)); });
     barrier();
     if_(lane_index() == 0, [&] { scratch.counts.store(counter, 0); });
   }
 
-  const Spans& spans_;
+  const SelectionJob& job_;
   const Sought& sought_;
-  const tuning::SearchShape& shape_;
-  const NarrowingShape& digits_;
+  const tuning::SelectionShape& shape_;
+  NarrowingShape digits_;
   const Share& share_;
   Source codes_;
   Narrowing narrowing_;
@@ -229,56 +238,30 @@ class LineSearch {
 
 }  // namespace
 
-Program search_program(const Target& target, const Spans& spans, const Ordering& key, const Sought& sought) {
-  const bool has_position = sought.answer != Sought::Answer::codes, is_long = spans.index_type == Type::u64;
+Program search_program(const SelectionJob& job, const Sought& sought) {
+  const u32 position_bytes = sought.answer == Sought::Answer::codes ? 0 : size_of(job.index_type);
+  const u32 counters = sought.targets * (job.has_weights() || job.index_type == Type::u64 ? 2 : 1);
   const auto shape_for = [&](bool is_short) {
-    const u32 counters = sought.targets * (sought.has_weights || is_long ? 2 : 1);
-    return tuning::search_shape(target, spans.items.types(), counters, has_position ? size_of(spans.index_type) : 0,
-                                is_short);
+    return tuning::search_shape(job.target, job.items.types(), counters, position_bytes, is_short);
   };
-  const auto digits_for = [&](const tuning::SearchShape& shape) {
-    return NarrowingShape{has_position ? spans.position_words() : 0,
-                          key.bits(),
-                          shape.digit_bits,
-                          sought.targets,
-                          sought.has_weights,
-                          is_long,
-                          sought.answer == Sought::Answer::limit};
-  };
-  const tuning::SearchShape usual = shape_for(false);
-  const Sharing sharing(spans, usual.groups, usual.least_share);
-  const auto search = [&](const char* name, const tuning::SearchShape& shape, const Size& groups, bool is_whole,
-                          const std::function<void(LineSearch&)>& body) {
-    const NarrowingShape digits = digits_for(shape);
-    return kernel(name, target, shape.tiling.grid(groups), [&] {
-      const Share share = is_whole ? sharing.whole() : sharing.part();
-      if_(share.exists, [&] {
-        LineSearch line(spans, key, sought, shape, digits, share);
-        body(line);
-      });
-    });
-  };
-  const auto whole = [&](bool is_short) {
-    return [&, is_short] {
-      return search("search_lines", shape_for(is_short), spans.count, true, &LineSearch::search_alone);
-    };
-  };
-
-  const Size are_short = tuning::has_short_lines(target, spans.mean_length(), spans.length ? spans.count : 0);
-  Program alone = built_if(sharing.has_whole, [&] { return either(are_short, whole(true), whole(false)); });
+  const tuning::SelectionShape usual = shape_for(false);
+  const Sharing sharing(job, usual, usual.least_share);
+  Program alone = sharing.for_each_whole("search_lines", shape_for(true), [&](const auto& shape, const Share& share) {
+    LineSearch(job, sought, shape, share).search_alone();
+  });
   if (sharing.has_parts.facts().most == 0) return alone;
 
-  const SearchScratch scratch(digits_for(usual), sharing.lines, spans.index_type, usual.listed);
+  const SearchScratch scratch(digits_of(job, sought, usual), sharing.lines, job.index_type, usual.capacity);
   const Size is_first = Size::parameter("is_first");
-  const Program pass = search("search_shares", usual, sharing.parts, false,
-                              [&](LineSearch& line) { line.make_pass(scratch, Value(is_first) != 0); });
-  std::vector<Program> passes{clear_program(target, {{scratch.counts, scratch.counts.size()}})};
-  for (u32 digit = 0; digit < Digits{key.bits(), usual.digit_bits}.count(); ++digit)
+  const Program pass = sharing.for_each_part("search_shares", [&](const auto& shape, const Share& share) {
+    LineSearch(job, sought, shape, share).make_pass(scratch, Value(is_first) != 0);
+  });
+  std::vector<Program> passes{clear_program(job.target, {{scratch.counts, scratch.counts.size()}})};
+  for (u32 digit = 0; digit < Digits{job.key.bits(), usual.digit_bits}.count(); ++digit)
     passes.push_back(with_argument(pass, is_first, digit == 0 ? 1 : 0));
   // A position's digits count from its highest bit, and none lies in two words.
-  for (u32 bit = 0; has_position && bit < 8 * size_of(spans.index_type);
-       bit = std::min(bit + usual.digit_bits, bit / 32 * 32 + 32)) {
-    const Size is_needed = is_above(spans.length.value_or(spans.items.capacity()), u64{1} << bit);
+  for (u32 bit = 0; bit < 8 * position_bytes; bit = std::min(bit + usual.digit_bits, bit / 32 * 32 + 32)) {
+    const Size is_needed = is_above(job.lines.length, u64{1} << bit);
     if (is_needed.facts().most > 0) passes.push_back(only_if(is_needed, with_argument(pass, is_first, 0)));
   }
   return fuse({alone, only_if(sharing.has_parts, fuse(passes))});

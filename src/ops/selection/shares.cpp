@@ -1,14 +1,10 @@
 #include "ops/selection/shares.hpp"
 
-#include "base/refuse.hpp"
 #include "collective/records.hpp"
 #include "collective/state.hpp"
 #include "dsl/trace.hpp"
 #include "dsl/vector.hpp"
 #include "ops/each.hpp"
-#include "ops/segmentation.hpp"
-#include "ops/segmented.hpp"
-#include "ops/sort/lines.hpp"
 
 namespace upsweep {
 
@@ -19,115 +15,131 @@ Value Share::arrives_last() const {
   return is_last;
 }
 
-Spans::Spans(const Target& target, const Source& source, const Segments& segments)
-    : items(source), index_type(tuning::count_type(target, source.capacity())), source_(source), row_(segments.row) {
-  if (is_segmented(segments) && (segments.keys || (segments.offsets && segments.row)))
-    refuse("a selection is cut by an axis, or by offsets into single keys", "pass an axis, or offsets without a row.");
-  if (segments.offsets) {
+SelectionJob::SelectionJob(const Target& for_target, const Source& source, const Types& keys, bool is_descending,
+                           const Segments& cut)
+    : target(for_target),
+      key(keys, is_descending),
+      descending(is_descending),
+      segments(cut),
+      lines(target, source.capacity(), cut),
+      items(source),
+      count(cut.offsets ? cut.offsets->capacity() - 1 : lines.count),
+      index_type(tuning::count_type(target, maximum(source.capacity(), count))),
+      prelude{{}, lines.requirements},
+      source_(source) {
+  require_axis_or_offsets("a selection", cut);
+  if (cut.offsets) {
     const Source bare = source.map([](const Record&) { return Record(Value(0U)); });
-    Segmentation cut(target, bare, segments, Monoid(Op::add, {Type::u32}));
-    cut.check_ahead(target);
-    count = cut.count;
-    index_type = cut.index_type;
-    prelude = cut.prelude;
-    offset_ = [cut](Value segment) { return cut.offset(segment); };
-    return;
+    Segmentation checked(target, bare, cut, Monoid(Op::add, {Type::u32}));
+    checked.check_ahead(target);
+    prelude = checked.prelude;
+    offset_ = [checked](Value segment) { return checked.offset(segment); };
+  } else if (cut.row) {
+    items = Source::generate(source.capacity(), [source, all = lines](Value index) {
+      const Value place = all.place(index);
+      return source.at_or(place < source.length(), place, zeros(source.types()));
+    });
   }
-  const Lines lines(target, source.capacity(), segments);
-  count = lines.count;
-  length = lines.length;
-  index_type = tuning::count_type(target, maximum(source.capacity(), count));
-  prelude.requirements = lines.requirements;
-  if (!row_) return;
-  items = Source::generate(source.capacity(), [source, lines](Value index) {
-    const auto [line, position] = lines.split(index, lines.length);
-    const Value place = lines.place(line, position, lines.length);
-    return source.at_or(place < source.length(), place, zeros(source.types()));
-  });
 }
 
-std::pair<Value, Value> Spans::extent(Value line) const {
-  line = line.as(index_type);
+Span SelectionJob::span(Value line) const {
+  const Value narrow = line.as(index_type);
   if (has_offsets()) {
-    const Value first = offset_(line);
-    return {first, offset_(line + 1) - first};
+    const Value first = offset_(narrow);
+    return {line, first, offset_(narrow + 1) - first};
   }
-  const Value room = Value(*length).as(index_type);
-  if (!source_.has_device_length()) return {line * room, room};
-  const Value end = source_.length().as(index_type), pitch = Value(row_.value_or(1)).as(index_type);
-  const Value left = end - minimum(result_place(line, 0U, *length).as(index_type), end);
-  return {line * room, minimum((left + pitch - 1) / pitch, room)};
+  const Value room = Value(lines.length).as(index_type);
+  if (!ends_on_device()) return {line, narrow * room, room};
+  const Value end = source_.length().as(index_type), pitch = Value(lines.row.value_or(1)).as(index_type);
+  const Value left = end - minimum(result_place(narrow, 0U, lines.length).as(index_type), end);
+  return {line, narrow * room, minimum((left + pitch - 1) / pitch, room)};
 }
 
-Value Spans::result_place(Value line, Value number, const Size& results) const {
-  if (!row_) return cast<u64>(line) * Value(results) + number;
-  const Value outer = cast<u64>(quotient(line, *row_));
-  return (outer * Value(results) + number - outer) * Value(*row_) + line;
+// With offsets, positions count from the start of the input.
+Record SelectionJob::result(const Span& span, Value exists, Value position) const {
+  const Record item = items.at_or(exists, span.first + position, zeros(items.types()));
+  const Value seen = cast<i64>(has_offsets() ? span.first + position : position);
+  return joined(first_fields(item, key.fields()), where(exists, seen, i64{-1}));
 }
 
-Words Spans::ranked(const Record& code, Value position) const {
+Value SelectionJob::result_place(Value line, Value number, const Size& results) const {
+  if (!lines.row) return cast<u64>(line) * Value(results) + number;
+  const Value outer = cast<u64>(quotient(line, *lines.row));
+  return (outer * Value(results) + number - outer) * Value(*lines.row) + line;
+}
+
+Source SelectionJob::codes() const {
+  return items.map([this](const Record& item) { return joined(key(item), fields_after(item, key.fields())); });
+}
+
+Words SelectionJob::ranked(const Record& code, Value position) const {
   Words words{cast<u32>(position)};
   if (position_words() == 2) words.push_back(cast<u32>(cast<u64>(position) >> 32));
   return joined(words, code);
 }
 
-Value Spans::position_in(const Words& ranked) const {
+Value SelectionJob::position_in(const Words& ranked) const {
   return position_words() == 2 ? cast<u64>(ranked[1]) << 32 | ranked[0] : ranked[0];
 }
 
-Sharing::Sharing(const Spans& spans, u32 groups, const Size& least) : spans_(spans) {
-  const Size& elements = spans.items.capacity();
-  if (spans.has_offsets()) {
-    each_ = maximum(ceil_div(elements, std::min(groups, state::counter_words)), least);
-    has_parts = is_above(elements, each_) * is_above(spans.count, 0);
+Sharing::Sharing(const SelectionJob& job, const tuning::SelectionShape& usual, const Size& least)
+    : job_(job), usual_(usual) {
+  const Size& elements = job.items.capacity();
+  if (job.has_offsets()) {
+    each_ = maximum(ceil_div(elements, std::min(usual.groups, state::counter_words)), least);
+    has_parts = is_above(elements, each_) * is_above(job.count, 0);
     parts = lines = ceil_div(elements, each_) * has_parts;
     return;
   }
-  const Size wanted = Size(groups) / maximum(spans.count, 1) * (1 - is_above(spans.count, state::counter_words));
-  each_ = maximum(minimum(wanted, spans.mean_length() / least), 1);
+  const Size wanted = Size(usual.groups) / maximum(job.count, 1) * (1 - is_above(job.count, state::counter_words));
+  each_ = maximum(minimum(wanted, job.mean_length() / least), 1);
   has_parts = is_above(each_, 1);
-  has_whole = 1 - has_parts;
-  lines = spans.count * has_parts;
+  lines = job.count * has_parts;
   parts = lines * each_;
 }
 
-Share Sharing::whole() const {
-  const Value line = group_index().as(spans_.index_type);
-  const auto [first, length] = spans_.extent(line);
-  Value exists = true;
-  if (spans_.has_offsets()) exists = first + length <= ((first + Value(each_) - 1) / Value(each_) + 1) * Value(each_);
-  return {exists, line, first, length, first, first + length, 1U, 0U, 0U, 0U};
+Program Sharing::for_each_whole(const char* name, const std::optional<tuning::SelectionShape>& for_short,
+                                const Body& body) const {
+  const auto launch = [&](const tuning::SelectionShape& shape) {
+    return kernel(name, job_.target, shape.tiling.grid(job_.count), [&] {
+      const Span span = job_.span(group_index().as(job_.index_type));
+      Value is_whole = true;
+      if (job_.has_offsets())
+        is_whole = span.first + span.length <= ((span.first + Value(each_) - 1) / Value(each_) + 1) * Value(each_);
+      const Share share{span, span.first, span.first + span.length};
+      if_(is_whole, [&] { body(shape, share); });
+    });
+  };
+  const Size are_short =
+      for_short ? tuning::has_short_lines(job_.target, job_.mean_length(), job_.has_offsets() ? 0 : job_.count) : 0;
+  return built_if(job_.has_offsets() ? 1 : 1 - has_parts, [&] {
+    return either(are_short, [&] { return launch(*for_short); }, [&] { return launch(usual_); });
+  });
 }
 
-Share Sharing::part() const {
-  const Value slot = group_index().as(spans_.index_type), each = Value(each_).as(spans_.index_type);
-  if (!spans_.has_offsets()) {
+Program Sharing::for_each_part(const char* name, const Body& body) const {
+  const auto part_of_line = [&](Value slot, Value each) {
     const Value line = slot / each, number = slot - line * each;
-    const auto [first, length] = spans_.extent(line);
-    const Value size = (length + each - 1) / each, begin = minimum(number * size, length);
-    return {true,        line,   first, length, first + begin, first + minimum(begin + size, length), cast<u32>(each),
-            line * each, number, line};
-  }
+    const Span span = job_.span(line);
+    const Value size = (span.length + each - 1) / each, begin = minimum(number * size, span.length);
+    body(usual_, {span, span.first + begin, span.first + minimum(begin + size, span.length), cast<u32>(each),
+                  line * each, number, line});
+  };
   // A slot goes to the segment that has its first place. That segment's first share also has what comes before.
-  Variable low(Value(0).as(spans_.index_type)), high(Value(spans_.count).as(spans_.index_type));
-  while_([&] { return high - low > 1; },
-         [&] {
-           const Value middle = low + (high - low) / 2, is_after = spans_.extent(middle).first > slot * each;
-           low = where(is_after, low.get(), middle);
-           high = where(is_after, middle, high.get());
-         });
-  const auto [first, length] = spans_.extent(low);
-  const Value end = first + length, first_slot = (first + each - 1) / each, end_slot = (end + each - 1) / each;
-  return {slot >= first_slot && slot < end_slot && end_slot > first_slot + 1,
-          low,
-          first,
-          length,
-          where(slot == first_slot, first, slot * each),
-          minimum((slot + 1) * each, end),
-          cast<u32>(end_slot - first_slot),
-          first_slot,
-          slot - first_slot,
-          first_slot};
+  const auto part_of_segment = [&](Value slot, Value each) {
+    const Span span = job_.span(first_where(Value(0).as(slot.type()), Value(job_.count - 1).as(slot.type()),
+                                            [&](Value segment) { return job_.span(segment + 1).first > slot * each; }));
+    const Value end = span.first + span.length;
+    const Value first_slot = (span.first + each - 1) / each, end_slot = (end + each - 1) / each;
+    if_(slot >= first_slot && slot < end_slot && end_slot > first_slot + 1, [&] {
+      body(usual_, {span, where(slot == first_slot, span.first, slot * each), minimum((slot + 1) * each, end),
+                    cast<u32>(end_slot - first_slot), first_slot, slot - first_slot, first_slot});
+    });
+  };
+  return kernel(name, job_.target, usual_.tiling.grid(parts), [&] {
+    const Value slot = group_index().as(job_.index_type), each = Value(each_).as(job_.index_type);
+    job_.has_offsets() ? part_of_segment(slot, each) : part_of_line(slot, each);
+  });
 }
 
 HeldItems::HeldItems(const Source& source, const Tiling& tiling, Value start, Value begin, Value end) : exist(0U) {

@@ -1,9 +1,16 @@
 // An axis as lines that lie one after another, whether or not it is the last.
 #pragma once
 
+#include "base/refuse.hpp"
+#include "ops/segmented.hpp"
 #include "ops/tuning.hpp"
 
 namespace upsweep {
+
+inline void require_axis_or_offsets(const std::string& what, const Segments& segments) {
+  if (is_segmented(segments) && (segments.keys || (segments.offsets && segments.row)))
+    refuse(what + " is cut by an axis, or by offsets into single keys", "pass an axis, or offsets without a row.");
+}
 
 struct Lines {
   /// Without an axis, the input is one line.
@@ -26,10 +33,14 @@ struct Lines {
   }
 
   /// Where that element lies in the row-major array.
-  Value place(Value line, Value position, const Size& each) const {
-    if (!row) return line * narrow(each) + position;
+  Value place(Value line, Value position) const {
+    if (!row) return line * narrow(length) + position;
     const Value outer = quotient(line, *row);
-    return (outer * narrow(each) + position - outer) * narrow(*row) + line;
+    return (outer * narrow(length) + position - outer) * narrow(*row) + line;
+  }
+  Value place(Value index) const {
+    const auto [line, position] = split(index, length);
+    return place(line, position);
   }
 
   Value narrow(const Size& size) const { return Value(size).as(index_type); }

@@ -15,12 +15,11 @@ Program sort_short_lines(const Target& target, const Ordering& key, const Source
     const Value own_line = lines.row ? fast : slow, position = lines.row ? slow : fast;
     const Value length = cast<u32>(Value(lines.length)), step = lines.row ? cast<u32>(Value(together)) : Value(1U);
     const Value line = group_index() * lines.narrow(together) + own_line;
-    const auto place_of = [&](Value each) { return lines.place(line, each, lines.length); };
     const Value exists = own_line < Value(together) && position < length && line < Value(lines.count) &&
-                         place_of(position) < records.length();
+                         lines.place(line, position) < records.length();
 
     // A record that does not exist has the highest key, and lies after those that do.
-    const Record record = records.at_or(exists, place_of(position), zeros(records.types()));
+    const Record record = records.at_or(exists, lines.place(line, position), zeros(records.types()));
     Words own = key(record);
     for (Value& word : own) word = where(exists, word, ~0U);
     const Buffer keys = Buffer::shared("keys", Layout::of(Types(own.size(), Type::u32)), lanes);
@@ -35,7 +34,7 @@ Program sort_short_lines(const Target& target, const Ordering& key, const Source
         rank += cast<u32>(is_below(joined(each, keys.load_record(first + each * step)), own));
       };
       for_(0U, length, compare, {.unroll = 4});
-      sink.write(place_of(rank), record);
+      sink.write(lines.place(line, rank), record);
     });
   });
 }

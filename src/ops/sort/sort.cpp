@@ -6,7 +6,6 @@
 #include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
 #include "ops/requirement.hpp"
-#include "ops/segmented.hpp"
 #include "ops/sort/lines.hpp"
 #include "ops/sort/schedules.hpp"
 #include "upsweep/ops/sorting.hpp"
@@ -95,9 +94,7 @@ Program sort_flat(const SortRequest& request, const std::optional<SortPause>& pa
 Program sort_records(const Target& target, const Types& keys, const Source& records, const Sink& sink,
                      const SortProgramOptions& options) {
   const Segments& segments = options.segments;
-  if (is_segmented(segments) && (segments.keys || (segments.offsets && segments.row))) {
-    refuse("a sort is cut by an axis, or by offsets into single keys", "pass an axis, or offsets without a row.");
-  }
+  require_axis_or_offsets("a sort", segments);
   const Ordering key(keys, options.descending, options.bits, options.descending_fields, options.less);
   SortRequest request{target, key, records, sink, options.strategy};
   // This throws for a strategy that could hang, however short the input is.
@@ -112,13 +109,9 @@ Program sort_records(const Target& target, const Types& keys, const Source& reco
       refuse("a length that only the device knows goes with a sort along the last axis, and no other",
              "cut the input to whole rows first.");
     }
-    const auto place = [lines](Value index) {
-      const auto [line, position] = lines.split(index, lines.length);
-      return lines.place(line, position, lines.length);
-    };
-    request.records = Source::generate(records.capacity(), [=](Value index) { return records.at(place(index)); });
+    request.records = Source::generate(records.capacity(), [=](Value index) { return records.at(lines.place(index)); });
     request.sink = Sink::generate(sink.capacity(), records.types(),
-                                  [=](Value index, const Record& record) { sink.write(place(index), record); });
+                                  [=](Value index, const Record& record) { sink.write(lines.place(index), record); });
   }
   const u32 ranked = key.has_codes() ? tuning::longest_ranked_line(target, key.words()) : 0;
   return fuse({{{}, lines.requirements},

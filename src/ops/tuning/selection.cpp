@@ -29,24 +29,23 @@ u32 longest_line_to_rank(const Target& target) {
 
 }  // namespace
 
-FilterShape filter_shape(const Target& target, const Types& types, u32 words, u64 most_k, bool is_short) {
+SelectionShape filter_shape(const Target& target, const Types& types, u32 words, u64 most_k, bool is_short) {
   const bool is_large = most_k > table::usual_filtered;
   const u32 lanes = is_short ? target.subgroup_size : is_large ? table::holding_lanes : table::usual_group_size;
-  const u32 room = selection_room(target),
-            digit_bits =
-                digit_bits_within(is_large ? table::wide_filter_digit_bits : table::selection_digit_bits, room / 32);
+  Tiling tiling = reading_tiling(target, types, lanes, table::filtered_words / (is_short ? 2 : 1));
+  const u32 resident = target.serial ? 1 : std::max(table::holding_lanes / tiling.group_size, 1U);
+  tiling.groups_per_processor = is_short || target.serial ? 0 : resident;
+  const u32 room = selection_room(target);
+  const u32 bits = digit_bits_within(is_large ? table::wide_filter_digit_bits : table::selection_digit_bits, room / 32);
   const u32 wanted = is_short ? table::short_filtered : is_large ? table::most_filtered : table::usual_filtered;
-  FilterShape shape{
-      .tiling = reading_tiling(target, types, lanes, table::filtered_words / (is_short ? 2 : 1)),
-      .capacity = std::min(table::filter_slack * wanted, (room - std::min(room, 4U << digit_bits)) / (4 * words)),
-      .digit_bits = digit_bits,
-      .vector_width = target.serial ? vector_width(target, 4) : 1};
-  const u32 resident = target.serial ? 1 : std::max(table::holding_lanes / shape.tiling.group_size, 1U);
-  shape.tiling.groups_per_processor = is_short || target.serial ? 0 : resident;
-  shape.groups = target.processors * resident;
-  shape.least_share = target.serial ? target.cache_bytes / 4 + 1 : shape.tiling.tile_size();
-  return shape;
+  return {.tiling = tiling,
+          .digit_bits = bits,
+          .capacity = std::min(table::filter_slack * wanted, (room - std::min(room, 4U << bits)) / (4 * words)),
+          .groups = target.processors * resident,
+          .least_share = target.serial ? target.cache_bytes / 4 + 1 : tiling.tile_size()};
 }
+
+u32 testing_width(const Target& target) { return vector_width(target, 4); }
 
 u32 most_filtered(const Target& target, const Types& types, u32 words) {
   return std::min(filter_shape(target, types, words, ~u64{0}, false).capacity / 2, table::most_filtered);
@@ -69,9 +68,8 @@ Size is_worth_filtering(const Target& target, const Size& length, const Size& k)
   return is_above(length, maximum(longest_line_to_rank(target), table::filter_slack * k));
 }
 
-Size is_worth_searching(const Target& target, const Size& length, const Size& k, u32 words, const Types& types) {
-  const Size is_unfiltered = is_above(k, most_filtered(target, types, words));
-  return is_unfiltered * is_above(length, maximum(window_shape(target, ~u64{0}).tiling.tile_size(), 2 * k));
+Size is_worth_searching(const Target& target, const Size& length, const Size& k) {
+  return is_above(length, maximum(window_shape(target, ~u64{0}).tiling.tile_size(), 2 * k));
 }
 
 Size is_worth_ranking(const Target& target, const Size& length, u32 targets) {
@@ -80,21 +78,20 @@ Size is_worth_ranking(const Target& target, const Size& length, u32 targets) {
   return 1 - is_above(length, std::max(longest, longest_line_to_rank(target)) * targets);
 }
 
-SearchShape search_shape(const Target& target, const Types& types, u32 counters, u32 listed_bytes, bool is_short) {
+SelectionShape search_shape(const Target& target, const Types& types, u32 counters, u32 listed_bytes, bool is_short) {
   const u32 lanes = is_short ? target.subgroup_size : table::holding_lanes;
   const u32 resident = target.serial ? 1 : table::holding_lanes / group_size_near(target, table::holding_lanes);
   const u32 room = selection_room(target, is_short ? 2 : std::min(resident, 2U));
   const bool is_narrow = is_short || target.serial;
-  SearchShape shape{
-      .tiling = reading_tiling(target, types, lanes, table::filtered_words / (is_short ? 2 : 1)),
-      .digit_bits = digit_bits_within(is_narrow ? table::selection_digit_bits : table::wide_search_digit_bits,
-                                      room / (listed_bytes > 0 ? 16 : 5) / counters)};
-  if (listed_bytes > 0)
-    shape.listed = std::min(is_short ? 4 * lanes : table::listed_positions, room / 2 / listed_bytes);
-  shape.tiling.groups_per_processor = is_narrow ? 0 : resident;
-  shape.groups = target.processors * resident;
-  shape.least_share = target.serial ? target.cache_bytes / 16 + 1 : 2 * shape.tiling.tile_size();
-  return shape;
+  Tiling tiling = reading_tiling(target, types, lanes, table::filtered_words / (is_short ? 2 : 1));
+  tiling.groups_per_processor = is_narrow ? 0 : resident;
+  const u32 wanted = is_short ? 4 * lanes : table::listed_positions;
+  return {.tiling = tiling,
+          .digit_bits = digit_bits_within(is_narrow ? table::selection_digit_bits : table::wide_search_digit_bits,
+                                          room / (listed_bytes > 0 ? 16 : 5) / counters),
+          .capacity = listed_bytes > 0 ? std::min(wanted, room / 2 / listed_bytes) : 0,
+          .groups = target.processors * resident,
+          .least_share = target.serial ? target.cache_bytes / 16 + 1 : 2 * tiling.tile_size()};
 }
 
 FindShape find_shape(const Target& target, const Source& mask) {
@@ -104,7 +101,7 @@ FindShape find_shape(const Target& target, const Source& mask) {
   if (target.serial) tiling.rounds *= table::core_finding_tiles;
   const u32 groups = target.processors * (target.serial ? 1 : table::holding_lanes / table::usual_group_size);
   const Size tiles = target.serial ? mask.capacity() / (target.cache_bytes / 4 + 1) : tiling.tiles(mask.capacity());
-  return {tiling, maximum(minimum(tiles, groups), 1), target.serial ? vector_width(target, 4) : 1};
+  return {tiling, maximum(minimum(tiles, groups), 1)};
 }
 
 }  // namespace upsweep::tuning
