@@ -58,10 +58,10 @@ class DigitTile {
   Measure order_;
   Sink staged_;
   Buffer origins_;
-  Buffer counters_;  ///< For each subgroup and digit.
+  Buffer counters_;  ///< Each subgroup has one for each digit.
   Buffer unsettled_;
   Value first_;
-  Value left_;  ///< From there to the end of the subgroup's stretch.
+  Value left_;  ///< The subgroup's stretch has so many items from there on.
   Run items_;
   Measure digit_;
   Value total_;

@@ -21,10 +21,10 @@ namespace {
 struct Selection {
   Source items;
   Keep keep;
-  Source flags;  ///< `keep`, for each of `items`.
+  Source flags;  ///< These tell whether `keep` holds for each of `items`.
   Sink sink;
   Sink count;
-  Monoid add;                           ///< On counts.
+  Monoid add;                           ///< This adds counts.
   std::optional<Buffer> rejected_from;  ///< For a partition, how many elements are kept in all.
 
   /// How many of the `wanted` elements from `position` on the sink has room for.

@@ -2,7 +2,7 @@
 #include "array/specs/keyed.hpp"
 #include "array/specs/rules.hpp"
 #include "dsl/trace.hpp"
-#include "ops/group/sorted.hpp"
+#include "ops/sort/in_scratch.hpp"
 #include "upsweep/array/grouping.hpp"
 #include "upsweep/ops/grouping.hpp"
 

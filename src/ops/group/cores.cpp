@@ -51,7 +51,7 @@ class CoreTable {
 
   void add_entry(const Record& key) {
     job_.keys.store(job_.place(group_index(), used_), key);
-    if (job_.op && job_.totals) job_.totals->store(job_.place(group_index(), used_), job_.op->identity());
+    if (job_.op) job_.totals->store(job_.place(group_index(), used_), job_.op->identity());
     used_ += 1;
   }
 
@@ -89,8 +89,7 @@ Program group_on_cores(const GroupJob& job) {
       const auto add_next = [&] {
         const Record item = job.items.at(next);
         const Value place = job.place(group_index(), table.entry_of(first_fields(item, fields)));
-        if (job.op && job.totals)
-          job.totals->store(place, (*job.op)(job.totals->load_record(place), fields_after(item, fields)));
+        if (job.op) job.totals->store(place, (*job.op)(job.totals->load_record(place), fields_after(item, fields)));
         next += 1;
       };
       while_([&] { return next < share.second && table.has_room(); }, add_next);

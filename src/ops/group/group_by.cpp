@@ -11,9 +11,9 @@
 #include "ops/each.hpp"
 #include "ops/group/index.hpp"
 #include "ops/group/partials.hpp"
-#include "ops/group/sorted.hpp"
 #include "ops/requirement.hpp"
 #include "ops/search.hpp"
+#include "ops/sort/in_scratch.hpp"
 #include "upsweep/ops/grouping.hpp"
 #include "upsweep/ops/keyed.hpp"
 
@@ -52,18 +52,18 @@ Cargo with_room_for_a_place(const Cargo& cargo) {
   return {cargo.items.map(pack), unpack};
 }
 
-Source keys_to_sort(const Source& keys, const Partials& partials) {
-  return Source::either(partials.gave_up, keys,
-                        partials.places.map([all = partials.keys](const Record& place) { return all.at(place[0]); }));
-}
-
-/// `value_of` gives the value for what moves with a key.
-SortPause second_try(const Partials& partials, const Transform& value_of) {
-  const std::size_t fields = partials.keys.types().size();
-  const auto item_of = [=](const Record& record) {
+/// Sorts the keys of the shares' groups, or the input's if a table gave up. `value_of` gives the value for what moves
+/// with a key of the input.
+SortedInScratch sort_partials(const Target& target, const Source& keys, const Partials& partials, const Source& cargo,
+                              const Transform& value_of, ScanStrategy strategy = ScanStrategy::automatic) {
+  const Source grouped = partials.places.map([all = partials.keys](const Record& place) { return all.at(place[0]); });
+  const auto item_of = [&, fields = keys.types().size()](const Record& record) {
     return joined(first_fields(record, fields), value_of(fields_after(record, fields)));
   };
-  return {partials.gave_up, [=](const Source& records) { return partials.try_again(records.map(item_of)); }};
+  const SortPause pause{partials.gave_up, [&](const Source& moved) { return partials.try_again(moved.map(item_of)); }};
+  const SortedInScratch sorted =
+      sort_into_scratch(target, Source::either(partials.gave_up, keys, grouped), cargo, strategy, pause);
+  return {fuse({partials.program, sorted.program}), sorted.keys, sorted.values};
 }
 
 /// A key's total is then that of its run of values.
@@ -79,11 +79,10 @@ SortedInScratch sort_groups(const Target& target, const Source& keys, const Sour
   const Source places = partials->places.map([types = cargo.items.types()](const Record& place) {
     return joined(place, fields_after(zeros(types), 1)).as(types);
   });
-  const SortedInScratch sorted = sort_into_scratch(
-      target, keys_to_sort(keys, *partials), Source::either(partials->gave_up, cargo.items.limited_to(keys), places),
-      SortStrategy::automatic, second_try(*partials, cargo.unpack));
+  const Source moved = Source::either(partials->gave_up, cargo.items.limited_to(keys), places);
+  const SortedInScratch sorted = sort_partials(target, keys, *partials, moved, cargo.unpack);
   const auto total_at = [totals = partials->totals.value()](const Record& place) { return totals.at(place[0]); };
-  return {fuse({partials->program, sorted.program}), sorted.keys,
+  return {sorted.program, sorted.keys,
           Source::either(partials->gave_up, sorted.values.map(cargo.unpack), sorted.values.map(total_at))};
 }
 
@@ -113,20 +112,18 @@ Program find_distinct(const Target& target, const Source& source, const Sink& di
   const bool has_counts = !counts.stored_types().empty();
   const Monoid add(Op::add, {tuning::count_type(target, source.capacity())});
   const auto value_of = [=](const Record&) { return has_counts ? Record{Value(1).as(add.types()[0])} : Record(); };
-  const Source ones = without_fields(source).map(value_of);
-  std::optional<Partials> partials;
-  if (tuning::is_worth_hashing(target, source.capacity()))
-    partials =
-        has_counts ? group_shares(target, source, ones, add, false) : group_shares(target, source, {}, {}, false);
-  const Source keys = partials ? keys_to_sort(source, *partials) : source;
-  const SortedInScratch sorted = sort_into_scratch(
-      target, keys, without_fields(keys),
-      strategy == ScanStrategy::reduce_then_scan ? SortStrategy::reduce_then_scan : SortStrategy::automatic,
-      partials ? std::optional(second_try(*partials, value_of)) : std::nullopt);
-  return fuse({partials ? partials->program : Program(), sorted.program,
-               partials && has_counts
-                   ? count_sorted_groups(target, sorted.keys, *partials, distinct, counts, count, strategy)
-                   : run_lengths_program(target, sorted.keys, distinct, counts, count, {strategy})});
+  const Source nothing = without_fields(source);
+  const std::optional<Partials> partials =
+      tuning::is_worth_hashing(target, source.capacity())
+          ? group_shares(target, source, nothing.map(value_of), has_counts ? std::optional(add) : std::nullopt, false)
+          : std::nullopt;
+  const ScanStrategy sorting = strategy == ScanStrategy::reduce_then_scan ? strategy : ScanStrategy::automatic;
+  const SortedInScratch sorted = partials ? sort_partials(target, source, *partials, nothing, value_of, sorting)
+                                          : sort_into_scratch(target, source, nothing, sorting);
+  return fuse(
+      {sorted.program, partials && has_counts
+                           ? count_sorted_groups(target, sorted.keys, *partials, distinct, counts, count, strategy)
+                           : run_lengths_program(target, sorted.keys, distinct, counts, count, {strategy})});
 }
 
 }  // namespace
@@ -153,12 +150,10 @@ Program unique_program(const Target& target, const Source& source, const Sink& d
       if_(position < Value(sink.capacity()), [&] { sink.write(position, record); });
     });
   };
-  const KeyIndex index(
-      target, Source(all).take(length),
-      [type = tuning::count_type(target, all.size())](Value position) { return Record((position + 1).as(type)); });
-  const Program look_up = index.look_up("unique_inverse", source, [&](Value position, const Record& note) {
-    inverse.write(position, cast<i64>(note[0]) - 1);
-  });
+  const Type type = tuning::count_type(target, all.size());
+  const auto number = [&](Value position) { return Record((position + 1).as(type)); };
+  const auto write = [&](Value position, const Record& note) { inverse.write(position, cast<i64>(note[0]) - 1); };
+  const Program look_up = look_up_program("unique_inverse", target, Source(all).take(length), number, source, write);
   const Program found =
       find_distinct(target, source, also_into(all, distinct), counts, also_into(length, count), strategy);
   const Program counted = requiring_room(found, "the count of unique", count, 1);

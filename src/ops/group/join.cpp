@@ -1,10 +1,10 @@
 // The right side is sorted and indexed, and each key of the left looks up its run of matches. Those runs are then
 // written as the copies of a repeat are, in equal stretches of the output, so no skew makes a part of it slow.
 #include "ops/group/index.hpp"
-#include "ops/group/sorted.hpp"
 #include "ops/keyed/repeat.hpp"
 #include "ops/requirement.hpp"
 #include "ops/search.hpp"
+#include "ops/sort/in_scratch.hpp"
 #include "upsweep/ops/grouping.hpp"
 
 namespace upsweep {
@@ -16,15 +16,15 @@ Program join_program(const Target& target, const Source& left, const Source& rig
   const Type type = sorted.values.types()[0];
 
   // A match is the start of a run and its length. For a run of one, the start is already the position on the right.
-  const KeyIndex index(target, sorted.keys, [&](Value start) {
+  const auto match_at = [&](Value start) {
     const Record key = sorted.keys.at(start);
     const Value end =
         first_near(start + 1, right.length(), [&](Value each) { return differ(sorted.keys.at(each), key); });
     return Record{where(end - start == 1, sorted.values.at(start)[0], start.as(type)), (end - start).as(type)};
-  });
+  };
   const Buffer matches = Buffer::scratch("matches", Layout::of({type, type}), left.capacity());
-  const Program look_up =
-      index.look_up("join_look_up", left, [&](Value position, const Record& match) { matches.store(position, match); });
+  const Program look_up = look_up_program("join_look_up", target, sorted.keys, match_at, left,
+                                          [&](Value position, const Record& match) { matches.store(position, match); });
 
   const Source copies = Source(matches).limited_to(left).map(
       [how](const Record& match) { return Record(cast<u64>(maximum(match[1], how == JoinKind::left ? 1U : 0U))); });
@@ -46,9 +46,9 @@ Program join_program(const Target& target, const Source& left, const Source& rig
 Program isin_program(const Target& target, const Source& source, const Source& among, const Sink& sink) {
   require_same_fields("isin", source.types(), among.types());
   const SortedInScratch sorted = sort_into_scratch(target, among, without_fields(among));
-  const KeyIndex index(target, sorted.keys, [](Value) { return Record(Value(true)); });
+  const auto note = [](Value) { return Record(Value(true)); };
   const Program look_up =
-      index.look_up("isin", source, [&](Value position, const Record& is_there) { sink.write(position, is_there); });
+      look_up_program("isin", target, sorted.keys, note, source, std::bind_front(&Sink::write, &sink));
   return requiring_room(fuse({sorted.program, look_up}), "the output of isin", sink, source.capacity());
 }
 

@@ -67,13 +67,11 @@ class SharedTotals {
       fields_.push_back(Buffer::shared("totals", Layout::of({is_split(i) ? Type::u32 : atomic_type(type)}),
                                        (is_split(i) ? 2 : 1) * cells));
     }
-    across_group(
-        cells,
-        [&](Value cell) {
-          store(cell, op.identity());
-          if (locks_) locks_->store(cell, 0);
-        },
-        1);
+    const auto clear = [&](Value cell) {
+      store(cell, op.identity());
+      if (locks_) locks_->store(cell, 0);
+    };
+    across_group(cells, clear, 1);
   }
 
   Record at(Value cell) const {
@@ -182,19 +180,16 @@ class SharedTable {
       job_.counts.store(share, used);
       if (job_.is_second_try) if_(used > entries_, [&] { job_.some_gave_up.atomic_store(0, 1); });
     });
-    across_group(
-        where(used <= entries_, used, 0U),
-        [&](Value entry) {
-          RecordVariable key(keys_.load_record(entry));
-          if (firsts_) {
-            if_(has_twins(key),
-                [&] { key = first_fields(job_.items.at(share_begin + firsts_->load(entry)), job_.ordering.fields()); });
-          }
-          job_.keys.store(job_.place(share, entry), key);
-          if (totals_ && job_.totals && job_.op)
-            job_.totals->store(job_.place(share, entry), total_of(*totals_, *job_.op, entry));
-        },
-        1);
+    const auto write_entry = [&](Value entry) {
+      RecordVariable key(keys_.load_record(entry));
+      if (firsts_) {
+        if_(has_twins(key),
+            [&] { key = first_fields(job_.items.at(share_begin + firsts_->load(entry)), job_.ordering.fields()); });
+      }
+      job_.keys.store(job_.place(share, entry), key);
+      if (totals_) job_.totals->store(job_.place(share, entry), total_of(entry));
+    };
+    across_group(where(used <= entries_, used, 0U), write_entry, 1);
     barrier();
   }
 
@@ -242,13 +237,13 @@ class SharedTable {
     return entry;
   }
 
-  Record total_of(const SharedTotals& totals, const Monoid& op, Value entry) const {
+  Record total_of(Value entry) const {
     const Value has_copies = entry < job_.shape.replicated;
     // Each lane starts from another copy, and so from another bank.
     const auto copy_at = [&](Value turn) { return entry * subgroup_size() + (entry + turn) % subgroup_size(); };
-    RecordVariable total(totals.at(where(has_copies, copy_at(0U), entry + cell_of(0))));
-    for_(1U, where(has_copies, subgroup_size(), 1U), [&](Value turn) { total = op(total, totals.at(copy_at(turn))); },
-         {.unroll = 1});
+    RecordVariable total(totals_->at(where(has_copies, copy_at(0U), entry + cell_of(0))));
+    for_(1U, where(has_copies, subgroup_size(), 1U),
+         [&](Value turn) { total = (*job_.op)(total, totals_->at(copy_at(turn))); }, {.unroll = 1});
     return total;
   }
 

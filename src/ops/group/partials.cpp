@@ -33,13 +33,13 @@ Program list_entries(const GroupJob& job, const Buffer& places, const Buffer& le
 
 }  // namespace
 
-std::optional<Partials> group_shares(const Target& target, const Source& keys, const std::optional<Source>& values,
+std::optional<Partials> group_shares(const Target& target, const Source& keys, const Source& values,
                                      const std::optional<Monoid>& op, bool deterministic) {
   const bool keeps_bits = deterministic && op && op->rounds();
   if (!target.serial && (keeps_bits || (op && !op->commutative()))) return {};
   // A core adds a share's values one after another, so f32 would lose digits. A user's monoid gets short shares.
   const std::optional<Monoid> sums = op && target.serial ? op->in_double() : op;
-  const Source items = values ? Source::zip({keys, *values}) : keys;
+  const Source items = op ? Source::zip({keys, values}) : keys;
   const std::optional<tuning::GroupTableShape> shape =
       tuning::group_table_shape(target, items, keys.types(), sums, keeps_bits);
   if (!shape) return {};
@@ -69,7 +69,7 @@ std::optional<Partials> group_shares(const Target& target, const Source& keys, c
       .gave_up = gave_up,
       .places = Source(places).limited_to([=] { return cast<u64>(where(gave_up(), 0U, length.load(0))); }),
       .keys = job.keys,
-      .totals = op && job.totals ? std::optional(Source(*job.totals).as(op->types())) : std::nullopt,
+      .totals = op ? std::optional(Source(*job.totals).as(op->types())) : std::nullopt,
       .try_again = try_again};
 }
 

@@ -50,8 +50,9 @@ struct Partials {
   std::function<Program(const Source& items)> try_again;
 };
 
-/// Gives nothing where the target's tables cannot keep the promises of the operator. `values` have its types.
-std::optional<Partials> group_shares(const Target& target, const Source& keys, const std::optional<Source>& values,
+/// Gives nothing where the target's tables cannot keep the promises of the operator. `values` have its types, and
+/// are not read without one.
+std::optional<Partials> group_shares(const Target& target, const Source& keys, const Source& values,
                                      const std::optional<Monoid>& op, bool deterministic);
 
 }  // namespace upsweep

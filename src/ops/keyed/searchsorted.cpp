@@ -12,6 +12,7 @@
 #include "upsweep/ops/keyed.hpp"
 
 namespace upsweep {
+
 Program searchsorted_program(const Target& target, const Source& sorted, const Source& queries, const Sink& sink,
                              const SearchProgramOptions& options) {
   require_same_fields("searchsorted", queries.types(), sorted.types());

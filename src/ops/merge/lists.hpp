@@ -2,18 +2,16 @@
 #pragma once
 
 #include "ops/merge/tile.hpp"
+#include "ops/merge_path.hpp"
 #include "upsweep/ops/merging.hpp"
 
 namespace upsweep {
 
 struct SortedLists {
-  /// Gives where the path is after so many steps, as a position in each list. All are of `index_type`.
-  using Search = std::function<Record(Value steps)>;
+  /// The tiles are cut along `path`, which is merge_path() or one like it.
+  SortedLists(const Target& target, Source first, Source second, const MergeProgramOptions& options,
+              decltype(&merge_path) path);
 
-  SortedLists(const Target& target, Source first, Source second, const MergeProgramOptions& options);
-
-  /// Sets how the tiles find their ends. Returns what must run before them.
-  Program cut(const Target& target, const Search& search);
   /// Gives the parts of a tile. They lie within the inputs even if those are not sorted, and fit a MergeTile.
   std::array<MergePart, 2> parts_of(Value tile) const;
   void load(const MergeTile& tile, const std::array<MergePart, 2>& parts) const;
@@ -24,9 +22,13 @@ struct SortedLists {
   Ordering ordering;
   tuning::MergeShape shape;
   Type index_type;
+  Program prelude;  ///< This must run first.
 
  private:
-  std::function<Record(Value boundary)> split_;
+  Record locate(Value boundary) const;
+
+  decltype(&merge_path) path_;
+  std::optional<Buffer> splits_;
 };
 
 }  // namespace upsweep

@@ -1,20 +1,13 @@
 // The merge path cuts the output into equal tiles. A group loads its parts of both inputs, and merges them on chip.
 #include "ops/merge/lists.hpp"
-#include "ops/merge_path.hpp"
 #include "ops/requirement.hpp"
 
 namespace upsweep {
 
 Program merge_program(const Target& target, const Source& a, const Source& b, const Sink& sink,
                       const MergeProgramOptions& options) {
-  SortedLists lists(target, a, b, options);
+  const SortedLists lists(target, a, b, options, merge_path);
   const Tiling& tiling = lists.shape.tiling;
-  const Program cut = lists.cut(target, [&](Value steps) {
-    const auto follows = [&](Value i, Value j) { return lists.ordering.before(b.at(j), a.at(i)); };
-    const Value i = merge_path(steps, a.length().as(steps.type()), b.length().as(steps.type()), follows,
-                               lists.shape.grain(tiling.tile_size()));
-    return Record{i, steps - i};
-  });
   const Program merge = kernel("merge", target, tiling.grid(tiling.tiles(lists.both.capacity())), [&] {
     const std::array<MergePart, 2> parts = lists.parts_of(group_index());
     const Value size = parts[0].size + parts[1].size;
@@ -25,7 +18,7 @@ Program merge_program(const Target& target, const Source& a, const Source& b, co
       tile.store(sink, parts[0].begin + parts[1].begin, size);
     });
   });
-  return requiring_room(fuse({cut, merge}), "the output of merge", sink, lists.both.capacity());
+  return requiring_room(fuse({lists.prelude, merge}), "the output of merge", sink, lists.both.capacity());
 }
 
 }  // namespace upsweep

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "ops/merge/lists.hpp"
-#include "ops/merge_path.hpp"
 #include "ops/requirement.hpp"
 #include "ops/tile_schedule.hpp"
 #include "upsweep/collective/group.hpp"
@@ -13,27 +12,22 @@
 namespace upsweep {
 namespace {
 
-struct SortedList {
-  MergeTile::Read at;
-  Value length;
-};
-
 /// Gives the positions in both lists after so many steps, or after one more if those would part a match.
-Record balanced_path(Value steps, const SortedList& a, const SortedList& b, const Ordering& ordering, u32 grain) {
-  const auto follows = [&](Value i, Value j) { return ordering.before(b.at(j), a.at(i)); };
-  const Value crossing = merge_path(steps, a.length, b.length, follows, grain), zero = Value(0).as(steps.type());
-  Variable i(crossing), j(steps - crossing);
+Record balanced_path(Value steps, const SortedList& a, const SortedList& b, const Comparison& before, u32 grain) {
+  const Record crossing = merge_path(steps, a, b, before, grain);
+  const Value zero = Value(0).as(steps.type());
+  Variable i(crossing[0]), j(crossing[1]);
   if_(j < b.length, [&] {
     // The merge has taken all of a's keys that equal b's next before any of b's. Those steps are shared out anew.
     const Record key = b.at(j);
     const auto equal_keys_before = [&](const SortedList& list, Value end) {
-      return first_near(zero, end, [&](Value back) { return ordering.before(list.at(end - 1 - back), key); });
+      return first_near(zero, end, [&](Value back) { return before(list.at(end - 1 - back), key); });
     };
     const Value of_a = equal_keys_before(a, i), of_b = equal_keys_before(b, j), taken = of_a + of_b;
     const Value wanted = maximum((taken + 1) / 2, of_b);
     // With as many as that in b, the lists take turns. Otherwise a makes up for the rest.
     const Value end = minimum(j + (wanted - of_b), b.length);
-    const Value more = first_near(j, end, [&](Value each) { return ordering.before(key, b.at(each)); }) - j;
+    const Value more = first_near(j, end, [&](Value each) { return before(key, b.at(each)); }) - j;
     const Value completes_match = more > 0 && 2 * (of_b + more) > taken;
     i = i - more + completes_match;
     j += more;
@@ -57,7 +51,7 @@ struct SetCursor {
     using enum SetOperation;
     const Ordering& ordering = job.lists.ordering;
     const Record x = tile.at(i), y = tile.at(j);
-    const Value only_a = j >= size || (i < middle && ordering.before(x, y));
+    const Value only_a = j >= tile.size() || (i < middle && ordering.before(x, y));
     const Value only_b = !only_a && (i >= middle || ordering.before(y, x));
     i += !only_b;
     j += !only_a;
@@ -70,14 +64,13 @@ struct SetCursor {
   const SetJob& job;
   const MergeTile& tile;
   Value middle;
-  Value size;
   Variable i;
   Variable j;
 };
 
 // These two leave what is kept at the start of the tile, and give how much that is.
-Value keep_on_core(const SetJob& job, MergeTile& tile, Value middle, Value size) {
-  SetCursor cursor{job, tile, middle, size, Variable(0U), Variable(middle)};
+Value keep_on_core(const SetJob& job, MergeTile& tile, Value middle) {
+  SetCursor cursor{job, tile, middle, Variable(0U), Variable(middle)};
   Variable kept(0U);
   // Every element is stored, and only a kept one moves the count on.
   const auto step = [&] {
@@ -85,20 +78,21 @@ Value keep_on_core(const SetJob& job, MergeTile& tile, Value middle, Value size)
     tile.put(kept, record);
     kept += is_kept;
   };
-  while_([&] { return cursor.steps_taken() < size; }, step);
+  while_([&] { return cursor.steps_taken() < tile.size(); }, step);
   tile.flip();
   return kept;
 }
 
-Value keep_in_lanes(const SetJob& job, const MergeTile& tile, Value middle, Value size) {
+Value keep_in_lanes(const SetJob& job, const MergeTile& tile, Value middle) {
+  const Value size = tile.size();
   const tuning::MergeShape& shape = job.lists.shape;
   Variable count(0U);
   if_(size > 0, [&] {
     const SortedList a{[&](Value i) { return tile.raw(i); }, middle};
     const SortedList b{[&](Value j) { return tile.raw(middle + j); }, size - middle};
     const Value first = minimum(lane_index() * shape.run, size), stop = minimum(first + shape.run, size);
-    const Record start = balanced_path(first, a, b, job.lists.ordering, shape.grain(shape.run));
-    SetCursor cursor{job, tile, middle, size, Variable(start[0]), Variable(middle + start[1])};
+    const Record start = balanced_path(first, a, b, job.lists.ordering.comparison(), shape.grain(shape.run));
+    SetCursor cursor{job, tile, middle, Variable(start[0]), Variable(middle + start[1])};
     static_assert(tuning::table::merged_bytes <= 32 * sizeof(u32));
     Variable kept(0U);  // It has a bit for each step, of which the last is the lowest.
     const Run passed = tile.collect([&] {
@@ -128,8 +122,7 @@ void combine_tile(const TileTask& task, const SetJob& job) {
   const Value middle = parts[0].size, size = middle + parts[1].size;
   MergeTile tile(lists.shape, lists.a.types(), lists.ordering.comparison(), size);
   lists.load(tile, parts);
-  const Value kept =
-      task.tiling.serial ? keep_on_core(job, tile, middle, size) : keep_in_lanes(job, tile, middle, size);
+  const Value kept = task.tiling.serial ? keep_on_core(job, tile, middle) : keep_in_lanes(job, tile, middle);
 
   const std::optional<Record> before = task.exchange(Record(kept.as(lists.index_type)));
   if (!before) return;
@@ -149,16 +142,11 @@ void combine_tile(const TileTask& task, const SetJob& job) {
 
 Program set_program(const Target& target, SetOperation operation, const Source& a, const Source& b, const Sink& sink,
                     const Sink& count, const MergeProgramOptions& options) {
-  SortedLists lists(target, a, b, options);
-  const Program cut = lists.cut(target, [&](Value steps) {
-    return balanced_path(steps, {[&](Value i) { return a.at(i); }, a.length().as(steps.type())},
-                         {[&](Value j) { return b.at(j); }, b.length().as(steps.type())}, lists.ordering,
-                         lists.shape.grain(lists.shape.tiling.tile_size()));
-  });
+  const SortedLists lists(target, a, b, options, balanced_path);
   const SetJob job{lists, operation, sink, count};
   const auto work = [&](const TileTask& task) { combine_tile(task, job); };
   const TileAlgorithm algorithm{"sets", lists.both, lists.shape.tiling, Monoid(Op::add, {lists.index_type}), {}, work};
-  return requiring_room(fuse({cut, schedule_tiles(target, algorithm, ScanStrategy::automatic)}),
+  return requiring_room(fuse({lists.prelude, schedule_tiles(target, algorithm, ScanStrategy::automatic)}),
                         "the count of an operation on sets", count, 1);
 }
 

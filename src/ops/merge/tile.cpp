@@ -177,9 +177,9 @@ void MergeTile::sort_short_runs() const {
 MergeTile::Chunk MergeTile::chunk_at(Value position, Value length, const RunsAt& runs_at) const {
   const Value begin = minimum(position, size_);
   const Runs runs = runs_at(begin);
-  const auto follows = [&](Value i, Value j) { return before_(raw(runs.middle + j), raw(runs.begin + i)); };
-  const Value taken = merge_path(begin - runs.begin, runs.middle - runs.begin, runs.end - runs.middle, follows,
-                                 shape_.grain(shape_.run));
+  const SortedList a{[&](Value i) { return raw(runs.begin + i); }, runs.middle - runs.begin};
+  const SortedList b{[&](Value j) { return raw(runs.middle + j); }, runs.end - runs.middle};
+  const Value taken = merge_path(begin - runs.begin, a, b, before_, shape_.grain(shape_.run))[0];
   return {runs, begin, minimum(begin + length, size_), runs.begin + taken};
 }
 

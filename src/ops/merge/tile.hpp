@@ -28,6 +28,7 @@ class MergeTile {
   /// The tile has `size` records, and at least one if they are merged or sorted. `before` compares two.
   MergeTile(const tuning::MergeShape& shape, const Types& types, Comparison before, Value size);
 
+  Value size() const { return size_; }
   /// Puts two parts one after the other, whose sizes add up to the tile's. A barrier follows.
   void load(const Read& read_a, const MergePart& a, const Read& read_b, const MergePart& b) const;
   void load(const Read& read, Value begin) const;

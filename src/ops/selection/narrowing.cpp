@@ -1,7 +1,7 @@
 #include "ops/selection/narrowing.hpp"
 
 #include "collective/lanes.hpp"
-#include "upsweep/collective/group.hpp"
+#include "collective/records.hpp"
 
 namespace upsweep {
 namespace {
@@ -44,9 +44,8 @@ void Narrowing::clear() const {
 
 void Narrowing::start(const std::function<Value(Value)>& before) {
   const auto start_one = [&](Value number) {
-    Record known(shape_.words(), 0U);
-    known.push_back(before(number));
-    known_.store(number, known);
+    const Record undecided(shape_.words(), 0U);
+    known_.store(number, joined(undecided, before(number)));
   };
   across_group(shape_.targets, start_one, 1);
   left_ = 32 * shape_.position_words + shape_.code_bits;
@@ -65,10 +64,7 @@ Words Narrowing::decided(Value left) const {
   return masks;
 }
 
-Words Narrowing::found(Value number) const {
-  const Record known = known_.load_record(number);
-  return {known.begin(), known.end() - 1};
-}
+Words Narrowing::found(Value number) const { return first_fields(known_.load_record(number), shape_.words()); }
 
 void Narrowing::add(Value counter, Value weight) const {
   if (!high_) return void(add_in_group(low_, counter, 1U));

@@ -22,7 +22,7 @@ struct NarrowingShape {
 
   u32 position_words;
   u32 code_bits;
-  u32 width;  ///< Of a digit.
+  u32 width;  ///< A digit has so many bits.
   u32 targets = 1;
   bool has_weights = false;
   bool is_long = false;   ///< Whether a count may need more than 32 bits.

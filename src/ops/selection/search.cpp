@@ -139,7 +139,7 @@ class LineSearch {
   }
 
   Words item_of(const Record& code, Value position) const {
-    const Record key(code.begin(), code.end() - (unit_ ? 1 : 0));
+    const Words key = first_fields(code, job_.key.words());
     return digits_.position_words > 0 ? job_.ranked(key, position) : key;
   }
   Value weight_of(const Record& code) const { return unit_ ? unit_->count(code.back()) : Value(1U); }

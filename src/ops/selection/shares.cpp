@@ -23,7 +23,7 @@ SelectionJob::SelectionJob(const Target& for_target, const Source& source, const
       segments(cut),
       lines(target, source.capacity(), cut),
       items(source),
-      count(cut.offsets ? cut.offsets->capacity() - 1 : lines.count),
+      count(lines.count),
       index_type(tuning::count_type(target, maximum(source.capacity(), count))),
       prelude{{}, lines.requirements},
       source_(source) {
@@ -32,6 +32,8 @@ SelectionJob::SelectionJob(const Target& for_target, const Source& source, const
     const Source bare = source.map([](const Record&) { return Record(Value(0U)); });
     Segmentation checked(target, bare, cut, Monoid(Op::add, {Type::u32}));
     checked.check_ahead(target);
+    count = checked.count;
+    index_type = checked.index_type;
     prelude = checked.prelude;
     offset_ = [checked](Value segment) { return checked.offset(segment); };
   } else if (cut.row) {
@@ -127,8 +129,8 @@ Program Sharing::for_each_part(const char* name, const Body& body) const {
   };
   // A slot goes to the segment that has its first place. That segment's first share also has what comes before.
   const auto part_of_segment = [&](Value slot, Value each) {
-    const Span span = job_.span(first_where(Value(0).as(slot.type()), Value(job_.count - 1).as(slot.type()),
-                                            [&](Value segment) { return job_.span(segment + 1).first > slot * each; }));
+    const auto is_last = [&](Value segment) { return job_.span(segment + 1).first > slot * each; };
+    const Span span = job_.span(first_where(Value(0).as(slot.type()), Value(job_.count).as(slot.type()) - 1, is_last));
     const Value end = span.first + span.length;
     const Value first_slot = (span.first + each - 1) / each, end_slot = (end + each - 1) / each;
     if_(slot >= first_slot && slot < end_slot && end_slot > first_slot + 1, [&] {

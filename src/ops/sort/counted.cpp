@@ -31,62 +31,56 @@ Program find_varying(const SortJob& job, const Division& division, const Buffer&
                 [&] { division.with_piece(group_index(), compare); });
 }
 
-/// What a pass does, inside one of its kernels.
-struct CountedPass {
-  Digit digit;
-  Move move;
-};
-
 Program counted_pass(const Passes& passes, const Division& division, const tuning::DigitShape& shape,
-                     const Buffer& counts, ScanStrategy strategy) {
+                     const Buffer& counts) {
   const SortJob& job = passes.job;
   const u32 radix = 1U << shape.width;
   const auto on_pieces = [&](const char* name, const Tiling& tiling, const auto& body) {
     return kernel(name, job.target, tiling.grid(division.pieces), [&] {
       const Passes::Step step = passes.step(passes.current());
-      const CountedPass pass{passes.digits[passes.current()], passes.move(step)};
-      if_(step.runs, [&] { division.with_piece(group_index(), [&](const SortPiece& piece) { body(pass, piece); }); });
+      const Digit digit = passes.digits[passes.current()];
+      if_(step.runs, [&] { division.with_piece(group_index(), std::bind_front(body, digit, passes.move(step))); });
     });
   };
 
   const Tiling tiling = tuning::counting_tiling(job.target, job.records, false);
-  const Program count = on_pieces("sort_count", tiling, [&](const CountedPass& pass, const SortPiece& piece) {
+  const auto count_piece = [&](const Digit& digit, const Move& move, const SortPiece& piece) {
     const Buffer counters = Buffer::shared("counters", layout_of<u32>(), radix);
-    across_group(radix, [&](Value digit) { counters.store(digit, 0); });
+    across_group(radix, [&](Value each) { counters.store(each, 0); });
     barrier();
-    const auto digit_of = [&](const Record& record) { return pass.digit(job.key(record)); };
+    const auto digit_of = [&](const Record& record) { return digit(job.key(record)); };
     const auto count_by_lanes = [&](const Source& source) {
       for_each_between(source, tiling, piece.begin, piece.end,
                        [&](Value, const Record& record) { add_in_group(counters, digit_of(record), 1U); });
     };
-    tiling.serial ? count_digits(job, pass.move, {piece.begin, piece.end}, digit_of, counters)
-                  : pass.move.from(count_by_lanes);
+    tiling.serial ? count_digits(job, move, {piece.begin, piece.end}, digit_of, counters) : move.from(count_by_lanes);
     barrier();
-    across_group(radix, [&](Value digit) { counts.store(piece.counter(digit, radix), counters.load(digit)); });
-  });
+    across_group(radix, [&](Value each) { counts.store(piece.counter(each, radix), counters.load(each)); });
+  };
+  const Program count = on_pieces("sort_count", tiling, count_piece);
 
   const Source needed =
       Source(counts).limited_to([&] { return where(passes.step(passes.current()).runs, Value(counts.size()), 0U); });
   const Program scan = scan_program(job.target, needed, counts, Monoid(Op::add, counts.types()),
-                                    {.exclusive = true, .strategy = strategy});
+                                    {.exclusive = true, .strategy = job.strategy});
 
-  const Program move = on_pieces("sort_move", shape.tiling, [&](CountedPass pass, const SortPiece& piece) {
-    pass.move.first_place = [&](Value digit, Value) {
-      return piece.segment_begin.as(job.count_type) + counts.load(piece.counter(digit, radix)) -
+  const Program deal = on_pieces("sort_move", shape.tiling, [&](const Digit& digit, Move move, const SortPiece& piece) {
+    move.first_place = [&](Value each, Value) {
+      return piece.segment_begin.as(job.count_type) + counts.load(piece.counter(each, radix)) -
              counts.load(piece.first_slot * radix);
     };
-    move_piece(job, piece, shape, pass.digit, pass.move);
+    move_piece(job, piece, shape, digit, move);
   });
-  return fuse({count, scan, move});
+  return fuse({count, scan, deal});
 }
 
 }  // namespace
 
-Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape, ScanStrategy scan) {
+Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape) {
   const Passes passes(job, shape.width);
   const Buffer counts =
       Buffer::scratch("digit_counts", Layout::of({job.count_type}), division.pieces * passes.digits.radix());
-  const Program pass = counted_pass(passes, division, shape, counts, scan);
+  const Program pass = counted_pass(passes, division, shape, counts);
   const Program clear = clear_program(
       job.target, {{passes.varying, job.key.words()}, {counts, division.for_uncovered ? counts.size() : 0}});
   return fuse({clear, find_varying(job, division, passes.varying), passes.repeat(pass), copy_pieces(passes, division)});

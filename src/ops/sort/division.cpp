@@ -6,19 +6,19 @@
 
 namespace upsweep {
 
-Division::Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece,
+Division::Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window_size, u32 piece,
                    const Size& longest_short) {
   const Size count = lines.outer, length = lines.length, is_long = is_above(length, longest_short);
   // Few lines are spread over the processors, rather than filling windows.
   const Size together =
-      maximum(minimum(Size(window) / length, count / (tuning::table::least_windows * target.processors)), 1);
+      maximum(minimum(Size(window_size) / length, count / (tuning::table::least_windows * target.processors)), 1);
   const Size siblings = ceil_div(length, piece);
   windows = ceil_div(count, together) * (1 - is_long);
   pieces = count * siblings * is_long;
 
   offset = [=](Value segment) { return minimum(segment * Value(length), records.length()); };
-  window_ = [=, offset = offset](Value index) {
-    const Value first = index * Value(together), last = minimum(first + Value(together), Value(count));
+  window = [=, offset = offset](Value index) {
+    const Value first = cast<u64>(index) * Value(together), last = minimum(first + Value(together), Value(count));
     return SortWindow{offset(first), offset(last), first, last};
   };
   segment_code = [=](const SortWindow&, Value local) { return local / cast<u32>(Value(length)); };
@@ -51,20 +51,20 @@ Division::Division(const Target& target, const Source& records, const Source& of
   };
   prelude = fuse({segments.prelude, for_each_number("locate_cells", target, around.size(), locate)});
 
-  window_ = [=](Value cell) {
+  window = [=](Value index) {
+    const Value cell = cast<u64>(index);
     const Record from = around.load_record(cell), to = around.load_record(cell + 1);
     const Value skips = from[0] < cell * piece && from[0] < from[1];
     const Value takes = to[0] < (cell + 1) * piece && to[0] < to[1] && to[1] - to[0] <= longest_short;
     const Value begin = where(skips, from[1], from[0]), first = from[2] + skips;
     return SortWindow{begin, maximum(where(takes, to[1], to[0]), begin), first, maximum(to[2] + takes, first)};
   };
-  segment_code = [offset = offset](const SortWindow& window, Value local) {
-    const Value position = window.begin + local;
-    const Value segment =
-        first_where(window.first, window.last - 1, [&](Value each) { return offset(each + 1) > position; });
+  segment_code = [offset = offset](const SortWindow& own, Value local) {
+    const Value position = own.begin + local;
+    const Value segment = first_where(own.first, own.last - 1, [&](Value each) { return offset(each + 1) > position; });
     // Numbers have fewer digits than positions, unless there are many empty segments.
-    const Value numbered = window.last - window.first <= window.end - window.begin;
-    return cast<u32>(where(numbered, segment - window.first, offset(segment) - window.begin));
+    const Value numbered = own.last - own.first <= own.end - own.begin;
+    return cast<u32>(where(numbered, segment - own.first, offset(segment) - own.begin));
   };
   with_piece = [=](Value index, const auto& body) {
     const Value cell = cast<u64>(index / 2), start = cell * piece, is_second = index % 2 == 1;

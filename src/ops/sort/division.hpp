@@ -31,21 +31,21 @@ struct SortPiece {
 class Division {
  public:
   // Segments up to `longest_short` are short.
-  /// `lines` segments of one length, of which a window takes as many as fit `window`, or else one.
-  Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window, u32 piece,
+  /// `lines` segments of one length, of which a window takes as many as fit `window_size`, or else one.
+  Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window_size, u32 piece,
            const Size& longest_short);
   /// `longest_short` is at least `piece`, and a window is shorter than both together.
   /// Offsets that the sort has made itself need no check.
   Division(const Target& target, const Source& records, const Source& offsets, u32 piece, const Size& longest_short,
            bool checks_offsets = true);
 
-  SortWindow window(Value index) const { return window_(cast<u64>(index)); }
+  std::function<SortWindow(Value index)> window;
   /// This does nothing for an index that stands for no piece. A piece may be empty.
   std::function<void(Value index, const std::function<void(const SortPiece&)>& body)> with_piece;
   std::function<Value(Value segment)> offset;
   /// For the position `local` within a window, this gives a u32 that rises from segment to segment and is below its
   /// size.
-  std::function<Value(const SortWindow& window, Value local)> segment_code;
+  std::function<Value(const SortWindow&, Value local)> segment_code;
   /// Calls `body(begin, end)` on the positions that fall to this window's group although no segment covers them.
   /// Only offsets have this, and only they leave slots unused.
   std::function<void(Value index, const std::function<void(Value, Value)>& body)> for_uncovered;
@@ -53,9 +53,6 @@ class Division {
   Program prelude;  ///< This must run first.
   Size windows = 0;
   Size pieces = 0;  ///< There are as many slots.
-
- private:
-  std::function<SortWindow(Value)> window_;
 };
 
 }  // namespace upsweep

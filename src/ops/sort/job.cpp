@@ -3,17 +3,11 @@
 #include <algorithm>
 
 #include "collective/digit_tile.hpp"
-#include "collective/group_tile.hpp"
 #include "dsl/trace.hpp"
-#include "ops/derived_sources.hpp"
 #include "ops/each.hpp"
 
 namespace upsweep {
 namespace {
-
-Sink scratch_records(const char* name, const Types& types, const Size& size) {
-  return packed_records(types, [&](const Layout& layout) { return Buffer::scratch(name, layout, size); });
-}
 
 bool writes_what_is_read(const Target& target, const Source& source, const Sink& sink) {
   const auto buffers_of = [&](const Block& body) { return kernel("probe", target, {}, body).buffers(); };
@@ -24,16 +18,17 @@ bool writes_what_is_read(const Target& target, const Source& source, const Sink&
 
 }  // namespace
 
-SortJob::SortJob(const Target& for_target, Ordering by, const Source& input, const Sink& output, const Size& moved)
-    : target(for_target),
-      key(std::move(by)),
-      records(input),
-      sink(output),
-      sink_is_home(sink.contents() && sink.contents()->types() == input.types()),
-      home(sink_is_home ? sink : scratch_records("home", input.types(), moved)),
-      spare(scratch_records("spare", input.types(), moved)),
-      start(writes_what_is_read(target, input, sink) ? Start::in_sink : Start::apart),
-      count_type(tuning::count_type(target, input.capacity())) {}
+Sink scratch_records(const char* name, const Types& types, const Size& size) {
+  return packed_records(types, [&](const Layout& layout) { return Buffer::scratch(name, layout, size); });
+}
+
+SortJob::SortJob(const SortRequest& request, const Size& moved)
+    : SortRequest(request),
+      sink_is_home(sink.contents() && sink.contents()->types() == records.types()),
+      home(sink_is_home ? sink : scratch_records("home", records.types(), moved)),
+      spare(scratch_records("spare", records.types(), moved)),
+      start(writes_what_is_read(target, records, sink) ? Start::in_sink : Start::apart),
+      count_type(tuning::count_type(target, records.capacity())) {}
 
 void SortJob::read_back(Value left, const std::function<void(const Source&)>& read) const {
   if_(left % 2 == 0, [&] { read(*spare.contents()); }, [&] { read(*home.contents()); });

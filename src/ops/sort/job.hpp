@@ -7,12 +7,23 @@
 
 namespace upsweep {
 
+/// Gives scratch for so many records, without padding.
+Sink scratch_records(const char* name, const Types& types, const Size& size);
+
+struct SortRequest {
+  const Target& target;
+  Ordering key;
+  Source records;
+  Sink sink;
+  ScanStrategy strategy;  ///< This says how a piece learns where its records go.
+};
+
 /// Records move to and fro between two places, and end in the sink. If that can be read back, it is one of the two.
-struct SortJob {
+struct SortJob : SortRequest {
   enum class Start : u8 { apart, in_sink, in_spare };
 
   /// Scratch is for `moved` records.
-  SortJob(const Target& for_target, Ordering by, const Source& input, const Sink& output, const Size& moved);
+  SortJob(const SortRequest& request, const Size& moved);
 
   /// The compilers drop the loads of the other fields.
   Source keys() const {
@@ -23,10 +34,6 @@ struct SortJob {
   void read_back(Value left, const std::function<void(const Source&)>& read) const;
   void write_on(Value left, const std::function<void(const Sink&)>& write) const;
 
-  const Target& target;
-  Ordering key;
-  Source records;
-  Sink sink;
   bool sink_is_home;
   Sink home;
   Sink spare;
@@ -58,8 +65,8 @@ class Passes {
   /// One pass, inside its kernel.
   struct Step {
     Value runs;
-    Value index;  ///< Among those that run.
-    Value left;   ///< How many run after it.
+    Value index;  ///< So many run before it.
+    Value left;   ///< So many run after it.
   };
   /// After the digits comes a plain copy. It runs if the records would otherwise end in the wrong place.
   Step step(Value pass) const;
@@ -67,9 +74,9 @@ class Passes {
   /// Gives the pass that has this index among those that run, or the number of digits if there are not so many.
   Value running(Value index) const;
 
-  /// Inside a kernel that repeat() will repeat.
+  /// Gives the number of the pass, inside a kernel that repeat() will repeat.
   Value current() const { return cast<u32>(Value(current_)); }
-  /// `pass` once for each digit. All copies share their compiled kernels.
+  /// Runs `pass` once for each digit. All copies share their compiled kernels.
   Program repeat(const Program& pass) const;
   Program once(const Program& pass, u32 number) const;
 

@@ -22,19 +22,14 @@ Program sort_windows_by_merging(const SortJob& job, const Division& division, co
     return a.back() < b.back() || (a.back() == b.back() && job.key.before(a, b));
   };
   const Sink sink = job.sink.after(types.size(), [](const Record& all) { return first_fields(all, all.size() - 1); });
-  return kernel("merge_sort_windows", job.target, shape.tiling.grid(division.windows), [&] {
-    const SortWindow window = division.window(group_index());
+  return for_each_window("merge_sort_windows", job, division, shape.tiling, [&](const SortWindow& window) {
     const auto read = [&](Value index) {
       return joined(job.records.at(index), division.segment_code(window, cast<u32>(index - window.begin)));
     };
-    if_(window.begin < window.end, [&] {
-      const Value size = cast<u32>(window.end - window.begin);
-      MergeTile tile(shape, types, before, size);
-      tile.load(read, window.begin);
-      tile.sort();
-      tile.store(sink, window.begin, size);
-    });
-    copy_uncovered(job, division);
+    MergeTile tile(shape, types, before, window.end - window.begin);
+    tile.load(read, window.begin);
+    tile.sort();
+    tile.store(sink, window.begin, tile.size());
   });
 }
 
@@ -106,12 +101,10 @@ class MergePasses {
       with_runs(cast<u32>(index), [&](const SortPiece& piece, const MergedRuns& runs) {
         const Fetch fetch =
             Move{[&](const auto& read) { job_.read_back(runs.left, read); }, {}}.fetch(job_.records.types());
-        const auto follows = [&](Value i, Value j) {
-          return job_.key.before(fetch(runs.middle + j), fetch(runs.begin + i));
-        };
+        const SortedList a{[&](Value i) { return fetch(runs.begin + i); }, runs.middle - runs.begin};
+        const SortedList b{[&](Value j) { return fetch(runs.middle + j); }, runs.end - runs.middle};
         const auto split_at = [&](Value position) {
-          return merge_path(position - runs.begin, runs.middle - runs.begin, runs.end - runs.middle, follows,
-                            shape_.grain(piece_));
+          return merge_path(position - runs.begin, a, b, job_.key.comparison(), shape_.grain(piece_))[0];
         };
         // Neighbours share an end, and search for it at the same time, so that its lines are fetched once.
         const Value is_odd = piece.rank % 2 == 1;
@@ -157,8 +150,9 @@ class MergePasses {
 
 }  // namespace
 
-Program sort_by_merging(const Target& target, const Ordering& key, const Source& records, const Sink& sink,
-                        const std::optional<AxisSizes>& lines, const std::optional<Source>& offsets) {
+Program sort_by_merging(const SortRequest& request, const std::optional<AxisSizes>& lines,
+                        const std::optional<Source>& offsets) {
+  const auto& [target, key, records, sink, strategy] = request;
   const bool has_windows = lines || offsets;
   const tuning::MergeShape shape =
       merge_shape(target, key, has_windows ? with_segment_code(records.types()) : records.types());
@@ -167,7 +161,7 @@ Program sort_by_merging(const Target& target, const Ordering& key, const Source&
   const Division division =
       offsets ? Division(target, records, *offsets, piece, piece)
               : Division(target, records, {lines ? lines->outer : 1, longest}, tile, piece, lines ? tile : 0);
-  const SortJob job(target, key, records, sink, records.capacity() * is_above(longest, piece));
+  const SortJob job(request, records.capacity() * is_above(longest, piece));
   std::vector<Program> steps{division.prelude};
   if (has_windows) steps.push_back(sort_windows_by_merging(job, division, shape));
   if (division.pieces.facts().most > 0) steps.push_back(MergePasses(job, division, shape, piece).program(longest));

@@ -3,9 +3,9 @@
 
 #include "collective/digit_tile.hpp"
 #include "ops/sort/division.hpp"
+#include "ops/sort/in_scratch.hpp"
 #include "ops/sort/job.hpp"
 #include "ops/sort/lines.hpp"
-#include "ops/sort/pause.hpp"
 
 namespace upsweep {
 
@@ -16,15 +16,16 @@ Program sort_by_ranks(const SortJob& job, const tuning::RankShape& shape);
 Program sort_windows(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
 Program sort_windows_on_cores(const SortJob& job, const Division& division);
 
-/// A window's group copies its share of the records that lie in no segment.
-void copy_uncovered(const SortJob& job, const Division& division);
+/// Gives a group to each window. It also copies its share of the records that lie in no segment.
+Program for_each_window(const char* name, const SortJob& job, const Division& division, const Tiling& tiling,
+                        const std::function<void(const SortWindow&)>& body);
 
 /// Sorts by a comparison: each of the `lines`, each segment, or else the whole input.
-Program sort_by_merging(const Target& target, const Ordering& key, const Source& records, const Sink& sink,
-                        const std::optional<AxisSizes>& lines, const std::optional<Source>& offsets);
+Program sort_by_merging(const SortRequest& request, const std::optional<AxisSizes>& lines,
+                        const std::optional<Source>& offsets);
 
-/// Sorts the long segments. No group waits for another, unless `scan` does.
-Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape, ScanStrategy scan);
+/// Sorts the long segments. No group waits for another, unless the scan of the counts does.
+Program sort_pieces(const SortJob& job, const Division& division, const tuning::DigitShape& shape);
 
 /// Sorts the whole input, with one sweep for each digit.
 Program sort_chained(const SortJob& job, const Division& division, const tuning::DigitShape& shape,
@@ -46,7 +47,7 @@ void move_piece(const SortJob& job, const SortPiece& piece, const tuning::DigitS
 /// Whether a group has to note where its records came from.
 bool notes_origins(const Ordering& key, const Types& record);
 
-/// The last of the passes.
+/// This last pass copies the records to the sink, unless they are there.
 Program copy_pieces(const Passes& passes, const Division& division);
 
 // What a core's passes share. It finds the digits of a chunk in vectors, and then goes through the records one by one.
@@ -60,8 +61,7 @@ void deal_by_digit(const SortJob& job, const Move& move, const SerialTile& tile,
 void move_serially(const SortJob& job, const SortPiece& piece, const tuning::DigitShape& shape, const Measure& digit_of,
                    const Move& move);
 
-/// For a GPU, where no line is longer than tuning::longest_ranked_line().
-Program sort_short_lines(const Target& target, const Ordering& key, const Source& records, const Sink& sink,
-                         const Lines& lines);
+/// Sorts lines on a GPU, where none is longer than tuning::longest_ranked_line().
+Program sort_short_lines(const SortRequest& request, const Lines& lines);
 
 }  // namespace upsweep

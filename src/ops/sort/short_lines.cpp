@@ -5,11 +5,11 @@
 
 namespace upsweep {
 
-Program sort_short_lines(const Target& target, const Ordering& key, const Source& records, const Sink& sink,
-                         const Lines& lines) {
-  const u32 lanes = tuning::group_size_near(target, tuning::table::usual_group_size);
+Program sort_short_lines(const SortRequest& request, const Lines& lines) {
+  const Source& records = request.records;
+  const u32 lanes = tuning::group_size_near(request.target, tuning::table::usual_group_size);
   const Size together = lanes / lines.length;
-  return kernel("sort_short_lines", target, {ceil_div(lines.count, together), lanes}, [&] {
+  return kernel("sort_short_lines", request.target, {ceil_div(lines.count, together), lanes}, [&] {
     const Size& fastest = lines.row ? together : lines.length;
     const Value slow = quotient(lane_index(), fastest), fast = lane_index() - slow * cast<u32>(Value(fastest));
     const Value own_line = lines.row ? fast : slow, position = lines.row ? slow : fast;
@@ -20,7 +20,7 @@ Program sort_short_lines(const Target& target, const Ordering& key, const Source
 
     // A record that does not exist has the highest key, and lies after those that do.
     const Record record = records.at_or(exists, lines.place(line, position), zeros(records.types()));
-    Words own = key(record);
+    Words own = request.key(record);
     for (Value& word : own) word = where(exists, word, ~0U);
     const Buffer keys = Buffer::shared("keys", Layout::of(Types(own.size(), Type::u32)), lanes);
     keys.store(lane_index(), own);
@@ -34,7 +34,7 @@ Program sort_short_lines(const Target& target, const Ordering& key, const Source
         rank += cast<u32>(is_below(joined(each, keys.load_record(first + each * step)), own));
       };
       for_(0U, length, compare, {.unroll = 4});
-      sink.write(lines.place(line, rank), record);
+      request.sink.write(lines.place(line, rank), record);
     });
   });
 }

@@ -62,18 +62,20 @@ void sort_window(const SortJob& job, const Division& division, const tuning::Dig
 }  // namespace
 
 Program sort_windows(const SortJob& job, const Division& division, const tuning::DigitShape& shape) {
-  return kernel("sort_windows", job.target, shape.tiling.grid(division.windows), [&] {
-    const SortWindow window = division.window(group_index());
-    if_(window.begin < window.end, [&] { sort_window(job, division, shape, window); });
-    copy_uncovered(job, division);
-  });
+  return for_each_window("sort_windows", job, division, shape.tiling,
+                         [&](const SortWindow& window) { sort_window(job, division, shape, window); });
 }
 
-void copy_uncovered(const SortJob& job, const Division& division) {
-  if (!division.for_uncovered) return;
-  division.for_uncovered(group_index(), [&](Value begin, Value end) {
+Program for_each_window(const char* name, const SortJob& job, const Division& division, const Tiling& tiling,
+                        const std::function<void(const SortWindow&)>& body) {
+  const auto copy = [&](Value begin, Value end) {
     for_(begin + lane_index(), end, [&](Value index) { job.sink.write(index, job.records.at(index)); },
          {.step = group_size(), .unroll = 1});
+  };
+  return kernel(name, job.target, tiling.grid(division.windows), [&] {
+    const SortWindow window = division.window(group_index());
+    if_(window.begin < window.end, [&] { body(window); });
+    if (division.for_uncovered) division.for_uncovered(group_index(), copy);
   });
 }
 

@@ -31,15 +31,14 @@ DigitShape fitted(const Target& target, u32 lanes, u32 rounds, u32 bytes) {
 }  // namespace
 
 DigitShape pass_shape(const Target& target, const Types& record, bool notes_origins, u64 most, u64 most_tile) {
+  const u32 size_class = class_number(target, most);
   if (target.serial) {
-    const u32 size_class = class_number(target, most);
     const u32 tile = target.cache_bytes / (size_class > 2 ? 1 : size_class > 1 ? 4 : 16);
     const u32 radix = std::min({tile / (size_class > 1 ? table::records_per_digit : table::short_records_per_digit),
                                 1U << table::serial_digit_bits, target.shared_bytes / 2 / unpadded_bytes(record)});
     return {{.rounds = std::max(tile, 1U), .serial = true}, static_cast<u32>(std::bit_width(std::max(radix, 8U)) - 1)};
   }
   // Shorter inputs get smaller tiles, which reach more processors.
-  const u32 size_class = class_number(target, most);
   const u32 lanes = size_class > 1 ? table::sorting_lanes : table::sorting_lanes / 2;
   const u32 lane_registers = target.register_bytes / (2 * group_size_near(target, table::sorting_lanes));
   const u32 held_bytes = table::sorting_held_bytes * std::min(lane_registers, 256U) / 256;
