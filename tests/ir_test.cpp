@@ -1,4 +1,6 @@
 // The verifier, the printer, and the DSL's own errors.
+#include <algorithm>
+
 #include "emit/glsl.hpp"
 #include "ir/simplify.hpp"
 #include "random_kernels.hpp"

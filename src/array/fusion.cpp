@@ -5,14 +5,8 @@
 #include "ops/tuning/table.hpp"
 
 namespace upsweep::detail {
-namespace {
 
-/// About so many instructions find an element's place, guard it and load it.
-constexpr u64 read_size = 8;
-/// A view goes to scratch if it is inlined through more views than this, since each adds a level of branches.
-constexpr u32 most_nesting = 32;
-
-}  // namespace
+using tuning::table::read_size;
 
 Fusion::Fusion(const CallGraph& graph)
     : graph_(graph), is_evaluated_(graph.vertices.size()), inlined_sizes_(graph.vertices.size()) {
@@ -30,7 +24,7 @@ Fusion::Fusion(const CallGraph& graph)
       nestings[vertex] = std::max(nestings[vertex], is_in_memory(edge.vertex) ? 0 : nestings[edge.vertex]);
     if (!read_apart.contains(vertex) || is_in_memory(vertex)) continue;
     const u64 inlined = inlined_size(vertex);
-    using tuning::table::growth_slack, tuning::table::most_growth;
+    using tuning::table::growth_slack, tuning::table::most_growth, tuning::table::most_nesting;
     is_evaluated_[vertex] = ++nestings[vertex] > most_nesting ||
                             (inlined > growth_slack && inlined > most_growth * written_size(vertex) + growth_slack);
   }

@@ -1,21 +1,8 @@
-#include <memory>
 #include <utility>
 
 #include "base/shared_object.hpp"
 
 namespace upsweep::detail {
-
-namespace {
-
-struct Foreign final : SharedObject {
-  Foreign(const void* owned, void (*destroy)(const void*)) : object(owned, destroy) {}
-
-  std::unique_ptr<const void, void (*)(const void*)> object;
-};
-
-}  // namespace
-
-Shared::Shared(const void* object, void (*destroy)(const void*)) : object_(new Foreign(object, destroy)) {}
 
 Shared::Shared(const Shared& other) noexcept : object_(other.object_) {
   object_->references.fetch_add(1, std::memory_order_relaxed);

@@ -10,8 +10,6 @@ class Shared {
  public:
   /// Takes over a new object.
   explicit Shared(SharedObject* object) : object_(object) {}
-  /// Takes over any object, and calls `destroy` on it in the end.
-  Shared(const void* object, void (*destroy)(const void*));
   Shared(const Shared& other) noexcept;
   Shared& operator=(Shared other) noexcept;
   ~Shared();

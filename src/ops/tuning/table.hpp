@@ -40,6 +40,10 @@ constexpr u32 cache_line_bytes = 64;
 /// A view goes to scratch if inlining makes its code this many times as long, and longer than the slack besides.
 constexpr u64 most_growth = 4;
 constexpr u64 growth_slack = 128;
+/// About so many instructions find an element's place, guard it and load it.
+constexpr u64 read_size = 8;
+/// A view also goes to scratch if it is inlined through more views than this, since each adds a level of branches.
+constexpr u32 most_nesting = 32;
 /// Beside so many instructions, a trip through memory costs little.
 constexpr u64 most_unrolled_size = 400;
 /// Scratch for an operand may have so many elements, or as many as the call's result.
