@@ -193,6 +193,43 @@ def test_what_cannot_be_traced_says_so(function, words):
 OFFSET = 0
 
 
+def test_lambdas_that_use_built_ins_tuples_and_helpers_are_traced_once(monkeypatch):
+    traces, trace = [], up._core.trace
+    monkeypatch.setattr(up._core, "trace", lambda *given: traces.append(given) or trace(*given))
+    x = np.arange(3.0)
+
+    def polynomial(coefficients):
+        def term(c, v, n):
+            return c * v**n
+
+        return lambda v: sum(term(c, v, n) for n, c in zip(range(len(coefficients)), coefficients, strict=True))
+
+    for coefficients, is_new in (((1, 2), True), ((1, 2), False), ((1, 3), True), ((1, 2), False), ([1, 2], True)):
+        traces.clear()
+        view = up.map(polynomial(coefficients), x)
+        assert len(traces) == is_new
+        np.testing.assert_array_equal(up.copy(view), polynomial(coefficients)(x))
+
+
+def test_a_kept_trace_follows_helpers_and_shadowed_built_ins():
+    x, names = np.arange(3), {}
+    formula = eval("lambda v: sum((v, helper(v)))", names)
+    for code in (
+        "helper = lambda v: v * k; k = 2",
+        "k = 3",
+        "helper = lambda v: v + k",
+        "sum = lambda pair: pair[0] - pair[1]",
+        "def helper(v, n=3): return v if n == 0 else helper(v * k, n - 1)",
+        "k = 2",
+        "helper = lambda v: v * k[0][0]; k = ([4],)",
+        "k[0][0] = 5",
+        "k = lambda: 0; k.size = 2; helper = lambda v: v * k.size",
+        "k.size = 3",
+    ):
+        exec(code, names)
+        np.testing.assert_array_equal(up.copy(up.map(formula, x)), formula(x), err_msg=code)
+
+
 def test_a_kept_trace_follows_all_that_the_lambda_reads():
     global OFFSET
     x, box, module = np.array([1], np.int8), [0], np

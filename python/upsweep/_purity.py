@@ -1,8 +1,9 @@
-"""Finds the lambdas whose trace depends on nothing but their code and some numbers, and so can be kept."""
+"""Finds the lambdas whose traces can be kept: those that read only numbers, and functions that do likewise."""
 
 import dis
 import math
 import sys
+from collections.abc import Sequence
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
@@ -15,6 +16,11 @@ from ._types import NAMES
 # The functions of this package that lambdas call.
 PURE_FUNCTIONS: set[Any] = set()
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+_BUILT_INS = set(
+    map(id, (abs, bool, divmod, enumerate, float, int, len, list, map, pow, range, reversed, sum, tuple, zip))
+)
+# Functions and tuples are followed through so many others, which also ends a recursion.
+_DEEPEST = 4
 _EFFECTS = ("STORE_GLOBAL", "STORE_ATTR", "DELETE_GLOBAL", "DELETE_DEREF", "IMPORT_NAME")
 
 
@@ -46,29 +52,42 @@ def _globals_of(code: CodeType) -> tuple[str, ...] | None:
             or (each.opcode in dis.hasname and each.argval not in attributes)
         ):
             return None
-    return tuple(names)
+    return tuple(dict.fromkeys(names))
 
 
-def _constant(value: Any) -> object:
+def _constant(value: Any, depth: int) -> object:
     """Gives None for what may change unseen. It tells apart numbers that are equal, such as 0, 0.0 and -0.0."""
     if type(value) is complex:
-        return _constant(value.real), _constant(value.imag)
+        return _constant(value.real, depth), _constant(value.imag, depth)
     if isinstance(value, _NUMBERS):
         return type(value), value, value == 0 and math.copysign(1, value)
     if type(value) is FunctionType:
-        return value if value in PURE_FUNCTIONS else None
+        return identity_of(value, depth + 1)
     if type(value) is str or type(value).__name__ == "dtype" or isinstance(value, np.dtype):
         return type(value), value
+    if type(value) is tuple:
+        return _constants(value, depth + 1)
     is_module = value is np or value is math or value is sys.modules[__name__.rpartition(".")[0]]
-    return value if is_module or value is abs or type(value) is np.ufunc else None
+    return value if is_module or id(value) in _BUILT_INS or type(value) is np.ufunc else None
 
 
-def identity_of(function: Any) -> object:
+def _constants(values: Sequence[Any], depth: int) -> object:
+    found: list[object] = []
+    for value in values:
+        if depth > _DEEPEST or (constant := _constant(value, depth)) is None:
+            return None
+        found.append(constant)
+    return tuple, *found
+
+
+def identity_of(function: Any, depth: int = 0) -> object:
     """Something that is equal for functions that do the same, or None if that cannot be told."""
-    if type(function) is not FunctionType or function in PURE_FUNCTIONS:
-        return _constant(function)
+    if type(function) is not FunctionType:
+        return _constant(function, depth)
+    if function in PURE_FUNCTIONS:
+        return function
     names = _globals_of(function.__code__)
-    if names is None or function.__kwdefaults__:
+    if names is None or function.__kwdefaults__ or (depth > 0 and vars(function)):
         return None
     if not (names or function.__closure__ or function.__defaults__):
         return function.__code__
@@ -76,6 +95,6 @@ def identity_of(function: Any) -> object:
         captured = [cell.cell_contents for cell in function.__closure__ or ()]
     except ValueError:  # The variable has no value yet.
         return None
-    captured += [function.__globals__.get(name, abs if name == "abs" else None) for name in names]
-    constants = tuple(map(_constant, (*captured, *(function.__defaults__ or ()))))
-    return None if None in constants else (function.__code__, constants)
+    captured += [function.__globals__.get(name, function.__builtins__.get(name)) for name in names]
+    constants = _constants([*captured, *(function.__defaults__ or ())], depth)
+    return constants and (function.__code__, constants)
