@@ -42,6 +42,11 @@ class Package(OutsideTest):
             ("reduce(a, 0)", 0, "Fix: pass {.init = value}"),
             ("reduce(a, [](auto x, auto y) { return x + y; })", 0, "monoid(lambda, identity)"),
             ("reduce_by_key(a, a, [](auto x, auto y) { return x + y; })", 0, "monoid(lambda, identity)"),
+            ("reduced(a, [](auto x, auto y) { return x + y; })", 0, "monoid(lambda, identity)"),
+            ("scanned(a, [](auto x, auto y) { return x + y; }, {.reverse = true})", 0, "monoid(lambda, identity)"),
+            ("merge(a, sales)", 0, "Fix: convert one with map()"),
+            ("set_union(a, sales, a, a)", 0, "Fix: convert one with map()"),
+            ("(void)sort(zip(a, a), [](auto x, auto y) { return x < y; })", 2, "compare tuples field by field"),
             ("(void)sort(a, [](int x, int y) { return x > y; })", 0, "`auto`"),
             ("scan(zip(a, a), a)", 0, "Fix: convert them with map()"),
         ]:

@@ -89,8 +89,8 @@ constexpr bool is_traceable() {
   } else {
     static_assert(traceable,
                   "The lambda cannot be called with traced values. Fix: give it one `auto` parameter for each input, "
-                  "use upsweep's cast<T>, sqrt, maximum and so on, and return only numbers, tuples or struct "
-                  "templates.");
+                  "use upsweep's cast<T>, sqrt, maximum and so on, compare tuples field by field, and return only "
+                  "numbers, tuples or struct templates.");
   }
   return traceable;
 }
