@@ -137,26 +137,29 @@ Record join_neighbours(const Record& total, const Monoid& op, u32 size) {
   return joined;
 }
 
-Run join_team(const Run& own, const Monoid& op, Value spacing, Value size) {
+Run join_team(const Run& own, const Monoid& op, Value spacing, Value size, bool unrolls) {
   RunVariable totals(own);
   const Buffer slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
+  const auto partner_of = [&](const Record& total, Value distance) {
+    RecordVariable theirs(total);
+    const auto through_memory = [&] {
+      slots.store(lane_index(), total);
+      barrier();
+      theirs = slots.load_record(lane_index() ^ distance);
+      barrier();
+    };
+    if_(distance < subgroup_size(), [&] { theirs = shuffle(total, subgroup_lane() ^ distance); }, through_memory);
+    return theirs.get();
+  };
   const auto join_at = [&](Value bit) {
     const Value distance = 1U << bit;
-    for (u32 k = 0; k < own.size(); ++k) {
-      const Record total = totals[k];
-      RecordVariable theirs(total);
-      const auto through_memory = [&] {
-        slots.store(lane_index(), total);
-        barrier();
-        theirs = slots.load_record(lane_index() ^ distance);
-        barrier();
-      };
-      if_(distance < subgroup_size(), [&] { theirs = shuffle(total, subgroup_lane() ^ distance); }, through_memory);
-      totals[k] = join_partners(total, theirs, distance, op);
-    }
+    if_(distance >= spacing && distance < spacing * size, [&] {
+      for (u32 k = 0; k < own.size(); ++k)
+        totals[k] = join_partners(totals[k], partner_of(totals[k], distance), distance, op);
+    });
   };
-  // Unrolled, this loop would add a third to the time that its kernel takes to compile.
-  for_(cast<u32>(trailing_zeros(spacing)), cast<u32>(trailing_zeros(spacing * size)), join_at, {.unroll = 1});
+  const auto steps = static_cast<u32>(std::countr_zero(group_size()));
+  for_(0U, steps, join_at, {.unroll = unrolls ? steps : 1});
   return totals.get();
 }
 

@@ -85,7 +85,8 @@ Run Team::next_total(const Stretch& stretch, const Totals& known) const {
     }
   };
   knowing(known, [&] { for_each_block(op.admit(wanted.items), stretch, !op.commutative(), add_block); });
-  return join_team(Run(running.begin(), running.end()), op, spacing_, size_);
+  // Unrolled, the join saves 5% of the time. But for rows in segments it would add a third to the compiler's.
+  return join_team(Run(running.begin(), running.end()), op, spacing_, size_, !row_ || keeping_.fused.segments.axis);
 }
 
 void Team::write(const Stretch& stretch, const Totals& totals) const {
