@@ -358,6 +358,23 @@ for _ in range(2):
     assert set(second) == {"launch"}
 
 
+def test_spare_threads_compile_the_backward_pass_beside_the_first_forward_one(device):
+    code = f"""
+import sys, torch, upsweep as up
+x, scales, cotangent = (torch.randn(shape, device="{device}") for shape in ((6, 40), (6,), (40, 6)))
+leaves = x.requires_grad_(), scales.requires_grad_()
+expected = torch.autograd.grad((x.T * scales).tanh().cumsum(0), leaves, cotangent)
+result = up.scan(up.map(lambda v, s: up.tanh(v * s), x.T, scales), axis=0)
+print("backward", file=sys.stderr, flush=True)
+torch.testing.assert_close(torch.autograd.grad(result, leaves, cotangent), expected)
+"""
+    environment = os.environ | {"UPSWEEP_LOG": "all", "UPSWEEP_NUM_THREADS": "4"}
+    log = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
+    forward, backward = (re.findall(r": (compile|launch) ", part) for part in log.stderr.split("backward\n"))
+    assert forward == ["compile"] * (len(forward) - 1) + ["launch"]
+    assert set(backward) == {"launch"}
+
+
 @pytest.mark.parametrize(
     ("name", "is_good"),
     [

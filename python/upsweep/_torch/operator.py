@@ -5,6 +5,8 @@ Tensors that only require a gradient skip the dispatcher, which would take as lo
 
 import importlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from .. import _core
@@ -12,14 +14,16 @@ from .._gradients.backward import derive, is_differentiable
 from .._libraries import library_of
 from .._numbers import is_symbolic
 from .._plans.batching import batched
-from .._plans.nodes import Plan, prime
+from .._plans.nodes import Node, Plan, prime
 from .._plans.running import Rehearsal, perform
 from .._plans.shapes import result_shapes
 from .._plans.text import from_text, to_text
+from .._threads import get_num_threads
 from .._types import type_of
 
 torch: Any = importlib.import_module("torch")
 _TORCH: Any = library_of(torch.Tensor)
+_SPARE_THREADS = 4  # With fewer, a backward pass that never comes would hold up the forward one.
 _LIBRARY = torch.library.Library("upsweep", "DEF")
 _LIBRARY.define(
     "call(str plan, Tensor[] arrays, SymInt[] symbols) -> Tensor[]",
@@ -81,6 +85,10 @@ def _fake(text: str, arrays: list[Any], symbols: list[Any]) -> list[Any]:
     return [arrays[0].new_empty(shape, dtype=_TORCH.dtypes[type_]) for (type_, _), shape in pairs]
 
 
+def _outlines(results: Sequence[Any]) -> tuple[tuple[int, int], ...]:
+    return tuple([(type_of(each.dtype), each.dim()) for each in results])
+
+
 def _derived(context: Any, has_cotangent: tuple[bool, ...], is_deterministic: bool) -> Any:
     plan = context.plan
     return derive(plan.call, len(plan.lengths), context.varied, context.outlines, has_cotangent, is_deterministic)
@@ -90,7 +98,7 @@ def _remember(context: Any, plan: Plan, arrays: Sequence[Any], results: Sequence
     """Deriving the backward pass now shows which tensors it needs, and reports at the call if there is none."""
     context.plan, context.varied = plan, tuple(context.needs_input_grad[2:])
     context.shapes = [each.shape for each in results]
-    context.outlines = tuple([(type_of(each.dtype), each.dim()) for each in results])
+    context.outlines = _outlines(results)
     backward = _derived(context, (True,) * len(results), False) if any(context.varied) else None
     context.saved = backward.saved if backward else []
     if backward and backward.fixed:
@@ -148,9 +156,33 @@ def _over_batch(
     ], found[1]
 
 
+@lru_cache(maxsize=1024)
+def _devices_of(call: Node, varied: tuple[bool, ...]) -> set[Any]:
+    """The call has run on these, where those inputs needed a gradient."""
+    return set()
+
+
+def _compile_both_passes(plan: Plan, arrays: Sequence[Any], varied: tuple[bool, ...]) -> None:
+    """Spare cores compile the backward pass beside the first forward one. The results stand in for their cotangents."""
+
+    def run_both() -> None:
+        results = perform(plan, arrays)
+        is_given, is_deterministic = (True,) * len(results), torch.are_deterministic_algorithms_enabled()
+        backward = derive(plan.call, len(plan.lengths), varied, _outlines(results), is_given, is_deterministic)
+        backward.run(perform, plan, [each.shape for each in results], dict(enumerate((*arrays, *results, *results))))
+
+    if get_num_threads() >= _SPARE_THREADS and "waits" not in plan.call.keywords:
+        with suppress(Exception):  # A real pass meets any error again.
+            _core.compile_ahead(run_both)
+
+
 class _Call(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, run: Any, plan: Any, *arrays: Any) -> tuple[Any, ...]:
+        varied = context.needs_input_grad[2:]
+        if run is not _below_autograd and arrays[0].device not in (devices := _devices_of(plan.held.call, varied)):
+            devices.add(arrays[0].device)
+            _compile_both_passes(plan.held, arrays, varied)
         results = run(plan.held, arrays)
         results = [each.detach() if each._is_view() else each for each in results]  # Or none could change in place.
         _remember(context, plan.held, arrays, results)
