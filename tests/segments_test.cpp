@@ -130,6 +130,19 @@ TEST_P(Segmented, RowsOfFeatures) {
   }
 }
 
+// Rows are reduced as records, by single lanes or by teams, whose lanes may be more than the columns need.
+TEST_P(Segmented, RowsInShortAndLongSegments) {
+  for (const std::size_t row : {2U, 4U, 5U, 12U, 33U}) {
+    SCOPED_TRACE(row);
+    const std::size_t rows = std::max<std::size_t>(medium_size() / row, 200);
+    for (const u32 longest : {6U, 90U, 3000U}) {
+      const Offsets offsets = offsets_of(1, rows - 2, [&](u32 word) { return word % 4 == 0 ? 0 : word % longest; });
+      expect_reduces(rows * row, Cut::by_offsets(offsets, row),
+                     {.init = Step{3, 5}, .offsets = Array(device, offsets), .row = row});
+    }
+  }
+}
+
 // Together, these widths end on each of the vectors in which a core takes a row.
 TEST_P(Segmented, GatheredRowsOfAnyWidth) {
   constexpr std::size_t rows = 9, picks = 150;

@@ -48,6 +48,14 @@ Run combine_runs(Run earlier, const Run& later, const Monoid& op) {
   return earlier;
 }
 
+Monoid by_column(const Monoid& op, u32 width) {
+  const auto each_column = [op, width](const Record& earlier, const Record& later) {
+    return joined(combine_runs(equal_parts(earlier, width), equal_parts(later, width), op));
+  };
+  const std::vector<u64> identity(op.identity_bits().begin(), op.identity_bits().end());
+  return {each_column, repeated(op.types(), width), repeated(identity, width)};
+}
+
 Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive) {
   for (Record& item : run) {
     const Record after = op(before, item);

@@ -20,6 +20,8 @@ Value add_in_group(const Buffer& counters, Value index, Value amount);
 Record reduce_run(const Run& run, const Monoid& op);
 /// Combines each element of `earlier` with the one at the same position in `later`.
 Run combine_runs(Run earlier, const Run& later, const Monoid& op);
+/// Gives the operator on records that are rows of so many elements, which it combines column by column.
+Monoid by_column(const Monoid& op, u32 width);
 
 /// Scans `run` in place, going on from `before`, and returns the combination of both.
 Record scan_run(Run& run, const Monoid& op, Record before, bool exclusive);

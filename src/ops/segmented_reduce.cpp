@@ -3,8 +3,9 @@
 // allows. The order of operations is fixed.
 //
 // A group takes a piece of single elements: it scans them in shared memory, starting afresh at each segment, and picks
-// the results from the segments' ends. So the cost does not depend on the lengths. Rows of columns go to walkers, as
-// does everything on a serial target. Where segments are few, few_segments.cpp is faster. lines/ has most axes.
+// the results from the segments' ends. So the cost does not depend on the lengths. A row of a few columns is one
+// element. Wider ones go to walkers, as does everything on a serial target. Where segments are few, few_segments.cpp is
+// faster. lines/ has most axes.
 #include "base/refuse.hpp"
 #include "collective/group_tile.hpp"
 #include "collective/heads.hpp"
@@ -155,8 +156,10 @@ void reduce_by_walker(const Segmentation& segments, Walker& walker, const Result
       segments.check(segment, segment + 1);
       walker.update([&](Value column, Run& totals) { results.end_segment(piece, segment, column, totals); });
     };
-    if_(segment < piece.last, end_segment,
-        [&] { walker.update([&](Value column, Run& totals) { results.carries.leave_tail(piece, column, totals); }); });
+    const auto leave_tail = [&] {
+      walker.update([&](Value column, Run& totals) { results.carries.leave_tail(piece, column, totals); });
+    };
+    if_(walker.leads(), [&] { if_(segment < piece.last, end_segment, leave_tail); });
   });
 }
 
@@ -175,14 +178,31 @@ Program reduce_by_pieces(const Target& target, const Segmentation& segments, con
     if (staged > 0) walker.stage(fields, staged);
     reduce_by_walker(segments, walker, results);
   };
-  const Program pieces = walks ? Walker::launch("reduce_columns", target, path, op, tuning::Walk::reduce, walk)
-                               : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {
-                                   reduce_by_group(segments, path.piece(group_index()), results, op, tiling);
-                                 });
+  const auto by_walkers = [&] {
+    Program chosen = Walker::launch("reduce_columns", target, path, op, tuning::Walk::reduce, walk);
+    for (const tuning::WalkingTeam& team :
+         tuning::walking_teams(target, segments.items.capacity(), segments.count, segments.columns(), op)) {
+      const auto in_teams = [&] {
+        return Walker::launch("reduce_rows", target, path, op, tuning::Walk::reduce, walk, team.lanes);
+      };
+      chosen = either(team.is_worth_it, in_teams, [&] { return chosen; });
+    }
+    return chosen;
+  };
+  const Program pieces = walks ? by_walkers() : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {
+    reduce_by_group(segments, path.piece(group_index()), results, op, tiling);
+  });
   const Program join = either(
       tuning::joins_by_column(target, path.pieces, segments.columns()), [&] { return join_by_column(target, results); },
       [&] { return fuse({results.carries.scan(target, {}), join_after_scan(target, results)}); });
   return fuse({path.prelude, pieces, join});
+}
+
+Program reduce_as_records(const Target& target, const Segmentation& rows, const Sink& sink, const Monoid& op,
+                          const Segments& cuts, u32 width) {
+  const Monoid on_rows = by_column(op, width);
+  const Segmentation records(target, rows.items.rows(width), cuts, on_rows);
+  return fuse({rows.prelude, reduce_by_pieces(target, records, sink.rows(width), on_rows, cuts)});
 }
 
 }  // namespace
@@ -209,6 +229,8 @@ Program segmented_reduce_program(const Target& target, const Source& source, con
     if (axis &&
         (!target.serial || op.rounds() || (!segments.row && tuning::are_side_by_side(target, axis->length, op))))
       return reduce_lines(target, segments, size_of(source.types()[0]), totals, op);
+    const u32 width = segments.row && !source.has_device_length() ? tuning::record_width(target, *segments.row, op) : 0;
+    if (width > 0) return reduce_as_records(target, segments, totals, op, {.offsets = options.segments.offsets}, width);
     const bool may_be_few = options.strategy == ReduceStrategy::automatic && options.segments.offsets && !segments.row;
     return either(
         may_be_few ? tuning::has_few_segments(target, source.capacity(), segments.count) : 0,

@@ -287,11 +287,7 @@ Program scan_pieces(const Target& target, Segmentation segments, const Sink& sin
 /// Scans rows of a few columns as single elements, whose operator works column by column.
 Program scan_as_records(const Target& target, const Source& source, const Sink& sink, const Monoid& op,
                         ScanProgramOptions options, u32 width) {
-  const auto each_column = [op, width](const Record& earlier, const Record& later) {
-    return joined(combine_runs(equal_parts(earlier, width), equal_parts(later, width), op));
-  };
-  const std::vector<u64> identity(op.identity_bits().begin(), op.identity_bits().end());
-  const Monoid on_rows(each_column, repeated(op.types(), width), repeated(identity, width));
+  const Monoid on_rows = by_column(op, width);
   if (options.init) options.init = [init = options.init, width] { return repeated(init(), width); };
   if (options.inits) options.inits = op.admit(*options.inits).rows(width);
   options.segments.row.reset();

@@ -90,7 +90,7 @@ Size task_length(const Target& target, const Size& length, const Work& work, u32
 
 /// What programs may know of the elements in a row, on top of what is `known`: a few exactly, and more by alignment.
 SizeFacts row_class(SizeFacts known, u64 width);
-/// The width of a row that is best scanned as one record, or else 0.
+/// The width of a row that is best scanned or reduced as one record, or else 0.
 u32 record_width(const Target& target, const Size& row, const Monoid& op);
 
 /// The tile in which a group reduces a piece, and what that tile's start is a multiple of.
@@ -138,6 +138,13 @@ bool are_side_by_side(const Target& target, const Size& length, const Monoid& op
 Size joins_by_column(const Target& target, const Size& pieces, const Size& columns);
 Tiling joining_tiling(const Target& target);
 
+struct WalkingTeam {
+  u32 lanes;
+  Size is_worth_it;  ///< This is 1 or 0.
+};
+/// Gives the teams that may share the rows of each segment, from the smaller. The last that is worth it should.
+std::vector<WalkingTeam> walking_teams(const Target& target, const Size& length, const Size& count, const Size& row,
+                                       const Monoid& op);
 /// How many walkers share the segments of a piece of a reduction.
 Size piece_walkers(const Target& target, const Size& segments, const Size& pieces);
 

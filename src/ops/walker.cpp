@@ -6,23 +6,37 @@
 namespace upsweep {
 
 Program Walker::launch(std::string name, const Target& target, const Path& path, const Monoid& op, tuning::Walk walk,
-                       const std::function<void(Walker&)>& body) {
+                       const std::function<void(Walker&)>& body, u32 team_lanes) {
   const Segmentation& segmentation = path.segments;
   const tuning::Strip strip = tuning::strip(target, segmentation.row, op, walk);
   const Size strips = ceil_div(segmentation.columns(), strip.columns);
   const Size turns = walk == tuning::Walk::reduce ? tuning::piece_walkers(target, segmentation.count, path.pieces) : 1;
-  const Size walkers = path.pieces * turns * strips;
+  // A team takes a band of strips, which are side by side in each of its subgroups.
+  const Size band = team_lanes > 0 ? tuning::covering_lanes(strips, target.subgroup_size) : 1;
+  const Size bands = ceil_div(strips, band), walkers = path.pieces * turns * bands;
   Tiling tiling = tuning::task_tiling(target);
-  if (strip.lanes > 0) tiling.groups_per_processor = strip.lanes / tuning::table::task_group_size;
-  return kernel(std::move(name), target, tiling.grid(ceil_div(walkers, tiling.group_size)), [&] {
-    const Value index = global_index(), rest = quotient(index, strips), own = quotient(rest, turns);
-    if_(index < walkers, [&] {
-      Walker walker(target, segmentation, op, strip, path.piece(own), (index - rest * Value(strips)) * strip.columns);
-      walker.turn_ = cast<u32>(rest - own * Value(turns));
-      walker.turns_ = cast<u32>(Value(turns));
-      body(walker);
-    });
-  });
+  if (team_lanes > 0) tiling.group_size = team_lanes;
+  if (strip.lanes > 0) tiling.groups_per_processor = strip.lanes / std::max(team_lanes, tuning::table::task_group_size);
+  return kernel(std::move(name), target, tiling.grid(team_lanes > 0 ? walkers : ceil_div(walkers, tiling.group_size)),
+                [&] {
+                  const Value index = team_lanes > 0 ? cast<u64>(group_index()) : global_index();
+                  const Value rest = quotient(index, bands), own = quotient(rest, turns);
+                  Value number = index - rest * Value(bands);
+                  std::optional<Team> team;
+                  if (team_lanes > 0) {
+                    const Value spacing = cast<u32>(Value(band));
+                    number = number * spacing + (lane_index() & (spacing - 1));
+                    team = {spacing, lane_index() < spacing && number < Value(strips)};
+                    number = minimum(number, Value(strips) - 1);
+                  }
+                  if_(index < walkers, [&] {
+                    Walker walker(target, segmentation, op, strip, path.piece(own), number * strip.columns);
+                    walker.turn_ = cast<u32>(rest - own * Value(turns));
+                    walker.turns_ = cast<u32>(Value(turns));
+                    walker.team_ = team;
+                    body(walker);
+                  });
+                });
 }
 
 Walker::Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip,
@@ -188,7 +202,14 @@ void Walker::reduce(Value begin, Value end) {
         [&](const SerialTile& block) { reduce_block({block.begin, minimum(block.end, last)}, block.begin == first); });
   }
   update([&](Value, Run& totals) { totals.assign(totals.size(), op_.identity()); });
-  walk(begin, end, [&](Value, Value, const Run& items, Run& totals) { totals = combine_runs(totals, items, op_); });
+  const auto add = [&](Value, Value, const Run& items, Run& totals) { totals = combine_runs(totals, items, op_); };
+  if (!team_) return walk(begin, end, add);
+
+  const Value shift = cast<u32>(trailing_zeros(team_->spacing)), size = group_size() >> shift;
+  const Value share = (end - begin + size - 1) >> trailing_zeros(size);
+  const Value first = begin + minimum((lane_index() >> shift) * share, end - begin);
+  walk(first, first + minimum(share, end - first), add);
+  update([&](Value, Run& totals) { totals = join_team(totals, op_, team_->spacing, size, true); });
 }
 
 void Walker::for_each_segment(const std::function<void(Value, Value, Value)>& body) const {

@@ -165,6 +165,17 @@ Size piece_walkers(const Target& target, const Size& segments, const Size& piece
   return maximum(minimum(segments / pieces / table::walker_segments, table::most_piece_walkers), 1);
 }
 
+std::vector<WalkingTeam> walking_teams(const Target& target, const Size& length, const Size& count, const Size& row,
+                                       const Monoid& op) {
+  if (target.serial) return {};
+  const u32 small = target.subgroup_size;
+  const u32 large = fitting_group(target, group_size_near(target, table::walking_subgroups * small),
+                                  bytes_of(op.types()), target.shared_bytes);
+  const Size band = minimum(row / lane_columns(row, op), small), loads = length / maximum(count * row, 1) * band;
+  return {{small, is_above(loads, table::small_team_loads * small) * (1 - is_above(band, small / 2))},
+          {large, is_above(loads, (getenv("TEAM") ? atoi(getenv("TEAM")) : table::large_team_loads) * large)}};
+}
+
 Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& op, Walk walk) {
   const u32 bytes = register_bytes_of(op.types());
   if (!row) return {1, 1, 1};

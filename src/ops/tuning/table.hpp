@@ -136,11 +136,17 @@ constexpr u32 few_segments_length = 512;
 constexpr u32 few_segments_items = 16;
 /// The groups of each processor that share long segments.
 constexpr u32 few_segments_marks = 16;
-/// The widest row that is scanned as one record. Walkers on so few columns would each write a sliver of a cache line.
+/// The widest row that is scanned or reduced as one record. Walkers on so few columns would each write a sliver of a
+/// cache line.
 constexpr u32 record_row_bytes = 32;
 /// The most walkers that share the segments of a piece, and how many segments each should get.
 constexpr u32 most_piece_walkers = 16;
 constexpr u32 walker_segments = 2;
+/// A subgroup shares the rows of segments whose mean length gives each lane over so many loads. So many subgroups do so
+/// above the last figure.
+constexpr u32 small_team_loads = 3;
+constexpr u32 walking_subgroups = 4;
+constexpr u32 large_team_loads = 8;
 /// The subgroups of walkers that occupy a processor. A scan reads cut columns twice, so it settles for few.
 constexpr u32 scan_walkers = 12;
 constexpr u32 serial_scan_walkers = 16;
