@@ -1,9 +1,9 @@
 // Overloads that only explain a common mistake. Most take it by a conversion, so any real overload is preferred.
 #pragma once
 
-#include "upsweep/array/merging.hpp"
 #include "upsweep/array/reduce.hpp"
-#include "upsweep/array/results.hpp"
+#include "upsweep/array/scan.hpp"
+#include "upsweep/array/sort.hpp"
 
 namespace upsweep {
 namespace detail {
@@ -33,15 +33,6 @@ struct BareFunction {
   BareFunction(const F& /*function*/) {
     static_assert(std::is_void_v<F>,
                   "An operator needs its identity. Fix: pass Op::add or the like, or monoid(lambda, identity).");
-  }
-};
-
-template <class Element>
-struct OtherElements {
-  template <Input In>
-    requires(!std::is_same_v<ElementOf<In>, Element>)
-  OtherElements(const In& /*input*/) {
-    static_assert(std::is_void_v<In>, "Both lists need elements of one type. Fix: convert one with map() and cast<T>.");
   }
 };
 
@@ -116,21 +107,5 @@ template <Input Keys, Input In>
 Array<int> reduce_by_key(const Keys&, const In&, detail::BareFunction<ElementOf<In>>);
 template <Input Keys, Input In>
 Array<int> group_by(const Keys&, const In&, detail::BareFunction<ElementOf<In>>);
-template <Input In>
-Array<int> scanned(const In&, detail::BareFunction<ElementOf<In>>, const ScanOptions<ElementOf<In>>& = {});
-template <Input In>
-Array<int> reduced(const In&, detail::BareFunction<ElementOf<In>>, const SegmentOptions& = {});
-
-#define UPSWEEP_REFUSE_TWO_TYPES(operation) \
-  template <Input A>                        \
-  Array<int> operation(const A&, detail::OtherElements<ElementOf<A>>, const auto&...)
-
-UPSWEEP_REFUSE_TWO_TYPES(merge);
-UPSWEEP_REFUSE_TWO_TYPES(set_union);
-UPSWEEP_REFUSE_TWO_TYPES(set_intersection);
-UPSWEEP_REFUSE_TWO_TYPES(set_difference);
-UPSWEEP_REFUSE_TWO_TYPES(set_symmetric_difference);
-
-#undef UPSWEEP_REFUSE_TWO_TYPES
 
 }  // namespace upsweep
