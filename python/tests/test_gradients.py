@@ -367,12 +367,16 @@ expected = torch.autograd.grad((x.T * scales).tanh().cumsum(0), leaves, cotangen
 result = up.scan(up.map(lambda v, s: up.tanh(v * s), x.T, scales), axis=0)
 print("backward", file=sys.stderr, flush=True)
 torch.testing.assert_close(torch.autograd.grad(result, leaves, cotangent), expected)
+print("backward", file=sys.stderr, flush=True)
+for k in range(8):
+    up.copy(up.map(lambda v: v * (k + 0.5), x))
 """
     environment = os.environ | {"UPSWEEP_LOG": "all", "UPSWEEP_NUM_THREADS": "4"}
     log = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
-    forward, backward = (re.findall(r": (compile|launch) ", part) for part in log.stderr.split("backward\n"))
+    forward, backward, _ = (re.findall(r": (compile|launch) ", part) for part in log.stderr.split("backward\n"))
     assert forward == ["compile"] * (len(forward) - 1) + ["launch"]
     assert set(backward) == {"launch"}
+    assert "one call keeps compiling" in log.stderr
 
 
 @pytest.mark.parametrize(

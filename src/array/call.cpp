@@ -1,9 +1,7 @@
 // From a call to a launch.
 #include <fmt/format.h>
 
-#include <cstdio>
 #include <ranges>
-#include <set>
 
 #include "array/dry_run.hpp"
 #include "array/explanation.hpp"
@@ -15,20 +13,6 @@
 
 namespace upsweep::detail {
 namespace {
-
-void warn_if_site_keeps_compiling(const Hash& site, const Hash& key) {
-  constexpr std::size_t too_many = 8;
-  static std::mutex mutex;
-  static auto& keys_of_site = *new std::map<Hash, std::set<Hash>>;
-  const std::scoped_lock lock(mutex);
-  if (keys_of_site.size() > PlanCache::most_plans) keys_of_site.clear();
-  std::set<Hash>& keys = keys_of_site[site];
-  if (keys.size() == too_many || !keys.insert(key).second || keys.size() < too_many) return;
-  std::fputs(
-      "upsweep: one call keeps compiling, because a value that its lambda captures keeps changing.\n"
-      "Fix: pass the value as an argument of map, and give the lambda a parameter for it.\n",
-      stderr);
-}
 
 void give_rows(Call& call, std::size_t row) {
   const std::optional<Role> role = call.spec->rows;
@@ -131,7 +115,7 @@ void launch(const Call& call, const Inference& inference) {
   std::shared_ptr<const Plan> plan = runtime.plans().recall(key);
   while (!plan || !start(runtime, *plan, *graph)) {
     const LoweredProgram lowered = lower(*graph);
-    warn_if_site_keeps_compiling(graph->site(), key);
+    warn_if_site_keeps_compiling(*graph);
     plan = runtime.plans().remember(key, runtime.compile(call.spec->name, lowered.program, lowered.buffers,
                                                          lowered.parameters, graph->values, plan.get()));
   }

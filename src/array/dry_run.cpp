@@ -20,6 +20,7 @@ void DryRun::add(const Call& call, const Inference& inference) {
   if (!compiles_) return void(lower(*graph));  // A builder may still refuse the types.
   const Hash key = graph->key();
   if (runtime_of(*call.device).plans().recall(key)) return;
+  warn_if_site_keeps_compiling(*graph);
   compiling_.push_back(std::async(compiling_policy(), [device = *call.device, name = call.spec->name, key,
                                                        lowered = lower(*graph), values = graph->values] {
     Runtime& runtime = runtime_of(device);

@@ -5,11 +5,17 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <set>
+
 #include "array/patterns.hpp"
 #include "array/specs/rules.hpp"
 #include "array/view_lowering.hpp"
 #include "collective/records.hpp"
 #include "ops/tuning.hpp"
+#include "runtime/plan_cache.hpp"
 #include "upsweep/array/copy.hpp"
 #include "upsweep/array/results.hpp"
 
@@ -210,5 +216,19 @@ class Lowering {
 Supplier Lowered::supplier(Role role) const { return sources[role] ? only_element(*sources[role]) : Supplier(); }
 
 LoweredProgram lower(const CallGraph& graph) { return Lowering(graph).lower(); }
+
+void warn_if_site_keeps_compiling(const CallGraph& graph) {
+  constexpr std::size_t too_many = 8;
+  static std::mutex mutex;
+  static auto& keys_of_site = *new std::map<Hash, std::set<Hash>>;
+  const std::scoped_lock lock(mutex);
+  if (keys_of_site.size() > PlanCache::most_plans) keys_of_site.clear();
+  std::set<Hash>& keys = keys_of_site[graph.site()];
+  if (keys.size() == too_many || !keys.insert(graph.key()).second || keys.size() < too_many) return;
+  std::fputs(
+      "upsweep: one call keeps compiling, because a value that its lambda captures keeps changing.\n"
+      "Fix: pass the value as an argument of map, and give the lambda a parameter for it.\n",
+      stderr);
+}
 
 }  // namespace upsweep::detail

@@ -14,4 +14,7 @@ struct LoweredProgram {
 
 LoweredProgram lower(const CallGraph& graph);
 
+/// Notes that the graph is being compiled, and warns if the same lambdas have been so with many other captures.
+void warn_if_site_keeps_compiling(const CallGraph& graph);
+
 }  // namespace upsweep::detail
