@@ -225,6 +225,10 @@ def test_a_kept_trace_follows_helpers_and_shadowed_built_ins():
         "k[0][0] = 5",
         "k = lambda: 0; k.size = 2; helper = lambda v: v * k.size",
         "k.size = 3",
+        "make = lambda: lambda v: v; f = g = make(); helper = lambda v: v * (2 if f == g else 3)",
+        "g = make()",
+        "f = g = (1, 2); helper = lambda v: v * (2 if f is g else 3)",
+        "g = tuple([1, 2])",
     ):
         exec(code, names)
         np.testing.assert_array_equal(up.copy(up.map(formula, x)), formula(x), err_msg=code)

@@ -19,8 +19,8 @@ _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _BUILT_INS = set(
     map(id, (abs, bool, divmod, enumerate, float, int, len, list, map, pow, range, reversed, sum, tuple, zip))
 )
-# Functions and tuples are followed through so many others, which also ends a recursion.
-_DEEPEST = 4
+# To look at more functions and tuples than this, or at a longer tuple, would cost more than tracing.
+_MOST_PARTS = 32
 _EFFECTS = ("STORE_GLOBAL", "STORE_ATTR", "DELETE_GLOBAL", "DELETE_DEREF", "IMPORT_NAME")
 
 
@@ -55,39 +55,38 @@ def _globals_of(code: CodeType) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(names))
 
 
-def _constant(value: Any, depth: int) -> object:
-    """Gives None for what may change unseen. It tells apart numbers that are equal, such as 0, 0.0 and -0.0."""
+def _constant(value: Any, seen: dict[int, int]) -> object:
+    """Gives None for what may change unseen. It tells apart numbers that are equal, such as 0, 0.0 and -0.0.
+
+    Functions and tuples are numbered in `seen`, since a lambda can tell whether two are the same object.
+    """
     if type(value) is complex:
-        return _constant(value.real, depth), _constant(value.imag, depth)
+        return _constant(value.real, seen), _constant(value.imag, seen)
     if isinstance(value, _NUMBERS):
         return type(value), value, value == 0 and math.copysign(1, value)
-    if type(value) is FunctionType:
-        return identity_of(value, depth + 1)
+    if type(value) is FunctionType and value in PURE_FUNCTIONS:
+        return value
+    if type(value) in (FunctionType, tuple):
+        if id(value) in seen:
+            return id, seen[id(value)]
+        seen[id(value)] = len(seen)
+        if len(seen) > _MOST_PARTS or (len(value) > _MOST_PARTS if type(value) is tuple else vars(value)):
+            return None
+        return _constants(value, seen) if type(value) is tuple else _identity(value, seen)
     if type(value) is str or type(value).__name__ == "dtype" or isinstance(value, np.dtype):
         return type(value), value
-    if type(value) is tuple:
-        return _constants(value, depth + 1)
     is_module = value is np or value is math or value is sys.modules[__name__.rpartition(".")[0]]
     return value if is_module or id(value) in _BUILT_INS or type(value) is np.ufunc else None
 
 
-def _constants(values: Sequence[Any], depth: int) -> object:
-    found: list[object] = []
-    for value in values:
-        if depth > _DEEPEST or (constant := _constant(value, depth)) is None:
-            return None
-        found.append(constant)
-    return tuple, *found
+def _constants(values: Sequence[Any], seen: dict[int, int]) -> object:
+    constants = tuple([_constant(value, seen) for value in values])
+    return None if None in constants else (tuple, constants)
 
 
-def identity_of(function: Any, depth: int = 0) -> object:
-    """Something that is equal for functions that do the same, or None if that cannot be told."""
-    if type(function) is not FunctionType:
-        return _constant(function, depth)
-    if function in PURE_FUNCTIONS:
-        return function
+def _identity(function: Any, seen: dict[int, int]) -> object:
     names = _globals_of(function.__code__)
-    if names is None or function.__kwdefaults__ or (depth > 0 and vars(function)):
+    if names is None or function.__kwdefaults__:
         return None
     if not (names or function.__closure__ or function.__defaults__):
         return function.__code__
@@ -96,5 +95,11 @@ def identity_of(function: Any, depth: int = 0) -> object:
     except ValueError:  # The variable has no value yet.
         return None
     captured += [function.__globals__.get(name, function.__builtins__.get(name)) for name in names]
-    constants = _constants([*captured, *(function.__defaults__ or ())], depth)
+    constants = _constants([*captured, *(function.__defaults__ or ())], seen)
     return constants and (function.__code__, constants)
+
+
+def identity_of(function: Any) -> object:
+    """Something that is equal for functions that do the same, or None if that cannot be told."""
+    is_users = type(function) is FunctionType and function not in PURE_FUNCTIONS
+    return _identity(function, {}) if is_users else _constant(function, {})
