@@ -147,13 +147,15 @@ Record join_neighbours(const Record& total, const Monoid& op, u32 size) {
 
 Run join_team(const Run& own, const Monoid& op, Value spacing, Value size, bool unrolls) {
   RunVariable totals(own);
-  const Buffer slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
+  std::optional<Buffer> slots;
+  if (group_size() > subgroup_size()) slots = Buffer::shared("partners", Layout::of(op.types()), group_size());
   const auto partner_of = [&](const Record& total, Value distance) {
+    if (!slots) return shuffle(total, subgroup_lane() ^ distance);
     RecordVariable theirs(total);
     const auto through_memory = [&] {
-      slots.store(lane_index(), total);
+      slots->store(lane_index(), total);
       barrier();
-      theirs = slots.load_record(lane_index() ^ distance);
+      theirs = slots->load_record(lane_index() ^ distance);
       barrier();
     };
     if_(distance < subgroup_size(), [&] { theirs = shuffle(total, subgroup_lane() ^ distance); }, through_memory);

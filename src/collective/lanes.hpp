@@ -36,6 +36,7 @@ void scan_in_group(Value count, u32 run, const Monoid& op, const std::function<R
 
 /// Gives each of `size` lanes that are `spacing` apart their combined totals, in order and with the same bits. Both
 /// are powers of two, and the same for the whole group, which takes part if a team may be wider than a subgroup.
+/// If it `unrolls` its steps, it runs a little faster and compiles more slowly.
 Run join_team(const Run& own, const Monoid& op, Value spacing, Value size, bool unrolls);
 /// The same for so many neighbours, within a subgroup.
 Record join_neighbours(const Record& total, const Monoid& op, u32 size);

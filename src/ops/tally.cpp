@@ -40,11 +40,11 @@ void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
   const auto cast_votes = [&](const Run& run, Value first) {
     for (const Vote& vote : votes_of(locate, run, first)) body(vote);
   };
+  const u32 ahead = tuning::prefetched_votes(target, items);
   const auto next_batch = [&](Value start) {
     const Value first = start + lane_index() * tiling.run;
     // A core mispredicts the end of each block below, and without a prefetch then has no load on its way.
-    if (const u32 ahead = tuning::prefetched_votes(target, items); ahead > 0)
-      items.read(minimum(first + ahead, end - 1), 1, {.cache = Cache::scattered});
+    if (ahead > 0) items.read(minimum(first + ahead, end - 1), 1, {.cache = Cache::scattered});
     std::vector<Run> runs;
     for (u32 i = 0; i < tiling.batch; ++i) runs.push_back(items.read(first + i * round_size, tiling.run));
     for (u32 i = 0; i < tiling.batch; ++i) cast_votes(runs[i], first + i * round_size);

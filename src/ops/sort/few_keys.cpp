@@ -1,5 +1,5 @@
 // A core deals records out one at a time, but compares a whole vector of them with a value at once. So it crosses a
-// chunk once for each value that it has met, and only looks for new ones if their counts do not add up.
+// chunk for one known value after another until their counts add up, and only looks for new ones if they do not.
 #include "ops/sort/few_keys.hpp"
 
 #include "dsl/trace.hpp"
@@ -21,7 +21,7 @@ struct ValueList {
     });
   }
 
-  /// Gives the place of a value, which is added if it is new.
+  /// Gives the place of a value, which is added if it is new. One too many overwrites the last, and voids the list.
   Value place_of(Value word) {
     const Value matches = mask_of(read_vector(words, u64{0}, most_values)[0] == word);
     const Value place = where(matches == 0, minimum(length, most_values - 1), cast<u32>(trailing_zeros(matches)));

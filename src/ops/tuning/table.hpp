@@ -260,9 +260,11 @@ constexpr u32 short_even_steps = 128;
 constexpr u32 copies_bytes = 32 * 1024;
 /// Two copies halve a core's waits on a hot bin. More cost it dearer addresses.
 constexpr u32 serial_copies = 2;
-/// A core casts so many votes in a step. If a step reads so many bytes, it prefetches the samples that far ahead.
+/// A core casts so many votes in a step.
 constexpr u32 serial_votes = 8;
+/// A step that reads at least so many bytes has a prefetch.
 constexpr u32 prefetching_step_bytes = 32;
+/// That asks for the sample which comes so many later.
 constexpr u32 prefetched_votes = 512;
 /// The shares of the input for each core.
 constexpr u32 serial_shares = 8;

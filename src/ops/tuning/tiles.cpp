@@ -139,7 +139,7 @@ Tiling block_tiling(const Target& target, const Monoid& op) {
 
 Tiling carry_tiling(const Target& target, const Monoid& op) {
   Tiling tiling = block_tiling(target, op);
-  if (!target.serial && tiling.group_size * tiling.run > 1) tiling.rounds = tiling.register_rounds = 1;
+  if (!target.serial) tiling.rounds = tiling.register_rounds = 1;
   return tiling;
 }
 
