@@ -16,7 +16,7 @@ Program Walker::launch(std::string name, const Target& target, const Path& path,
   const Size bands = ceil_div(strips, band), walkers = path.pieces * turns * bands;
   Tiling tiling = tuning::task_tiling(target);
   if (team_lanes > 0) tiling.group_size = team_lanes;
-  if (strip.lanes > 0) tiling.groups_per_processor = strip.lanes / std::max(team_lanes, tuning::table::task_group_size);
+  if (strip.lanes > 0) tiling.groups_per_processor = strip.lanes / tiling.group_size;
   return kernel(std::move(name), target, tiling.grid(team_lanes > 0 ? walkers : ceil_div(walkers, tiling.group_size)),
                 [&] {
                   const Value index = team_lanes > 0 ? cast<u64>(group_index()) : global_index();

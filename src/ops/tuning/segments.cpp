@@ -173,7 +173,7 @@ std::vector<WalkingTeam> walking_teams(const Target& target, const Size& length,
                                   bytes_of(op.types()), target.shared_bytes);
   const Size band = minimum(row / lane_columns(row, op), small), loads = length / maximum(count * row, 1) * band;
   return {{small, is_above(loads, table::small_team_loads * small) * (1 - is_above(band, small / 2))},
-          {large, is_above(loads, (getenv("TEAM") ? atoi(getenv("TEAM")) : table::large_team_loads) * large)}};
+          {large, is_above(loads, table::large_team_loads * large) * is_above(band, small / 4)}};
 }
 
 Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& op, Walk walk) {

@@ -142,9 +142,9 @@ constexpr u32 record_row_bytes = 32;
 /// The most walkers that share the segments of a piece, and how many segments each should get.
 constexpr u32 most_piece_walkers = 16;
 constexpr u32 walker_segments = 2;
-/// A subgroup shares the rows of segments whose mean length gives each lane over so many loads. So many subgroups do so
-/// above the last figure.
+/// A subgroup shares the rows of segments whose mean length gives each of its lanes over so many loads.
 constexpr u32 small_team_loads = 3;
+/// Wide rows have teams of so many subgroups, which need more loads to pay for their barriers.
 constexpr u32 walking_subgroups = 4;
 constexpr u32 large_team_loads = 8;
 /// The subgroups of walkers that occupy a processor. A scan reads cut columns twice, so it settles for few.
