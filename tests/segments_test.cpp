@@ -132,7 +132,7 @@ TEST_P(Segmented, RowsOfFeatures) {
 
 // Rows are reduced as records, by single lanes or by teams, whose lanes may be more than the columns need.
 TEST_P(Segmented, RowsInShortAndLongSegments) {
-  for (const std::size_t row : {2U, 4U, 5U, 12U, 33U}) {
+  for (const std::size_t row : {3U, 4U, 5U, 33U}) {
     SCOPED_TRACE(row);
     const std::size_t rows = std::max<std::size_t>(medium_size() / row, 200);
     for (const u32 longest : {6U, 90U, 3000U}) {

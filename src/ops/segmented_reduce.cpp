@@ -189,9 +189,8 @@ Program reduce_by_pieces(const Target& target, const Segmentation& segments, con
     }
     return chosen;
   };
-  const Program pieces = walks ? by_walkers() : kernel("reduce_segments", target, tiling.grid(path.pieces), [&] {
-    reduce_by_group(segments, path.piece(group_index()), results, op, tiling);
-  });
+  const auto by_group = [&] { reduce_by_group(segments, path.piece(group_index()), results, op, tiling); };
+  const Program pieces = walks ? by_walkers() : kernel("reduce_segments", target, tiling.grid(path.pieces), by_group);
   const Program join = either(
       tuning::joins_by_column(target, path.pieces, segments.columns()), [&] { return join_by_column(target, results); },
       [&] { return fuse({results.carries.scan(target, {}), join_after_scan(target, results)}); });

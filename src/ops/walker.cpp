@@ -17,26 +17,26 @@ Program Walker::launch(std::string name, const Target& target, const Path& path,
   Tiling tiling = tuning::task_tiling(target);
   if (team_lanes > 0) tiling.group_size = team_lanes;
   if (strip.lanes > 0) tiling.groups_per_processor = strip.lanes / tiling.group_size;
-  return kernel(std::move(name), target, tiling.grid(team_lanes > 0 ? walkers : ceil_div(walkers, tiling.group_size)),
-                [&] {
-                  const Value index = team_lanes > 0 ? cast<u64>(group_index()) : global_index();
-                  const Value rest = quotient(index, bands), own = quotient(rest, turns);
-                  Value number = index - rest * Value(bands);
-                  std::optional<Team> team;
-                  if (team_lanes > 0) {
-                    const Value spacing = cast<u32>(Value(band));
-                    number = number * spacing + (lane_index() & (spacing - 1));
-                    team = {spacing, lane_index() < spacing && number < Value(strips)};
-                    number = minimum(number, Value(strips) - 1);
-                  }
-                  if_(index < walkers, [&] {
-                    Walker walker(target, segmentation, op, strip, path.piece(own), number * strip.columns);
-                    walker.turn_ = cast<u32>(rest - own * Value(turns));
-                    walker.turns_ = cast<u32>(Value(turns));
-                    walker.team_ = team;
-                    body(walker);
-                  });
-                });
+  const Size groups = team_lanes > 0 ? walkers : ceil_div(walkers, tiling.group_size);
+  return kernel(std::move(name), target, tiling.grid(groups), [&] {
+    const Value index = team_lanes > 0 ? cast<u64>(group_index()) : global_index();
+    const Value rest = quotient(index, bands), own = quotient(rest, turns);
+    Value number = index - rest * Value(bands);
+    std::optional<Team> team;
+    if (team_lanes > 0) {
+      const Value spacing = cast<u32>(Value(band));
+      number = number * spacing + (lane_index() & (spacing - 1));
+      team = {spacing, lane_index() < spacing && number < Value(strips)};
+      number = minimum(number, Value(strips) - 1);
+    }
+    if_(index < walkers, [&] {
+      Walker walker(target, segmentation, op, strip, path.piece(own), number * strip.columns);
+      walker.turn_ = cast<u32>(rest - own * Value(turns));
+      walker.turns_ = cast<u32>(Value(turns));
+      walker.team_ = team;
+      body(walker);
+    });
+  });
 }
 
 Walker::Walker(const Target& target, const Segmentation& segmentation, const Monoid& op, const tuning::Strip& strip,
@@ -205,6 +205,7 @@ void Walker::reduce(Value begin, Value end) {
   const auto add = [&](Value, Value, const Run& items, Run& totals) { totals = combine_runs(totals, items, op_); };
   if (!team_) return walk(begin, end, add);
 
+  // The members take their shares in order, so the operator need not commute.
   const Value shift = cast<u32>(trailing_zeros(team_->spacing)), size = group_size() >> shift;
   const Value share = (end - begin + size - 1) >> trailing_zeros(size);
   const Value first = begin + minimum((lane_index() >> shift) * share, end - begin);

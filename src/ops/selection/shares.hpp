@@ -7,14 +7,14 @@
 
 namespace upsweep {
 
-/// A line or a segment. Places count in SelectionJob::items.
+/// This is a line or a segment. Its places count in SelectionJob::items.
 struct Span {
   Value line;
   Value first;   ///< The place where the line starts.
   Value length;  ///< So many elements of the line exist.
 };
 
-/// What every part of a selection is given.
+/// Every part of a selection is given this.
 class SelectionJob {
  public:
   /// Each element of `source` starts with a key of these types. A weight may follow.
@@ -56,7 +56,7 @@ class SelectionJob {
   std::function<Value(Value)> offset_;
 };
 
-/// The calling group's part of a line.
+/// This is the calling group's part of a line.
 struct Share : Span {
   /// Whether this group is the last of its line to get here. It then sees what the others have written.
   Value arrives_last() const;

@@ -31,7 +31,7 @@ struct SortPiece {
 class Division {
  public:
   // Segments up to `longest_short` are short.
-  /// `lines` segments of one length, of which a window takes as many as fit `window_size`, or else one.
+  /// The segments are `lines` of one length. A window takes as many as fit `window_size`, or else one.
   Division(const Target& target, const Source& records, const AxisSizes& lines, u32 window_size, u32 piece,
            const Size& longest_short);
   /// `longest_short` is at least `piece`, and a window is shorter than both together.
