@@ -40,7 +40,7 @@ void Tally::for_each_vote(const Locate& locate, Value begin, Value end,
   const auto cast_votes = [&](const Run& run, Value first) {
     for (const Vote& vote : votes_of(locate, run, first)) body(vote);
   };
-  const u32 ahead = tuning::prefetched_votes(target, items);
+  const u32 ahead = tuning::prefetch_distance(target, items);
   const auto next_batch = [&](Value start) {
     const Value first = start + lane_index() * tiling.run;
     // A core mispredicts the end of each block below, and without a prefetch then has no load on its way.

@@ -145,6 +145,9 @@ struct WalkingTeam {
 /// Gives the teams that may share the rows of each segment, from the smaller. The last that is worth it should.
 std::vector<WalkingTeam> walking_teams(const Target& target, const Size& length, const Size& count, const Size& row,
                                        const Monoid& op);
+/// Tells how far ahead a core prefetches the items of short segments or blocks, which may be not at all.
+u32 prefetch_distance(const Target& target, const Source& items);
+
 /// How many walkers share the segments of a piece of a reduction.
 Size piece_walkers(const Target& target, const Size& segments, const Size& pieces);
 
@@ -305,8 +308,6 @@ u64 bins_class(const Target& target, u64 bins);
 HistogramStrategy histogram_strategy(const Target& target, const Size& bins, Type counter, u32 taken_bytes,
                                      HistogramStrategy asked);
 Tiling histogram_tiling(const Target& target, const Source& items);
-/// Tells how far ahead a core prefetches samples, which may be not at all.
-u32 prefetched_votes(const Target& target, const Source& items);
 /// How many slots a core finds before it casts their votes.
 u32 found_slots(const Target& target);
 /// How many pieces to cut the input into.

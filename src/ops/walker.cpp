@@ -190,6 +190,11 @@ void Walker::reduce_block(const SerialTile& rows, Value is_first) const {
 void Walker::reduce(Value begin, Value end) {
   if (!segmentation_.row) {
     const SerialTile stretch{cast<u64>(begin), cast<u64>(end)};
+    if (const u32 ahead = segmentation_.length ? 0 : tuning::prefetch_distance(target_, segmentation_.items);
+        ahead > 0) {
+      const Value later = minimum(stretch.begin + ahead, cast<u64>(piece.end) - 1);
+      if_(begin < piece.end, [&] { items_.read(later, 1, {.cache = Cache::scattered}); });
+    }
     const Record total = stretch.reduce(items_, op_, tuning::reduce_steps(target_, items_, op_), cast<u64>(piece.end));
     return in_registers_->set({RunningTotal::state_of(op_, total)});
   }

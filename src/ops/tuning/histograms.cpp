@@ -34,14 +34,6 @@ Tiling histogram_tiling(const Target& target, const Source& items) {
           .batch = batch};
 }
 
-u32 prefetched_votes(const Target& target, const Source& items) {
-  if (!target.serial || items.capacity().facts().most <= cached_limit(target)) return 0;
-  // A prefetch evaluates the item, so that must be cheap.
-  const Work work = upsweep::work_of([&](Value index) { items.at(index); });
-  if (work.serial > 0 || work.operations > table::staged_operations) return 0;
-  return items.cost() * table::serial_votes >= table::prefetching_step_bytes ? table::prefetched_votes : 0;
-}
-
 u32 found_slots(const Target& target) { return packing(target, {Type::u64}).chunk; }
 
 Size histogram_shares(const Tiling& tiling, const Size& length, const Size& wanted) {

@@ -191,6 +191,14 @@ Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& 
   return {columns, shorter, shorter, table::holding_lanes};
 }
 
+u32 prefetch_distance(const Target& target, const Source& items) {
+  if (!target.serial || items.capacity().facts().most <= cached_limit(target)) return 0;
+  // A prefetch evaluates the item, so that must be cheap.
+  const Work work = upsweep::work_of([&](Value index) { items.at(index); });
+  if (work.serial > 0 || work.operations > table::staged_operations) return 0;
+  return items.cost() >= table::least_prefetched_bytes ? table::prefetch_distance : 0;
+}
+
 u32 staged_length(const Target& target, const Source& items, std::size_t fields) {
   // Pieces by offsets must keep their length, which decides how floats round.
   const u32 length = core_piece(target);

@@ -152,6 +152,10 @@ constexpr u32 scan_walkers = 12;
 constexpr u32 serial_scan_walkers = 16;
 /// A core evaluates items of more instructions than this before it reduces their segments.
 constexpr u32 staged_operations = 16;
+/// After a mispredicted branch, a core has no load on its way. So it prefetches items of at least so many bytes.
+constexpr u32 least_prefetched_bytes = 4;
+/// It asks for the item that comes so many later.
+constexpr u32 prefetch_distance = 512;
 /// No column is cut unless it has more rows than this many subgroups have lanes.
 constexpr u32 uncut_subgroups = 4;
 /// With more than so many segments for each element of a tile, each element looks for its own.
@@ -262,10 +266,6 @@ constexpr u32 copies_bytes = 32 * 1024;
 constexpr u32 serial_copies = 2;
 /// A core casts so many votes in a step.
 constexpr u32 serial_votes = 8;
-/// A step that reads at least so many bytes has a prefetch.
-constexpr u32 prefetching_step_bytes = 32;
-/// That asks for the sample which comes so many later.
-constexpr u32 prefetched_votes = 512;
 /// The shares of the input for each core.
 constexpr u32 serial_shares = 8;
 /// Reading the input more often than this loses to global atomics.
