@@ -18,6 +18,12 @@ Size line_parts(const Target& target, const Size& lanes, const Size& blocks) {
 /// So many single elements pay for a core's task.
 u32 core_piece(const Target& target) { return std::max(target.cache_bytes / 16, 1U); }
 
+/// A core evaluates such items into its cache first. It prefetches only the others.
+bool are_dear(const Source& items) {
+  const Work work = upsweep::work_of([&](Value index) { items.at(index); });
+  return work.serial > 0 || work.operations > table::staged_operations;
+}
+
 }  // namespace
 
 SizeFacts row_class(SizeFacts known, u64 width) {
@@ -194,9 +200,7 @@ Strip strip(const Target& target, const std::optional<Size>& row, const Monoid& 
 u32 prefetch_distance(const Target& target, const Source& items) {
   if (!target.serial || items.capacity().facts().most <= cached_limit(target)) return 0;
   // A prefetch evaluates the item, so that must be cheap.
-  const Work work = upsweep::work_of([&](Value index) { items.at(index); });
-  if (work.serial > 0 || work.operations > table::staged_operations) return 0;
-  return items.cost() >= table::least_prefetched_bytes ? table::prefetch_distance : 0;
+  return !are_dear(items) && items.cost() >= table::least_prefetched_bytes ? table::prefetch_distance : 0;
 }
 
 u32 staged_length(const Target& target, const Source& items, std::size_t fields) {
@@ -204,8 +208,7 @@ u32 staged_length(const Target& target, const Source& items, std::size_t fields)
   const u32 length = core_piece(target);
   const Types kept(items.types().begin(), items.types().begin() + static_cast<std::ptrdiff_t>(fields));
   if (!target.serial || length * unpadded_bytes(kept) + fields * vector_bytes > target.shared_bytes) return 0;
-  const Work work = upsweep::work_of([&](Value index) { items.at(index); });
-  return work.serial > 0 || work.operations > table::staged_operations ? length : 0;
+  return are_dear(items) ? length : 0;
 }
 
 Size walk_length(const Target& target, const Source& source, const Segments& segments, const Monoid& op, Walk walk) {
