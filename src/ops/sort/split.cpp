@@ -1,6 +1,6 @@
 // The cores first deal a long input into parts, which they then sort one each. A sample tells what range of keys the
 // parts should divide. Input that is in order is just copied, and bare keys of a few values are counted.
-#include "collective/heads.hpp"
+#include "collective/records.hpp"
 #include "collective/state.hpp"
 #include "dsl/trace.hpp"
 #include "ops/sort/few_keys.hpp"
@@ -60,7 +60,7 @@ Split split_by_sample(const SortJob& job, const Division& division, const tuning
       Variable any(false);
       for_(0U, group_count(), [&](Value each) { any = any || descents.load(each); });
       plan.store(0, zeros(plan.types()));
-      const auto plan_split = [&] { plan.store(0, with_flag(with_flag(sampled_range(job), true), false)); };
+      const auto plan_split = [&] { plan.store(0, joined(sampled_range(job), Record{true, false})); };
       if_(any, [&] {
         if_(few ? few->join(group_count()) : Value(false), [&] { plan.store(0, Record{0U, 0U, 0U, 1U}); }, plan_split);
       });
